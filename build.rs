@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 const RELEASE_CPUS: [&str; 2] = ["x86_64", "aarch64"];
 
 fn main() {
-    for input in ["modules/src", "modules/Cargo.toml", "Cargo.lock"] {
+    for input in ["modules/src", "modules/Cargo.toml", "crates/http", "crates/pycompat", "crates/wire", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");
     }
     println!("cargo::rerun-if-env-changed=FLEETPLAY_AGENTS");

@@ -2,13 +2,7 @@
 //!
 //! A static binary crashes in NSS, so the local files are read first, and `getent` is asked about the rest.
 
-use std::io::Read;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
-
-/// A directory server that is down must not hold a task for ever.
-const DIRECTORY_LIMIT: Duration = Duration::from_secs(30);
+use fleetplay_pycompat::getent;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
@@ -111,25 +105,6 @@ fn has_directory(database: &str) -> bool {
     let sources = switch.lines().find_map(|line| line.trim().strip_prefix(database)?.strip_prefix(':'));
     let mut sources = sources.unwrap_or_default().split_whitespace().take_while(|word| !word.starts_with('#'));
     sources.any(|source| !matches!(source, "files" | "systemd") && !source.starts_with('['))
-}
-
-pub(crate) fn getent(args: &[&str]) -> Option<String> {
-    let mut command = Command::new("getent");
-    let mut child =
-        command.args(args).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let mut pipe = child.stdout.take()?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut answer = Vec::new();
-        sender.send(pipe.read_to_end(&mut answer).map(|_| answer))
-    });
-    let answer = receiver.recv_timeout(DIRECTORY_LIMIT);
-    if answer.is_err() {
-        child.kill().ok()?;
-    }
-    child.wait().ok()?;
-    let answer = answer.ok()?.ok().filter(|answer| !answer.is_empty())?;
-    Some(String::from_utf8_lossy(&answer).into_owned())
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What runs on hosts: the agent, its modules, and the types that it exchanges with the controller.
+//! What runs on hosts: the agent and its modules.
 //!
 //! Items are public only so that the controller can link them. They are not an interface for others.
 #![doc(hidden)]
@@ -25,4 +25,3 @@ pub mod accounts;
 pub mod agent;
 pub mod builtin;
 pub mod module;
-pub mod wire;

@@ -7,12 +7,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use fleetplay_wire::{End, FrameKind, Job, Limits, Object};
+
 use super::census::Census;
 use super::os::{self, Side};
 use super::task::{Spawned, Task};
 use super::worker::Order;
 use crate::module::{Context, Failure, Outcome, Result, expand_path};
-use crate::wire::{End, Job, Kind, Limits, Object};
 
 /// Every task with `async` has it in its environment.
 pub const FOLDER_VARIABLE: &str = "ANSIBLE_ASYNC_DIR";
@@ -79,7 +80,7 @@ fn supervise(order: Order) -> io::Result<Object> {
     let end = loop {
         let [readable] = os::ready([task.readable()], task.next_duty());
         if let Some(end) =
-            task.turn(readable, &mut buffer, &Census::default()).pop().filter(|frame| frame.kind == Kind::End)
+            task.turn(readable, &mut buffer, &Census::default()).pop().filter(|frame| frame.kind == FrameKind::End)
         {
             break serde_json::from_slice(&end.body)?;
         }

@@ -17,7 +17,7 @@ use rustix::termios::{self, OptionalActions};
 use super::line::Line;
 use super::os::{self, Side};
 use super::supervisor::Supervisor;
-use crate::wire::READY;
+use fleetplay_wire::READY;
 
 /// Sent to the front by a supervisor that is about to exit.
 const LEAVING: u8 = b'x';

@@ -4,11 +4,10 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
+use fleetplay_wire::{Decoder, Frame, Outbox};
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
-
-use crate::wire::{Decoder, Frame, Outbox};
 
 pub struct Line {
     input: OwnedFd,

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 pub use background::FOLDER_VARIABLE;
 
-use crate::wire::{RESUME, SERVE};
+use fleetplay_wire::{RESUME, SERVE};
 
 pub fn main() -> ExitCode {
     // Its file is named agent-HASH, and a task's `pkill agent` is meant for others.

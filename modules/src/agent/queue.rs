@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use fleetplay_wire::{End, Evidence, Fate, Frame, FrameKind, Limit};
+
 use super::worker::Order;
-use crate::wire::{End, Evidence, Fate, Frame, Kind, Limit};
 
 /// With the time of their arrival.
 #[derive(Default)]
@@ -40,5 +41,5 @@ impl Queue {
 pub fn never_started(id: u64, limit: Limit) -> Frame {
     let (stdout, stderr) = Default::default();
     let end = End::CutShort { limit, evidence: Evidence::default(), fate: Fate::Killed, stdout, stderr };
-    Frame::new(Kind::End, id).with_json(&end)
+    Frame::new(FrameKind::End, id).with_json(&end)
 }

@@ -11,8 +11,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
-
-use crate::wire::{Decoder, Frame};
+use fleetplay_wire::{Decoder, Frame};
 
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 const NONCE: usize = 12;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::wire::{Frame, Kind};
+use fleetplay_wire::{Frame, FrameKind};
 
 /// Bytes that may be on their way at once.
 const WINDOW: usize = 2 << 20;
@@ -43,7 +43,7 @@ impl Queue {
 
 impl Spool {
     pub fn push(&mut self, frame: Frame) {
-        self.ended |= frame.kind == Kind::End;
+        self.ended |= frame.kind == FrameKind::End;
         if !frame.kind.is_output() {
             return self.waiting.push(frame);
         }
@@ -67,7 +67,7 @@ impl Spool {
             && let Some(oldest) = self.waiting.frames.iter().position(|frame| frame.kind.is_output())
             && let Some(frame) = self.waiting.remove(oldest)
         {
-            self.dropped[usize::from(frame.kind == Kind::Stderr)] += frame.body.len() as u64;
+            self.dropped[usize::from(frame.kind == FrameKind::Stderr)] += frame.body.len() as u64;
         }
     }
 
@@ -85,7 +85,8 @@ impl Spool {
 
     fn count_one(&mut self) -> Option<()> {
         let job = self.waiting.frames.front()?.job;
-        let gap = [Kind::Stdout, Kind::Stderr].into_iter().zip(&mut self.dropped).find(|(_, bytes)| **bytes > 0);
+        let gap =
+            [FrameKind::Stdout, FrameKind::Stderr].into_iter().zip(&mut self.dropped).find(|(_, bytes)| **bytes > 0);
         let frame = match gap {
             Some((kind, bytes)) => Frame::new(kind, job).with_number(std::mem::take(bytes)),
             None => self.waiting.remove(0)?,
@@ -116,7 +117,7 @@ impl Spool {
 
     /// A download cannot be dropped, so its worker has to wait.
     pub fn is_choked(&self) -> bool {
-        self.waiting.size > WINDOW && self.waiting.frames.back().is_some_and(|frame| frame.kind == Kind::Download)
+        self.waiting.size > WINDOW && self.waiting.frames.back().is_some_and(|frame| frame.kind == FrameKind::Download)
     }
 
     pub fn is_delivered(&self) -> bool {
@@ -126,13 +127,13 @@ impl Spool {
     /// Frames from which `restore` makes the same spool.
     pub fn save(mut self, job: u64) -> impl Iterator<Item = Frame> {
         while self.count_one().is_some() {}
-        std::iter::once(Frame::new(Kind::Ack, job).with_number(self.acknowledged)).chain(self.counted.frames)
+        std::iter::once(Frame::new(FrameKind::Ack, job).with_number(self.acknowledged)).chain(self.counted.frames)
     }
 
     pub fn restore(&mut self, frame: Frame) {
         self.ended = true;
         match frame.kind {
-            Kind::Ack => self.acknowledged = frame.number,
+            FrameKind::Ack => self.acknowledged = frame.number,
             _ => self.counted.push(frame),
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::{Frame, FrameKind, Hello, Limit, Welcome};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::Pid;
 
@@ -15,7 +16,6 @@ use super::spool::Spool;
 use super::task::{Spawned, Task};
 use super::worker::{self, Order};
 use super::{os, remains};
-use crate::wire::{Frame, Hello, Kind, Limit, Welcome};
 
 /// A new job's output waits this long, so that a quick one's travels in the same packet as its result.
 const HOLD: Duration = Duration::from_millis(30);
@@ -47,7 +47,7 @@ pub struct Supervisor {
 
 struct Controller {
     handover: Handover,
-    /// The beat and the patience of its `Hello`.
+    /// The beat and the silence limit of its `Hello`.
     terms: Option<(Duration, Option<Duration>)>,
     spoke: Instant,
 }
@@ -162,11 +162,11 @@ impl Supervisor {
             self.heard = Instant::now();
             return frames;
         }
-        let out_of_patience = match controller.terms {
-            Some((_, patience)) => patience.is_some_and(|patience| self.heard.elapsed() > patience),
+        let silent_too_long = match controller.terms {
+            Some((_, silence_limit)) => silence_limit.is_some_and(|limit| self.heard.elapsed() > limit),
             None => controller.spoke.elapsed() > FIRST_PATIENCE,
         };
-        if heard == Heard::Closed || ready.contains(&Source::Front) || out_of_patience {
+        if heard == Heard::Closed || ready.contains(&Source::Front) || silent_too_long {
             if heard == Heard::Closed && controller.terms.is_some() {
                 // A job's time as an orphan counts from here, not from the last beat.
                 self.heard = Instant::now();
@@ -178,25 +178,25 @@ impl Supervisor {
 
     fn obey(&mut self, frame: Frame) {
         match (frame.kind, self.jobs.get_mut(&frame.job)) {
-            (Kind::Hello, _) => match frame.json() {
+            (FrameKind::Hello, _) => match frame.json() {
                 Ok(hello) => self.greet(&hello),
                 Err(_) => self.controller = None,
             },
-            (Kind::Start, None) => self.admit(frame),
-            (Kind::Ack, Some(slot)) => slot.spool.acknowledge(frame.number),
-            (Kind::Cancel, Some(Slot { task, spool, .. })) => {
+            (FrameKind::Start, None) => self.admit(frame),
+            (FrameKind::Ack, Some(slot)) => slot.spool.acknowledge(frame.number),
+            (FrameKind::Cancel, Some(Slot { task, spool, .. })) => {
                 spool.hurry();
                 task.iter_mut().for_each(|task| task.cut_short(Limit::Cancelled));
                 for id in self.queue.cancel(frame.job) {
                     self.jobs.entry(id).and_modify(|slot| slot.spool.push(never_started(id, Limit::Cancelled)));
                 }
             }
-            (Kind::Piece | Kind::Refusal, Some(Slot { task: Some(task), wants, wants_told, .. })) => {
+            (FrameKind::Piece | FrameKind::Refusal, Some(Slot { task: Some(task), wants, wants_told, .. })) => {
                 wants.pop_front();
                 *wants_told = wants_told.saturating_sub(1);
                 task.pass_on(&frame);
             }
-            (Kind::Close, _) => self.closing = true,
+            (FrameKind::Close, _) => self.closing = true,
             _ => {}
         }
     }
@@ -218,10 +218,10 @@ impl Supervisor {
             received.is_some() || slot.task.is_some()
         });
         if let Some(controller) = &mut self.controller {
-            controller.terms = Some((hello.beat, hello.patience));
+            controller.terms = Some((hello.beat, hello.silence_limit));
             let known = self.jobs.iter().map(|(id, slot)| (*id, slot.spool.acknowledged())).collect();
             let welcome = Welcome { known, unstarted_from };
-            controller.handover.line.queue(&Frame::new(Kind::Welcome, 0).with_json(&welcome));
+            controller.handover.line.queue(&Frame::new(FrameKind::Welcome, 0).with_json(&welcome));
         }
     }
 
@@ -275,12 +275,12 @@ impl Supervisor {
                 task.cut_short(Limit::Orphaned);
             }
             let frames = task.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census);
-            if frames.last().is_some_and(|frame| frame.kind == Kind::End) {
+            if frames.last().is_some_and(|frame| frame.kind == FrameKind::End) {
                 self.departed.push(task.worker());
                 slot.task = None;
             }
             for frame in frames {
-                if frame.kind == Kind::Want { slot.wants.push_back(frame) } else { slot.spool.push(frame) }
+                if frame.kind == FrameKind::Want { slot.wants.push_back(frame) } else { slot.spool.push(frame) }
             }
         }
         self.jobs.retain(|_, slot| !slot.spool.is_delivered());
@@ -301,7 +301,7 @@ impl Supervisor {
             }
         }
         if !line.is_backed_up() && spoke.elapsed() >= *beat {
-            line.queue(&Frame::new(Kind::Beat, 0));
+            line.queue(&Frame::new(FrameKind::Beat, 0));
         }
         if line.is_backed_up() {
             *spoke = Instant::now();
@@ -332,7 +332,7 @@ impl Supervisor {
         let mut frames = Vec::new();
         // Without a key nothing was started, and an empty file says so.
         if self.key.is_some() {
-            frames.push(Frame::new(Kind::Welcome, 0).with_number(unstarted_from));
+            frames.push(Frame::new(FrameKind::Welcome, 0).with_number(unstarted_from));
             frames.extend(std::mem::take(&mut self.jobs).into_iter().flat_map(|(id, slot)| slot.spool.save(id)));
         }
         let left = remains::leave(&self.session, &self.key.unwrap_or_default(), &frames);
@@ -346,7 +346,7 @@ impl Supervisor {
         let Some(frames) = remains else { return };
         self.unstarted_from = match frames.first() {
             None => Some(1),
-            Some(first) if first.kind == Kind::Welcome && first.job == 0 => Some(first.number),
+            Some(first) if first.kind == FrameKind::Welcome && first.job == 0 => Some(first.number),
             Some(_) => return,
         };
         for frame in frames.into_iter().skip(1) {

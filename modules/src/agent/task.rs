@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::{End, Evidence, Fate, Frame, FrameKind, Limit, Limits, ModuleName, Process};
 use rustix::event::PollFd;
 use rustix::process::Pid;
 
@@ -15,7 +16,6 @@ use super::os::{self, Side};
 use super::tree::{Tree, command_line};
 use super::worker::{self, Order, Worker};
 use crate::module::Capture;
-use crate::wire::{End, Evidence, Fate, Frame, Kind, Limit, Limits, Process};
 
 /// The gap between notices doubles until it is this many times the first.
 const WIDEST_GAP: u32 = 20;
@@ -32,7 +32,7 @@ pub struct Task {
     line: Line,
     /// Whether the worker may still say something.
     open: bool,
-    module: String,
+    module: ModuleName,
     limits: Limits,
     no_log: bool,
     started: Instant,
@@ -131,7 +131,7 @@ impl Task {
         if readable {
             self.hear(buffer, &mut frames);
         }
-        if frames.last().is_some_and(|frame| frame.kind == Kind::End) {
+        if frames.last().is_some_and(|frame| frame.kind == FrameKind::End) {
             return frames;
         }
         if !self.open && !matches!(self.state, State::Ending(..)) {
@@ -167,19 +167,19 @@ impl Task {
         self.open = heard != Heard::Closed;
         for mut frame in frames {
             frame.job = self.id;
-            if frame.kind != Kind::Doing || frame.body != self.doing.as_bytes() {
+            if frame.kind != FrameKind::Doing || frame.body != self.doing.as_bytes() {
                 self.activity.note_progress();
             }
             match (frame.kind, &mut self.state) {
-                (Kind::Stdout | Kind::Stderr, _) => {
-                    self.last_stream = usize::from(frame.kind == Kind::Stderr);
+                (FrameKind::Stdout | FrameKind::Stderr, _) => {
+                    self.last_stream = usize::from(frame.kind == FrameKind::Stderr);
                     self.output[self.last_stream].push(&frame.body);
                     for_controller.extend((!self.no_log).then_some(frame));
                 }
-                (Kind::Doing, _) => self.doing = String::from_utf8_lossy(&frame.body).into(),
-                (Kind::Transaction, _) => self.in_transaction = frame.number == 1,
-                (Kind::End, State::Ending(ending, _)) => ending.worker_is_done(),
-                (Kind::End, _) => {
+                (FrameKind::Doing, _) => self.doing = String::from_utf8_lossy(&frame.body).into(),
+                (FrameKind::Transaction, _) => self.in_transaction = frame.number == 1,
+                (FrameKind::End, State::Ending(ending, _)) => ending.worker_is_done(),
+                (FrameKind::End, _) => {
                     for_controller.push(frame);
                     break;
                 }
@@ -203,7 +203,7 @@ impl Task {
             if self.limits.stall.is_some_and(|stall| self.activity.idle() >= stall) {
                 self.cut_short(Limit::Stall);
             } else if notice_is_due {
-                frames.push(Frame::new(Kind::Notice, self.id).with_json(&self.evidence(&tree)));
+                frames.push(Frame::new(FrameKind::Notice, self.id).with_json(&self.evidence(&tree)));
                 let due = self.notice.zip(self.limits.notice);
                 self.notice = due.map(|(due, first)| due.saturating_add(due.min(first.saturating_mul(WIDEST_GAP))));
             }
@@ -228,7 +228,7 @@ impl Task {
         let describe = |pid: &i32| {
             let mut process = tree.describe(*pid, self.no_log)?;
             if *pid == self.worker.as_raw_pid() || own.as_ref() == Some(&process.command) {
-                process.command = format!("the {} module", self.module.rsplit('.').next().unwrap_or_default());
+                process.command = format!("the {} module", self.module.short());
             }
             Some(process)
         };
@@ -250,7 +250,7 @@ impl Task {
     fn cut_end(&mut self, limit: Limit, evidence: Evidence, fate: Fate) -> Frame {
         let output = std::mem::replace(&mut *self.output, [Capture::new(None), Capture::new(None)]);
         let [stdout, stderr] = output.map(Capture::into_text);
-        Frame::new(Kind::End, self.id).with_json(&End::CutShort { limit, evidence, fate, stdout, stderr })
+        Frame::new(FrameKind::End, self.id).with_json(&End::CutShort { limit, evidence, fate, stdout, stderr })
     }
 }
 

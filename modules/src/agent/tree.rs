@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::fs;
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::Process;
 use rustix::process::{Pid, Signal};
 
 use super::census::{self, Census, Entry, read_entry};
 use super::{os, waiting};
-use crate::wire::Process;
 
 const MOST_NAMED: usize = 5;
 const MOST_ANCESTORS: usize = 3;

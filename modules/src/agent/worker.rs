@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY, Object};
+
 use super::{background, os};
 use crate::builtin;
 use crate::module::{Context, Failure};
-use crate::wire::{End, Frame, Job, Kind, MAX_BODY, Object};
 
 /// A job, and the content of those attachments that are at hand.
 pub struct Order {
@@ -34,7 +35,7 @@ impl Order {
 }
 
 pub fn failure(job: u64, message: String) -> Frame {
-    Frame::new(Kind::End, job).with_json(&End::Result(Failure::new(message).into_fields()))
+    Frame::new(FrameKind::End, job).with_json(&End::Result(Failure::new(message).into_fields()))
 }
 
 impl Worker {
@@ -55,7 +56,7 @@ impl Worker {
             }
             Ok(()) => execute(&job, &mut context),
         };
-        let mut end = Frame::new(Kind::End, 0).with_json(&End::Result(result));
+        let mut end = Frame::new(FrameKind::End, 0).with_json(&End::Result(result));
         if end.body.len() > MAX_BODY {
             end = failure(0, format!("the result has {} bytes, and at most {MAX_BODY} can be sent", end.body.len()));
         }

@@ -1,5 +1,7 @@
 //! The native modules: one file each, and one line in the table of its family.
 
+use fleetplay_wire::ModuleName;
+
 use crate::module::Module;
 
 macro_rules! modules {
@@ -19,10 +21,7 @@ pub fn all() -> impl Iterator<Item = &'static Module> {
     [commands::ALL, files::ALL, system::ALL, network::ALL, cluster::ALL, foreign::ALL].into_iter().flatten().copied()
 }
 
-/// Finds a module by any of its names. `ansible.builtin` and `ansible.legacy` may be left out or swapped.
-pub fn find(name: &str) -> Option<&'static Module> {
-    fn bare(name: &str) -> &str {
-        name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
-    }
-    all().find(|module| module.names.iter().any(|known| bare(known) == bare(name)))
+/// Finds a module by any of its names.
+pub fn find(name: &ModuleName) -> Option<&'static Module> {
+    all().find(|module| module.spec.is_named(name))
 }

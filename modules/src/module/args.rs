@@ -3,16 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::convert::{convert, parse_bool, to_text};
-use super::{Failure, Kind, Module, Param, Result};
-use crate::wire::{Json, Object};
+use fleetplay_pycompat::{parse_bool, to_text};
+use fleetplay_wire::{Json, Object};
+
+use super::convert::convert;
+use super::{Failure, ModuleSpec, Param, ParamType, Result};
 
 /// A null argument counts as not given.
 #[derive(Clone, Debug)]
 pub struct Args(Object);
 
 impl Args {
-    pub fn check(module: &Module, given: &Object) -> Result<Self> {
+    pub fn check(module: &ModuleSpec, given: &Object) -> Result<Self> {
         refuse_unknown(module, given)?;
         let mut args = Object::new();
         let mut missing = Vec::new();
@@ -93,7 +95,7 @@ impl Args {
     }
 }
 
-fn refuse_unknown(module: &Module, given: &Object) -> Result<()> {
+fn refuse_unknown(module: &ModuleSpec, given: &Object) -> Result<()> {
     let known = |name: &str| module.params().flat_map(Param::names).any(|known| known == name);
     let mut unknown: Vec<&str> = given.keys().map(String::as_str).filter(|name| !known(name)).collect();
     if unknown.is_empty() {
@@ -121,7 +123,7 @@ fn accept(param: &Param, value: Json) -> Result<Json> {
     }
     // YAML makes a boolean of an unquoted `yes`, also where the choices are words.
     let spelled = value.as_bool().and_then(|flag| param.choices.iter().find(|word| parse_bool(word) == Some(flag)));
-    if let (Kind::Str, Some(word)) = (param.kind, spelled) {
+    if let (ParamType::Str, Some(word)) = (param.kind, spelled) {
         return Ok(Json::from(*word));
     }
     let items = converted.as_array().map_or(std::slice::from_ref(&converted), Vec::as_slice);

@@ -14,7 +14,7 @@ use channel::Channel;
 pub use program::{Command, Output};
 
 use super::Result;
-use crate::wire::{Attachment, Frame, Job, Kind, Stream};
+use fleetplay_wire::{Attachment, Frame, FrameKind, Job, Stream};
 
 #[derive(Clone)]
 pub struct Context {
@@ -68,13 +68,13 @@ impl Context {
 
     /// Shows output to the user now.
     pub fn show(&self, stream: Stream, data: &[u8]) {
-        self.channel.tell(&Frame::new(Kind::of(stream), 0).with_body(data));
+        self.channel.tell(&Frame::new(FrameKind::of(stream), 0).with_body(data));
     }
 
     /// Says what the module itself waits on, in words that follow "waiting on". Empty for nothing.
     /// New words count as progress.
     pub fn doing(&self, what: impl AsRef<str>) {
-        self.channel.tell(&Frame::new(Kind::Doing, 0).with_body(what.as_ref()));
+        self.channel.tell(&Frame::new(FrameKind::Doing, 0).with_body(what.as_ref()));
     }
 
     /// Looks on PATH, then in the sbin folders, which a user's PATH often lacks.
@@ -94,11 +94,11 @@ impl Context {
     /// As `run`, and gives `watch` the program's output as it comes.
     pub fn run_watching(&self, command: &Command, watch: &mut dyn FnMut(Stream, &[u8])) -> Result<Output> {
         if command.transaction {
-            self.channel.tell(&Frame::new(Kind::Transaction, 0).with_number(1));
+            self.channel.tell(&Frame::new(FrameKind::Transaction, 0).with_number(1));
         }
         let output = self.go_on().and_then(|()| program::run(self, command, watch));
         if command.transaction {
-            self.channel.tell(&Frame::new(Kind::Transaction, 0));
+            self.channel.tell(&Frame::new(FrameKind::Transaction, 0));
         }
         output
     }

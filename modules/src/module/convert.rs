@@ -1,17 +1,11 @@
 //! Turns a value as it was written into the kind that a parameter wants.
 
-use super::{Kind, expand_path};
-use crate::wire::{Json, Object};
+use fleetplay_pycompat::{parse_bool, to_text};
+use fleetplay_wire::{Json, Object};
 
-pub fn parse_bool(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "y" | "yes" | "on" | "1" | "true" | "t" => Some(true),
-        "n" | "no" | "off" | "0" | "false" | "f" => Some(false),
-        _ => None,
-    }
-}
+use super::{ParamType, expand_path};
 
-pub fn convert(kind: Kind, value: &Json) -> Option<Json> {
+pub fn convert(kind: ParamType, value: &Json) -> Option<Json> {
     let number = || value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).or(value.as_bool().map(f64::from));
     let items = || match value {
         Json::Array(items) => Some(items.clone()),
@@ -21,71 +15,21 @@ pub fn convert(kind: Kind, value: &Json) -> Option<Json> {
         Json::Object(_) | Json::Null => None,
     };
     match kind {
-        Kind::Raw => Some(value.clone()),
-        Kind::Str => Some(to_text(value).into()),
-        Kind::Path => Some(expand_path(&to_text(value)).into()),
-        Kind::Bool if value.is_number() => number().and_then(|n| parse_bool(&n.to_string())).map(Json::from),
-        Kind::Bool => parse_bool(&to_text(value)).map(Json::from),
-        Kind::Int => value.as_i64().or(number().filter(|n| n.fract() == 0.0).map(|n| n as i64)).map(Json::from),
-        Kind::Float => number().map(Json::from),
-        Kind::List => items().map(Json::from),
-        Kind::Strings => Some(items()?.iter().map(to_text).collect()),
-        Kind::Dict => match value {
+        ParamType::Raw => Some(value.clone()),
+        ParamType::Str => Some(to_text(value).into()),
+        ParamType::Path => Some(expand_path(&to_text(value)).into()),
+        ParamType::Bool if value.is_number() => number().and_then(|n| parse_bool(&n.to_string())).map(Json::from),
+        ParamType::Bool => parse_bool(&to_text(value)).map(Json::from),
+        ParamType::Int => value.as_i64().or(number().filter(|n| n.fract() == 0.0).map(|n| n as i64)).map(Json::from),
+        ParamType::Float => number().map(Json::from),
+        ParamType::List => items().map(Json::from),
+        ParamType::Strings => Some(items()?.iter().map(to_text).collect()),
+        ParamType::Dict => match value {
             Json::Object(_) => Some(value.clone()),
             Json::String(text) if text.starts_with('{') => parse_literal(text).filter(Json::is_object),
             Json::String(text) if text.contains('=') => parse_pairs(text).map(Json::from),
             _ => None,
         },
-    }
-}
-
-/// Python's `str()`.
-pub fn to_text(value: &Json) -> String {
-    match value {
-        Json::String(text) => text.clone(),
-        other => represent(other),
-    }
-}
-
-/// Python's `json.dumps()`.
-pub fn json_text(value: &Json) -> String {
-    match value {
-        Json::Array(items) => format!("[{}]", items.iter().map(json_text).collect::<Vec<_>>().join(", ")),
-        Json::Object(fields) => {
-            let fields =
-                fields.iter().map(|(key, value)| format!("{}: {}", json_text(&key[..].into()), json_text(value)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-        scalar => {
-            let escape = |unit| {
-                u8::try_from(unit).ok().filter(u8::is_ascii).map_or(format!("\\u{unit:04x}"), |c| char::from(c).into())
-            };
-            scalar.to_string().encode_utf16().map(escape).collect()
-        }
-    }
-}
-
-/// Python's `repr()`.
-fn represent(value: &Json) -> String {
-    match value {
-        Json::Null => "None".into(),
-        Json::Bool(flag) => if *flag { "True" } else { "False" }.into(),
-        Json::Number(number) => number.to_string(),
-        Json::String(text) => quote(text),
-        Json::Array(items) => format!("[{}]", items.iter().map(represent).collect::<Vec<_>>().join(", ")),
-        Json::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| format!("{}: {}", quote(key), represent(value)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-    }
-}
-
-fn quote(text: &str) -> String {
-    let escaped = text.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r").replace('\t', r"\t");
-    if text.contains('\'') && !text.contains('"') {
-        format!("\"{escaped}\"")
-    } else {
-        format!("'{}'", escaped.replace('\'', r"\'"))
     }
 }
 
@@ -147,12 +91,7 @@ mod tests {
             ("{'a", None),
             ("word", None),
         ] {
-            assert_eq!(convert(Kind::Dict, &text.into()), expected, "{text}");
+            assert_eq!(convert(ParamType::Dict, &text.into()), expected, "{text}");
         }
-    }
-
-    #[test]
-    fn a_list_reads_as_python_prints_it() {
-        assert_eq!(to_text(&json!(["a", "it's", {"b": null}, 1.5])), r#"['a', "it's", {'b': None}, 1.5]"#);
     }
 }

@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
-use super::{Args, Module};
-use crate::wire::{Json, Object};
+use fleetplay_pycompat::shlex;
+use fleetplay_wire::{Json, Object};
+
+use super::{Args, ModuleSpec};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -33,7 +35,7 @@ impl Outcome {
     }
 
     /// For the modules that repeat their arguments in their result.
-    pub fn with_arguments(self, module: &Module, args: &Args) -> Self {
+    pub fn with_arguments(self, module: &ModuleSpec, args: &Args) -> Self {
         module.params().fold(self, |outcome, param| outcome.with(param.name, args.raw(param.name).cloned()))
     }
 
@@ -53,6 +55,12 @@ impl Outcome {
 
 #[derive(Clone, Debug)]
 pub struct Failure(Outcome);
+
+impl From<shlex::Error> for Failure {
+    fn from(error: shlex::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {

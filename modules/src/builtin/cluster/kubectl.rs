@@ -4,16 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use fleetplay_pycompat::shlex::join_words;
+use fleetplay_pycompat::shlex::split_words;
+use fleetplay_wire::Json;
+
 use super::deadline::Deadline;
 use super::words::{one_line, span};
-use crate::module::{Args, Command, Context, Failure, Kind, Param, Result, expand_home, join_words, split_words};
-use crate::wire::Json;
+use crate::module::{Args, Command, Context, Failure, Param, ParamType, Result, expand_home};
 
 pub const PARAMS: &[Param] = &[
-    Param::new("kubeconfig", Kind::Path),
-    Param::new("context", Kind::Str),
-    Param::new("binary", Kind::Str),
-    Param::new("request_timeout", Kind::Int).default("30"),
+    Param::new("kubeconfig", ParamType::Path),
+    Param::new("context", ParamType::Str),
+    Param::new("binary", ParamType::Str),
+    Param::new("request_timeout", ParamType::Int).default("30"),
 ];
 
 /// Where kubeadm, OpenShift 3 and k3s leave an administrator's kubeconfig.

@@ -1,14 +1,14 @@
 //! The `fleetplay.cluster` collection: the steps of a Kubernetes or OpenShift upgrade, each able to explain a stall.
 
 mod deadline;
-mod drain;
-mod facts;
+pub mod drain;
+pub mod facts;
 mod host;
-mod kubeadm_upgrade;
+pub mod kubeadm_upgrade;
 mod kubectl;
 mod object;
 mod version;
-mod wait;
+pub mod wait;
 mod words;
 
 pub use version::Version;

@@ -1,7 +1,8 @@
 //! Reads the objects of the Kubernetes API. A field that is missing is empty, zero or false, as the API means it.
 
+use fleetplay_wire::Json;
+
 use super::words::one_line;
-use crate::wire::Json;
 
 /// Says who set a cordon where the API server does not: it keeps no managed fields for a node that has lost them.
 pub const CORDON_NOTE: &str = "fleetplay.cluster/cordoned-by";

@@ -1,20 +1,23 @@
 use std::io::ErrorKind;
 
-use crate::agent::background;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::Object;
+use fleetplay_wire::Object;
 
-pub static MODULE: Module = Module {
+use crate::agent::background;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.async_status"],
     summary: "Reports on a task that was started with `async` and `poll: 0`, or forgets it.",
     params: &[&[
-        Param::new("jid", Kind::Str).required(),
-        Param::new("mode", Kind::Str).choices(&["status", "cleanup"]).default("status"),
-        Param::new("_async_dir", Kind::Path),
+        Param::new("jid", ParamType::Str).required(),
+        Param::new("mode", ParamType::Str).choices(&["status", "cleanup"]).default("status"),
+        Param::new("_async_dir", ParamType::Path),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,34 +1,41 @@
 use std::time::Instant;
 
+use fleetplay_pycompat::shlex::join_words;
+use fleetplay_pycompat::shlex::split_words;
+use fleetplay_wire::Json;
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::module::{expand_path, join_words, split_words};
-use crate::wire::Json;
+use crate::module::expand_path;
+use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub(super) const SHARED: &[Param] = &[
-    Param::new("_raw_params", Kind::Str),
-    Param::new("cmd", Kind::Str),
-    Param::new("argv", Kind::Strings),
-    Param::new("chdir", Kind::Path),
-    Param::new("creates", Kind::Path),
-    Param::new("removes", Kind::Path),
-    Param::new("executable", Kind::Str),
-    Param::new("stdin", Kind::Str),
-    Param::new("stdin_add_newline", Kind::Bool).default("true"),
-    Param::new("strip_empty_ends", Kind::Bool).default("true"),
+    Param::new("_raw_params", ParamType::Str),
+    Param::new("cmd", ParamType::Str),
+    Param::new("argv", ParamType::Strings),
+    Param::new("chdir", ParamType::Path),
+    Param::new("creates", ParamType::Path),
+    Param::new("removes", ParamType::Path),
+    Param::new("executable", ParamType::Str),
+    Param::new("stdin", ParamType::Str),
+    Param::new("stdin_add_newline", ParamType::Bool).default("true"),
+    Param::new("strip_empty_ends", ParamType::Bool).default("true"),
 ];
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, |context, args| run(context, args, args.flag("_uses_shell")));
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.command"],
     summary: "Runs a program, without a shell.",
     params: &[
         SHARED,
-        &[Param::new("expand_argument_vars", Kind::Bool).default("true"), Param::new("_uses_shell", Kind::Bool)],
+        &[
+            Param::new("expand_argument_vars", ParamType::Bool).default("true"),
+            Param::new("_uses_shell", ParamType::Bool),
+        ],
     ],
     lacks: &[],
     check_mode: true,
-    run: |context, args| run(context, args, args.flag("_uses_shell")),
+    traits: Traits::NONE.runs_command(),
 };
 
 pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outcome> {

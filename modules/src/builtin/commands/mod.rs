@@ -1,11 +1,11 @@
 //! Modules that run programs.
 
-mod async_status;
-mod command;
-mod ping;
-mod raw;
-mod script;
-mod shell;
+pub mod async_status;
+pub mod command;
+pub mod ping;
+pub mod raw;
+pub mod script;
+pub mod shell;
 
 modules! {
     async_status command ping raw script shell

@@ -1,12 +1,14 @@
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.ping"],
     summary: "Answers, to show that the host can be reached and can run modules.",
-    params: &[&[Param::new("data", Kind::Str).default("pong")]],
+    params: &[&[Param::new("data", ParamType::Str).default("pong")]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,12 +1,14 @@
-use crate::module::{Args, Command, Context, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Command, Context, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.raw"],
     summary: "Runs a command line in a shell, and keeps its output as it is.",
-    params: &[&[Param::new("_raw_params", Kind::Str).required(), Param::new("executable", Kind::Str)]],
+    params: &[&[Param::new("_raw_params", ParamType::Str).required(), Param::new("executable", ParamType::Str)]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.runs_command(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

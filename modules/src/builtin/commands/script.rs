@@ -2,30 +2,34 @@ use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::shlex::join_words;
+use fleetplay_pycompat::shlex::split_words;
 use rustix::fs::StatVfsMountFlags;
 use tempfile::TempDir;
 
 use super::raw;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::module::{expand_home, join_words, split_words};
+use crate::module::expand_home;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.script"],
     summary: "Sends a script from the controller and runs it.",
     params: &[&[
-        Param::new("_raw_params", Kind::Str),
-        Param::new("cmd", Kind::Str),
-        Param::new("chdir", Kind::Str),
-        Param::new("creates", Kind::Str),
-        Param::new("removes", Kind::Str),
-        Param::new("executable", Kind::Str),
-        Param::new("decrypt", Kind::Bool).default("true"),
+        Param::new("_raw_params", ParamType::Str),
+        Param::new("cmd", ParamType::Str),
+        Param::new("chdir", ParamType::Str),
+        Param::new("creates", ParamType::Str),
+        Param::new("removes", ParamType::Str),
+        Param::new("executable", ParamType::Str),
+        Param::new("decrypt", ParamType::Bool).default("true"),
         // Why the controller could not attach the script. That matters only if it is to run.
-        Param::new("_missing", Kind::Str),
+        Param::new("_missing", ParamType::Str),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.runs_command(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,33 +1,37 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::checksum;
+use fleetplay_pycompat::regex::{self, Flags};
+
 use super::atomic::Options;
 use super::attributes::{self, describe, text};
 use super::copy::Source;
-use super::python_regex::{self, Flags};
-use super::{checksum, paths};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use super::paths;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.assemble"],
     summary: "Joins the files of a folder into one, in the order of their names.",
     params: &[
         &[
-            Param::new("src", Kind::Path).required(),
-            Param::new("dest", Kind::Path).required(),
-            Param::new("remote_src", Kind::Bool).default("yes"),
-            Param::new("delimiter", Kind::Str),
-            Param::new("regexp", Kind::Str),
-            Param::new("ignore_hidden", Kind::Bool).default("no"),
-            Param::new("backup", Kind::Bool).default("no"),
-            Param::new("validate", Kind::Str),
-            Param::new("decrypt", Kind::Bool).default("yes"),
+            Param::new("src", ParamType::Path).required(),
+            Param::new("dest", ParamType::Path).required(),
+            Param::new("remote_src", ParamType::Bool).default("yes"),
+            Param::new("delimiter", ParamType::Str),
+            Param::new("regexp", ParamType::Str),
+            Param::new("ignore_hidden", ParamType::Bool).default("no"),
+            Param::new("backup", ParamType::Bool).default("no"),
+            Param::new("validate", ParamType::Str),
+            Param::new("decrypt", ParamType::Bool).default("yes"),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -60,11 +64,11 @@ pub fn fragments(
         io::ErrorKind::NotADirectory => format!("Source ({}) is not a directory", folder.display()),
         _ => format!("Source ({}) cannot be read: {error}", folder.display()),
     })?;
-    let pattern = python_regex::compile(regexp.unwrap_or_default(), Flags::default())?;
+    let pattern = regex::compile(regexp.unwrap_or_default(), Flags::default())?;
     let mut chosen = Vec::new();
     for path in entries {
         let name = paths::name_of(&path);
-        if path.is_file() && !(ignore_hidden && name.starts_with('.')) && python_regex::occurs(&pattern, &name)? {
+        if path.is_file() && !(ignore_hidden && name.starts_with('.')) && regex::occurs(&pattern, &name)? {
             chosen.push(path);
         }
     }

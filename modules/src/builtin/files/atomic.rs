@@ -224,7 +224,7 @@ fn run_validator(context: &Context, command: &str, path: &Path) -> Result<()> {
     if !command.contains("%s") {
         return Err(Failure::new(format!("validate must contain %s: {command}")));
     }
-    let words = crate::module::split_words(command).map_err(|failure| failure.after("validate"))?;
+    let words = fleetplay_pycompat::shlex::split_words(command).map_err(Failure::during("validate"))?;
     let fill = |word: &String| {
         let parts = word.split("%%").map(|part| crate::module::expand_path(part).replace("%s", &text(path)));
         parts.collect::<Vec<_>>().join("%")

@@ -1,34 +1,37 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::encoding::{narrow, widen};
+
 use super::atomic::{self, Options, folder_of};
 use super::attributes::{Account, Attributes, Mode, describe, text};
 use super::diff::{self, Changes};
 use super::edit::Edit;
-use super::encoding::{narrow, widen};
 use super::paths::{followed, make_folders};
 use crate::accounts::User;
-use crate::builtin::network::http::{self, Request};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::builtin::network::http;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.posix.authorized_key", "authorized_key"],
     summary: "Adds or removes the SSH keys that may log in as a user.",
     params: &[&[
-        Param::new("user", Kind::Str).required(),
-        Param::new("key", Kind::Str).required(),
-        Param::new("path", Kind::Path),
-        Param::new("manage_dir", Kind::Bool).default("yes"),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-        Param::new("key_options", Kind::Str),
-        Param::new("exclusive", Kind::Bool).default("no"),
-        Param::new("comment", Kind::Str),
-        Param::new("validate_certs", Kind::Bool).default("yes"),
-        Param::new("follow", Kind::Bool).default("no"),
+        Param::new("user", ParamType::Str).required(),
+        Param::new("key", ParamType::Str).required(),
+        Param::new("path", ParamType::Path),
+        Param::new("manage_dir", ParamType::Bool).default("yes"),
+        Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+        Param::new("key_options", ParamType::Str),
+        Param::new("exclusive", ParamType::Bool).default("no"),
+        Param::new("comment", ParamType::Str),
+        Param::new("validate_certs", ParamType::Bool).default("yes"),
+        Param::new("follow", ParamType::Bool).default("no"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 #[derive(Clone, Copy)]
@@ -64,7 +67,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         });
     }
     let after = rewrite(&before, &keys, args.text("state") == "present", args.flag("exclusive"));
-    let mut outcome = Outcome::new(after != before).with_arguments(&MODULE, args).with("keyfile", text(&path));
+    let mut outcome = Outcome::new(after != before).with_arguments(&SPEC, args).with("keyfile", text(&path));
     if after != before {
         if context.diff {
             outcome.set("diff", diff::of_content(&text(&path), &narrow(&before), &text(&path), &narrow(&after)));
@@ -82,7 +85,7 @@ fn given_keys(context: &Context, args: &Args) -> Result<String> {
         return Ok(widen(key));
     }
     let mut keys = Vec::new();
-    http::download(context, Request::from_args(key, args), &mut keys)
+    http::download(context, http::request(key, args), &mut keys)
         .map_err(|failure| failure.after("Error getting key"))?;
     Ok(widen(keys))
 }

@@ -1,31 +1,34 @@
+use fleetplay_pycompat::encoding::{narrow, widen};
+use fleetplay_pycompat::regex::{self, Flags};
+
 use super::attributes;
 use super::edit::{self, Edit, bytes_pattern};
-use super::encoding::{narrow, widen};
-use super::python_regex::{self, Flags};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.blockinfile"],
     summary: "Adds, updates or removes a block of lines between two markers.",
     params: &[
         edit::PARAMS,
         &[
-            Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-            Param::new("block", Kind::Str).default("").aliases(&["content"]),
-            Param::new("marker", Kind::Str).default("# {mark} ANSIBLE MANAGED BLOCK"),
-            Param::new("marker_begin", Kind::Str).default("BEGIN"),
-            Param::new("marker_end", Kind::Str).default("END"),
-            Param::new("insertafter", Kind::Str),
-            Param::new("insertbefore", Kind::Str),
-            Param::new("create", Kind::Bool).default("no"),
-            Param::new("append_newline", Kind::Bool).default("no"),
-            Param::new("prepend_newline", Kind::Bool).default("no"),
+            Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+            Param::new("block", ParamType::Str).default("").aliases(&["content"]),
+            Param::new("marker", ParamType::Str).default("# {mark} ANSIBLE MANAGED BLOCK"),
+            Param::new("marker_begin", ParamType::Str).default("BEGIN"),
+            Param::new("marker_end", ParamType::Str).default("END"),
+            Param::new("insertafter", ParamType::Str),
+            Param::new("insertbefore", ParamType::Str),
+            Param::new("create", ParamType::Bool).default("no"),
+            Param::new("append_newline", ParamType::Bool).default("no"),
+            Param::new("prepend_newline", ParamType::Bool).default("no"),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.can_be_batched(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -89,11 +92,11 @@ fn insertion_point(content: &str, lines: &[&str], args: &Args) -> Result<usize> 
     let pattern = bytes_pattern(anchor, Flags::default())?;
     let mut found = None;
     if is_multiline(anchor) {
-        let span = python_regex::search(&pattern, content).map_err(Failure::new)?.as_ref().map(python_regex::span);
+        let span = regex::search(&pattern, content).map_err(Failure::new)?.as_ref().map(regex::span);
         found = span.map(|span| content[..if after { span.end } else { span.start }].matches('\n').count());
     } else {
         for (index, line) in lines.iter().enumerate() {
-            found = python_regex::occurs(&pattern, line).map_err(Failure::new)?.then_some(index).or(found);
+            found = regex::occurs(&pattern, line).map_err(Failure::new)?.then_some(index).or(found);
         }
     }
     Ok(found.map_or(lines.len(), |index| lines.len().min(index + usize::from(after))))

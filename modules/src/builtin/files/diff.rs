@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::attributes::text;
-use crate::wire::{Json, Object};
 
 /// Larger files are not shown, as in Ansible.
 pub const MAX_SIZE: u64 = 104_448;

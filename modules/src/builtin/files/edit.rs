@@ -3,21 +3,21 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use fleetplay_pycompat::encoding::widen;
+use fleetplay_pycompat::regex::{self, Flags, Regex};
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::atomic::{self, Options};
 use super::attributes::Attributes;
 use super::diff::Changes;
-use super::encoding::widen;
 use super::paths;
-use super::python_regex::{self, Flags, Regex};
-use crate::module::{Args, Context, Failure, Kind, Param, Result};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Param, ParamType, Result};
 
 pub const PARAMS: &[Param] = &[
-    Param::new("path", Kind::Path).required().aliases(&["dest", "destfile", "name"]),
-    Param::new("backup", Kind::Bool).default("no"),
-    Param::new("validate", Kind::Str),
+    Param::new("path", ParamType::Path).required().aliases(&["dest", "destfile", "name"]),
+    Param::new("backup", ParamType::Bool).default("no"),
+    Param::new("validate", ParamType::Str),
 ];
 
 pub struct Edit<'a> {
@@ -131,5 +131,5 @@ impl Saved {
 
 /// A pattern for content that went through `widen`, which then matches as Python's patterns of bytes do.
 pub fn bytes_pattern(pattern: &str, flags: Flags) -> Result<Regex> {
-    python_regex::compile(&widen(pattern), Flags { ascii: true, ..flags }).map_err(Failure::new)
+    regex::compile(&widen(pattern), Flags { ascii: true, ..flags }).map_err(Failure::new)
 }

@@ -3,32 +3,37 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
 
+use fleetplay_pycompat::checksum;
+use fleetplay_pycompat::strerror;
 use sha1::{Digest, Sha1};
 
-use super::checksum;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, expand_home};
+use crate::module::{
+    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
+};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.fetch"],
     summary: "Copies a file from the host to the controller.",
     params: &[&[
-        Param::new("src", Kind::Str).required(),
-        Param::new("dest", Kind::Str).required(),
-        Param::new("flat", Kind::Bool).default("no"),
-        Param::new("fail_on_missing", Kind::Bool).default("yes"),
-        Param::new("validate_checksum", Kind::Bool).default("yes"),
+        Param::new("src", ParamType::Str).required(),
+        Param::new("dest", ParamType::Str).required(),
+        Param::new("flat", ParamType::Bool).default("no"),
+        Param::new("fail_on_missing", ParamType::Bool).default("yes"),
+        Param::new("validate_checksum", ParamType::Bool).default("yes"),
         // The checksum of the controller's copy, or empty. Without it the module only says what `src` expands to.
-        Param::new("_known", Kind::Str),
+        Param::new("_known", ParamType::Str),
     ]],
     lacks: &[],
     check_mode: false,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let source = expand_home(args.text("src"));
     let Some(known) = args.str("_known") else { return Ok(Outcome::unchanged().with("file", source)) };
-    let source = crate::module::expand_variables(&source);
+    let source = fleetplay_pycompat::path::expandvars(&source);
     let mut file = match open(&source) {
         Ok(file) => file,
         Err(why) if args.flag("fail_on_missing") => return Err(Failure::new(why)),
@@ -65,6 +70,6 @@ fn open(source: &str) -> std::result::Result<File, String> {
         Ok((false, file)) => Ok(file),
         Ok((true, _)) => Err("remote file is a directory, fetch cannot work on directories".into()),
         Err(error) if error.kind() == ErrorKind::NotFound => Err("the remote file does not exist".into()),
-        Err(error) => Err(format!("File is not readable: {source}: {}", super::paths::reason(&error))),
+        Err(error) => Err(format!("File is not readable: {source}: {}", strerror(&error))),
     }
 }

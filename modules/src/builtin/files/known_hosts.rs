@@ -1,31 +1,33 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetplay_http::random_bytes;
+use fleetplay_pycompat::encoding::{narrow, widen};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
 use super::atomic::{Options, folder_of};
 use super::attributes::describe;
 use super::edit::Edit;
-use super::encoding::{narrow, widen};
-use crate::builtin::network::http::random_bytes;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.known_hosts"],
     summary: "Adds, replaces or removes a host's keys in a known_hosts file.",
     params: &[&[
-        Param::new("name", Kind::Str).required().aliases(&["host"]),
-        Param::new("key", Kind::Str),
-        Param::new("path", Kind::Path).default("~/.ssh/known_hosts"),
-        Param::new("hash_host", Kind::Bool).default("no"),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
+        Param::new("name", ParamType::Str).required().aliases(&["host"]),
+        Param::new("key", ParamType::Str),
+        Param::new("path", ParamType::Path).default("~/.ssh/known_hosts"),
+        Param::new("hash_host", ParamType::Bool).default("no"),
+        Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct HostKey<'a> {
     /// `@cert-authority` or `@revoked`
     marker: Option<&'a str>,
     hosts: &'a str,
@@ -41,7 +43,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     match args.str("key").filter(|key| !key.is_empty()) {
         None if present => return Err(Failure::new("No key specified when adding a host")),
         None => {
-            lines.retain(|line| !Entry::parse(line).is_some_and(|entry| entry.marker.is_none() && entry.names(&host)))
+            lines.retain(|line| !HostKey::parse(line).is_some_and(|entry| entry.marker.is_none() && entry.names(&host)))
         }
         Some(keys) => {
             for key in checked(&host, &widen(keys), args.flag("hash_host"))? {
@@ -57,7 +59,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let before_header = if edit.before.is_some() { args.text("path") } else { "/dev/null" };
     let diff =
         json!({"before_header": before_header, "after_header": args.text("path"), "before": before, "after": after});
-    Ok(describe(Outcome::new(saved.changed).with_arguments(&MODULE, args).with("diff", diff), path))
+    Ok(describe(Outcome::new(saved.changed).with_arguments(&SPEC, args).with("diff", diff), path))
 }
 
 /// The given lines, as they are to stand in the file.
@@ -66,8 +68,8 @@ fn checked(host: &str, keys: &str, hash: bool) -> Result<Vec<String>> {
         let advice = "Please pass a single name to lookup in the known_hosts file.";
         return Err(Failure::new(format!("Comma separated list of names is not supported. {advice}")));
     }
-    let own = keys.lines().filter_map(|line| Some((line, Entry::parse(line).filter(|entry| entry.names(host))?)));
-    let written = |(line, entry): (&str, Entry)| match hash {
+    let own = keys.lines().filter_map(|line| Some((line, HostKey::parse(line).filter(|entry| entry.names(host))?)));
+    let written = |(line, entry): (&str, HostKey)| match hash {
         true => format!("{}\n", line.replacen(entry.hosts, &hashed(host, &random_bytes::<20>()), 1)),
         false => format!("{line}\n"),
     };
@@ -81,10 +83,10 @@ fn checked(host: &str, keys: &str, hash: bool) -> Result<Vec<String>> {
 
 /// A host has one plain key of each kind, which a new one replaces, and any number of marked ones.
 fn update(lines: &mut Vec<String>, host: &str, line: &str, present: bool) {
-    let Some(new) = Entry::parse(line) else { return };
-    let position = |wanted: &dyn Fn(Entry) -> bool| {
-        let is_rival = |old: &Entry| old.marker == new.marker && old.kind == new.kind && old.names(host);
-        lines.iter().position(|line| Entry::parse(line).filter(is_rival).is_some_and(wanted))
+    let Some(new) = HostKey::parse(line) else { return };
+    let position = |wanted: &dyn Fn(HostKey) -> bool| {
+        let is_rival = |old: &HostKey| old.marker == new.marker && old.kind == new.kind && old.names(host);
+        lines.iter().position(|line| HostKey::parse(line).filter(is_rival).is_some_and(wanted))
     };
     let same = position(&|old| old.key == new.key && (old.hosts == new.hosts || old.is_hashed() && new.is_hashed()));
     if same.is_some() && present {
@@ -99,7 +101,7 @@ fn update(lines: &mut Vec<String>, host: &str, line: &str, present: bool) {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> HostKey<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let mut words = line.split_ascii_whitespace().peekable();
         let marker = words.next_if(|word| word.starts_with('@'));

@@ -1,30 +1,33 @@
+use fleetplay_pycompat::encoding::{narrow, widen};
+use fleetplay_pycompat::regex::{self, Flags, Regex, Replacement};
+
 use super::attributes;
 use super::edit::{self, Edit, bytes_pattern};
-use super::encoding::{narrow, widen};
-use super::python_regex::{self, Flags, Regex, Replacement};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.lineinfile"],
     summary: "Adds, replaces or removes a line of a text file.",
     params: &[
         edit::PARAMS,
         &[
-            Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-            Param::new("regexp", Kind::Str).aliases(&["regex"]),
-            Param::new("search_string", Kind::Str),
-            Param::new("line", Kind::Str).aliases(&["value"]),
-            Param::new("insertafter", Kind::Str),
-            Param::new("insertbefore", Kind::Str),
-            Param::new("backrefs", Kind::Bool).default("no"),
-            Param::new("create", Kind::Bool).default("no"),
-            Param::new("firstmatch", Kind::Bool).default("no"),
+            Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+            Param::new("regexp", ParamType::Str).aliases(&["regex"]),
+            Param::new("search_string", ParamType::Str),
+            Param::new("line", ParamType::Str).aliases(&["value"]),
+            Param::new("insertafter", ParamType::Str),
+            Param::new("insertbefore", ParamType::Str),
+            Param::new("backrefs", ParamType::Bool).default("no"),
+            Param::new("create", ParamType::Bool).default("no"),
+            Param::new("firstmatch", ParamType::Bool).default("no"),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.can_be_batched(),
 };
 
 /// All its text is widened, like the file's.
@@ -105,7 +108,7 @@ fn check_arguments(context: &Context, args: &Args, present: bool) -> Result<()> 
 impl Wish {
     fn from_args(args: &Args) -> Result<Self> {
         let pattern = |text: &str| bytes_pattern(text, Flags::default());
-        let search = args.str("regexp").map(String::from).or(args.str("search_string").map(python_regex::escape));
+        let search = args.str("regexp").map(String::from).or(args.str("search_string").map(regex::escape));
         let stated = |name| args.str(name).filter(|text| !text.is_empty());
         let place = match (stated("insertafter"), stated("insertbefore")) {
             (Some("BOF"), _) | (_, Some("BOF")) => Place::Start,
@@ -122,7 +125,7 @@ impl Wish {
     }
 
     fn identifies(&self, line: &str) -> Result<bool> {
-        let found = self.search.as_ref().map(|search| python_regex::occurs(search, line));
+        let found = self.search.as_ref().map(|search| regex::occurs(search, line));
         found.unwrap_or_else(|| Ok(self.is(line))).map_err(Failure::new)
     }
 
@@ -130,7 +133,7 @@ impl Wish {
     fn locate(&self, pattern: &Regex, lines: &[String]) -> Result<Option<usize>> {
         for step in 0..lines.len() {
             let index = if self.first_match { step } else { lines.len() - 1 - step };
-            if python_regex::occurs(pattern, &lines[index]).map_err(Failure::new)? {
+            if regex::occurs(pattern, &lines[index]).map_err(Failure::new)? {
                 return Ok(Some(index));
             }
         }
@@ -145,7 +148,7 @@ impl Wish {
         if let Some(search) = &self.search
             && let Some(index) = self.locate(search, lines)?
         {
-            let captures = python_regex::search(search, &lines[index]).map_err(Failure::new)?;
+            let captures = regex::search(search, &lines[index]).map_err(Failure::new)?;
             let Some(captures) = captures.filter(|_| self.backrefs) else { return Ok(replace(index, &self.line)) };
             return Ok(replace(
                 index,

@@ -1,29 +1,26 @@
 //! Modules that read and write files.
 
-mod assemble;
+pub mod assemble;
 pub mod atomic;
 pub mod attributes;
-mod authorized_key;
-mod blockinfile;
-pub mod checksum;
+pub mod authorized_key;
+pub mod blockinfile;
 pub mod copy;
 pub mod diff;
 mod edit;
-pub mod encoding;
-mod fetch;
-mod file;
-mod find;
-mod ini_file;
-mod known_hosts;
-mod lineinfile;
+pub mod fetch;
+pub mod file;
+pub mod find;
+pub mod ini_file;
+pub mod known_hosts;
+pub mod lineinfile;
 pub mod paths;
-pub mod python_regex;
-mod replace;
-mod slurp;
-mod stat;
-mod tempfile;
+pub mod replace;
+pub mod slurp;
+pub mod stat;
+pub mod tempfile;
 pub mod template;
-mod unarchive;
+pub mod unarchive;
 
 pub use assemble::{fragments, join_fragments};
 

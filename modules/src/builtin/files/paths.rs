@@ -64,8 +64,3 @@ pub fn make_folders(context: &Context, path: &Path, attributes: &Attributes, cha
     }
     Ok(!missing.is_empty())
 }
-
-/// Python's words for an error, without Rust's `(os error 2)`.
-pub fn reason(error: &io::Error) -> String {
-    error.to_string().split(" (os error").next().unwrap_or_default().into()
-}

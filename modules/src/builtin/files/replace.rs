@@ -1,28 +1,31 @@
 use std::ops::Range;
 
+use fleetplay_pycompat::encoding::{Encoding, widen};
+use fleetplay_pycompat::regex::{self, Flags};
+
 use super::attributes;
 use super::edit::{self, Edit};
-use super::encoding::{Encoding, widen};
-use super::python_regex::{self, Flags};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.replace"],
     summary: "Replaces every match of a regular expression in a file.",
     params: &[
         edit::PARAMS,
         &[
-            Param::new("regexp", Kind::Str).required(),
-            Param::new("replace", Kind::Str).default(""),
-            Param::new("after", Kind::Str),
-            Param::new("before", Kind::Str),
-            Param::new("encoding", Kind::Str).default("utf-8"),
+            Param::new("regexp", ParamType::Str).required(),
+            Param::new("replace", ParamType::Str).default(""),
+            Param::new("after", ParamType::Str),
+            Param::new("before", ParamType::Str),
+            Param::new("encoding", ParamType::Str).default("utf-8"),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.can_be_batched(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -42,8 +45,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return Ok(outcome.with("msg", message));
     };
     let flags = Flags { multiline: true, ..Flags::default() };
-    let (replaced, count) = python_regex::compile(&adapt(args.text("regexp")), flags)
-        .and_then(|regex| python_regex::substitute(&regex, &adapt(args.text("replace")), &content[section.clone()], 0))
+    let (replaced, count) = regex::compile(&adapt(args.text("regexp")), flags)
+        .and_then(|regex| regex::substitute(&regex, &adapt(args.text("replace")), &content[section.clone()], 0))
         .map_err(Failure::during("Unable to process replace due to error"))?;
     if replaced == content[section.clone()] {
         let saved = edit.save(context, None)?;
@@ -65,6 +68,6 @@ fn bounds_pattern(after: &str, before: &str) -> Option<String> {
 
 fn section(bounds: Option<String>, content: &str) -> std::result::Result<Option<Range<usize>>, String> {
     let Some(bounds) = bounds else { return Ok(Some(0..content.len())) };
-    let regex = python_regex::compile(&bounds, Flags { dotall: true, ..Flags::default() })?;
-    Ok(python_regex::search(&regex, content)?.and_then(|found| Some(found.name("subsection")?.range())))
+    let regex = regex::compile(&bounds, Flags { dotall: true, ..Flags::default() })?;
+    Ok(regex::search(&regex, content)?.and_then(|found| Some(found.name("subsection")?.range())))
 }

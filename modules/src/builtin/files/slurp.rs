@@ -2,15 +2,17 @@ use std::io::{self, ErrorKind};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.slurp"],
     summary: "Gives the content of a file in base64.",
-    params: &[&[Param::new("src", Kind::Path).required().aliases(&["path"])]],
+    params: &[&[Param::new("src", ParamType::Path).required().aliases(&["path"])]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().can_be_batched(),
 };
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {

@@ -3,28 +3,37 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
+use fleetplay_pycompat::checksum;
+use fleetplay_pycompat::strerror;
+use fleetplay_wire::{Json, Object};
 use rustix::fs::Access;
 
 use super::attributes::{flags, text};
-use super::{checksum, paths};
+use super::paths;
 use crate::accounts::{Group, User};
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub(super) const CHECKSUM_ALGORITHM: Param = Param::new("checksum_algorithm", ParamType::Str)
+    .default("sha1")
+    .choices(checksum::ALGORITHMS)
+    .aliases(&["checksum", "checksum_algo"]);
+
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.stat"],
     summary: "Tells whether a path exists, and all about it.",
     params: &[&[
-        Param::new("path", Kind::Path).required().aliases(&["dest", "name"]),
-        Param::new("follow", Kind::Bool).default("no"),
-        Param::new("get_checksum", Kind::Bool).default("yes"),
-        Param::new("get_mime", Kind::Bool).default("yes").aliases(&["mime", "mime_type", "mime-type"]),
-        Param::new("get_attributes", Kind::Bool).default("yes").aliases(&["attr", "attributes"]),
-        checksum::PARAM,
+        Param::new("path", ParamType::Path).required().aliases(&["dest", "name"]),
+        Param::new("follow", ParamType::Bool).default("no"),
+        Param::new("get_checksum", ParamType::Bool).default("yes"),
+        Param::new("get_mime", ParamType::Bool).default("yes").aliases(&["mime", "mime_type", "mime-type"]),
+        Param::new("get_attributes", ParamType::Bool).default("yes").aliases(&["attr", "attributes"]),
+        CHECKSUM_ALGORITHM,
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().can_be_batched(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -34,7 +43,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             return Ok(Outcome::unchanged().with("stat", serde_json::json!({"exists": false})));
         }
-        Err(error) => return Err(Failure::new(paths::reason(&error))),
+        Err(error) => return Err(Failure::new(strerror(&error))),
     };
     let mut stat = Object::from_iter([("exists".into(), true.into())]);
     stat.extend(fields(path, &found));

@@ -3,20 +3,22 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::attributes::{describe, text};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.tempfile"],
     summary: "Makes a temporary file or folder that only its user can read.",
     params: &[&[
-        Param::new("state", Kind::Str).default("file").choices(&["file", "directory"]),
-        Param::new("path", Kind::Path),
-        Param::new("prefix", Kind::Str).default("ansible."),
-        Param::new("suffix", Kind::Str).default(""),
+        Param::new("state", ParamType::Str).default("file").choices(&["file", "directory"]),
+        Param::new("path", ParamType::Path),
+        Param::new("prefix", ParamType::Str).default("ansible."),
+        Param::new("suffix", ParamType::Str).default(""),
     ]],
     lacks: &[],
     check_mode: false,
-    run,
+    traits: Traits::NONE,
 };
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,10 +1,10 @@
 //! What a module printed becomes its result.
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::BIG_INTEGER;
 use crate::module::Output;
-use crate::wire::{Json, Object};
 
 /// Marks the objects that ansible-core 2.19 uses for warnings, errors and tagged values.
 const TYPE_KEY: &str = "__ansible_type";

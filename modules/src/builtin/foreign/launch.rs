@@ -11,16 +11,20 @@ use nix::unistd::{AccessFlags, access};
 use serde_json::json;
 
 use super::{Interpreter, Order, Style, answer, store};
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Output, Param, Result};
-use crate::wire::Stream;
+use crate::module::{
+    Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits,
+};
+use fleetplay_wire::Stream;
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["fleetplay.internal.foreign"],
     summary: "Runs a module that is not native. Not for playbooks.",
-    params: &[&[Param::new("order", Kind::Raw).required()]],
+    params: &[&[Param::new("order", ParamType::Raw).required()]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 /// Names the pipe to which the launcher copies the output of `run_command`.

@@ -2,14 +2,14 @@
 
 pub mod answer;
 pub mod bundle;
-pub mod errand;
+pub mod host_op;
 pub mod launch;
 mod store;
 
 use serde::{Deserialize, Serialize};
 
 modules! {
-    errand launch
+    host_op launch
 }
 
 /// The only key of an object that stands for an integer beyond 64 bits, such as a key's modulus. Its value is the digits.

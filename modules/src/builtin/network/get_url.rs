@@ -3,31 +3,35 @@ use std::io::Seek;
 use std::path::Path;
 use std::time::Instant;
 
-use super::http::{self, Request, Response, Url};
+use fleetplay_http::{Response, Url};
+use fleetplay_pycompat::checksum;
+use fleetplay_wire::Json;
+
+use super::http;
 use crate::builtin::files::atomic::{Options, Staged, folder_of, not_written};
 use crate::builtin::files::attributes::{self, describe, text};
-use crate::builtin::files::checksum;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.get_url"],
     summary: "Downloads a file to the host.",
     params: &[
         http::PARAMS,
         &[
-            Param::new("dest", Kind::Path).required(),
-            Param::new("checksum", Kind::Str),
-            Param::new("backup", Kind::Bool).default("no"),
-            Param::new("timeout", Kind::Int).default("10"),
-            Param::new("tmp_dest", Kind::Path),
-            Param::new("url_username", Kind::Str).aliases(&["username"]),
+            Param::new("dest", ParamType::Path).required(),
+            Param::new("checksum", ParamType::Str),
+            Param::new("backup", ParamType::Bool).default("no"),
+            Param::new("timeout", ParamType::Int).default("10"),
+            Param::new("tmp_dest", ParamType::Path),
+            Param::new("url_username", ParamType::Str).aliases(&["username"]),
         ],
         attributes::PARAMS,
     ],
     lacks: http::LACKS,
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 struct Expected {
@@ -37,7 +41,8 @@ struct Expected {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (url, mut dest, options) = (args.text("url"), args.path("dest").to_owned(), Options::from_args(args)?);
-    let bare = Outcome::unchanged().with("url", http::masked(url)).with("dest", text(&dest)).with("elapsed", 0);
+    let bare =
+        Outcome::unchanged().with("url", fleetplay_http::masked(url)).with("dest", text(&dest)).with("elapsed", 0);
     let outcome = bare.clone().with("checksum_dest", Json::Null).with("checksum_src", Json::Null);
     if let Some(folder) = args.str("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
         return Err(outcome.fail(format!("{folder} directory does not exist.")));
@@ -51,14 +56,14 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         let message = if changed { "file already exists but file attributes changed" } else { "file already exists" };
         return Ok(describe(outcome.with("changed", changed).with("msg", message), &dest));
     }
-    let (started, mut request) = (Instant::now(), Request::from_args(url, args));
-    request.unless_current(&dest, force || expected.is_some());
+    let (started, mut request) = (Instant::now(), http::request(url, args));
+    http::unless_current(&mut request, &dest, force || expected.is_some());
     // A preview needs the content only to compare it with a file that is there.
     let only_asks = context.check_mode && !dest.exists();
     if only_asks {
         request.method = "HEAD".into();
     }
-    let mut response = request.send_for(context).map_err(|why| bare.clone().fail(why))?;
+    let mut response = http::send(context, request).map_err(|why| bare.clone().fail(why))?;
     let status = Some(response.status).filter(|_| response.url.scheme != "file");
     let answered = |outcome: Outcome| outcome.with("status_code", status).with("msg", response.message());
     let outcome = match response.status {
@@ -91,7 +96,7 @@ fn store(
         return Err(outcome.fail(format!("Destination {} does not exist", folder_of(dest).display())));
     }
     let mut staged = Staged::new(dest, options)?;
-    response.save(context, &mut staged.file)?;
+    http::save(context, response, &mut staged.file)?;
     let sum = |algorithm: &str, mut file: &File| {
         file.rewind().and_then(|()| checksum::of(algorithm, &mut file)).map_err(not_written(dest))
     };
@@ -119,7 +124,7 @@ fn expected(context: &Context, args: &Args) -> Result<Option<Expected>> {
     let mut sum = sum.to_owned();
     if sum.contains("://") {
         let (mut list, url) = (Vec::new(), Url::parse(args.text("url")).map_err(Failure::new)?);
-        http::download(context, Request::from_args(&sum, args), &mut list)?;
+        http::download(context, http::request(&sum, args), &mut list)?;
         let unlisted = Failure::new(format!("Unable to find a checksum for file '{}' in '{sum}'", url.file_name()));
         sum = listed(&String::from_utf8_lossy(&list), url.file_name()).ok_or(unlisted)?.into();
     }

@@ -4,37 +4,40 @@ use std::net::IpAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, Instant};
 
-use super::resolve;
-use crate::builtin::files::attributes::describe;
-use crate::builtin::files::paths::reason;
-use crate::builtin::files::python_regex::{self, Flags, Regex};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use fleetplay_http::resolve;
+use fleetplay_pycompat::regex::{self, Flags, Regex};
+use fleetplay_pycompat::strerror;
+use fleetplay_wire::{Json, Object};
 
-pub static MODULE: Module = Module {
+use crate::builtin::files::attributes::describe;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.wait_for"],
     summary: "Waits for a port, a file, some text in either, or just for a time.",
     params: &[&[
-        Param::new("host", Kind::Str).default("127.0.0.1"),
-        Param::new("port", Kind::Int),
-        Param::new("path", Kind::Path),
-        Param::new("search_regex", Kind::Str),
-        Param::new("state", Kind::Str)
+        Param::new("host", ParamType::Str).default("127.0.0.1"),
+        Param::new("port", ParamType::Int),
+        Param::new("path", ParamType::Path),
+        Param::new("search_regex", ParamType::Str),
+        Param::new("state", ParamType::Str)
             .default("started")
             .choices(&["absent", "drained", "present", "started", "stopped"]),
-        Param::new("timeout", Kind::Int).default("300"),
-        Param::new("connect_timeout", Kind::Int).default("5"),
-        Param::new("delay", Kind::Int).default("0"),
-        Param::new("sleep", Kind::Int).default("1"),
-        Param::new("active_connection_states", Kind::Strings)
+        Param::new("timeout", ParamType::Int).default("300"),
+        Param::new("connect_timeout", ParamType::Int).default("5"),
+        Param::new("delay", ParamType::Int).default("0"),
+        Param::new("sleep", ParamType::Int).default("1"),
+        Param::new("active_connection_states", ParamType::Strings)
             .default("ESTABLISHED,FIN_WAIT1,FIN_WAIT2,SYN_RECV,SYN_SENT,TIME_WAIT")
             .choices(TCP_STATES),
-        Param::new("exclude_hosts", Kind::Strings),
-        Param::new("msg", Kind::Str),
+        Param::new("exclude_hosts", ParamType::Strings),
+        Param::new("msg", ParamType::Str),
     ]],
     lacks: &[],
     check_mode: false,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 /// In the order of the kernel's numbers, from 1.
@@ -104,9 +107,8 @@ impl<'a> Wait<'a> {
         if !refusal.is_empty() {
             return Err(Failure::new(refusal).with("elapsed", 0));
         }
-        let search = args
-            .str("search_regex")
-            .map(|text| python_regex::compile(text, Flags { multiline: true, ..Flags::default() }));
+        let search =
+            args.str("search_regex").map(|text| regex::compile(text, Flags { multiline: true, ..Flags::default() }));
         let search = search.transpose().map_err(Failure::new)?;
         Ok(Self { args, port, path, search, deadline: Instant::now() + args.seconds("timeout") })
     }
@@ -142,7 +144,7 @@ impl<'a> Wait<'a> {
                 unless(resolve::connect(host, port, patience).is_ok(), "it still accepts connections")
             }
             (_, Some(path)) => self.look_at_file(path),
-            (_, None) => self.listen(resolve::connect(host, port, patience).map_err(|error| reason(&error))?),
+            (_, None) => self.listen(resolve::connect(host, port, patience).map_err(|error| strerror(&error))?),
         }
     }
 
@@ -152,7 +154,7 @@ impl<'a> Wait<'a> {
             Some(_) => File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?.read_to_end(&mut content),
             None => Ok(0),
         });
-        read.map_err(|error| reason(&error)).and_then(|_| self.search_in(&content))
+        read.map_err(|error| strerror(&error)).and_then(|_| self.search_in(&content))
     }
 
     fn listen(&self, mut stream: std::net::TcpStream) -> Look {
@@ -172,7 +174,7 @@ impl<'a> Wait<'a> {
     fn search_in(&self, content: &[u8]) -> Look {
         let Some(search) = &self.search else { return Ok(Groups::default()) };
         let text = String::from_utf8_lossy(content);
-        let found = python_regex::search(search, &text)?.ok_or("it is there, but nothing in it matches")?;
+        let found = regex::search(search, &text)?.ok_or("it is there, but nothing in it matches")?;
         let group = |index| Json::from(found.get(index).map(|group| group.as_str()));
         let named = search.capture_names().enumerate().filter_map(|(index, name)| Some((name?.into(), group(index))));
         Ok(Groups((1..search.captures_len()).map(group).collect(), named.collect()))

@@ -5,27 +5,29 @@ use super::edit::Edit;
 use super::read;
 use crate::builtin::files::atomic;
 use crate::builtin::files::attributes::{self, Attributes, Mode};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.apt_repository"],
     summary: "Adds and removes a source of Debian packages.",
     params: &[
         &[
-            Param::new("repo", Kind::Str).required(),
-            Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-            Param::new("filename", Kind::Str),
-            Param::new("mode", Kind::Raw),
-            Param::new("update_cache", Kind::Bool).default("yes").aliases(&["update-cache"]),
-            Param::new("codename", Kind::Str),
-            Param::new("validate_certs", Kind::Bool).default("yes"),
-            Param::new("install_python_apt", Kind::Bool).default("yes"),
+            Param::new("repo", ParamType::Str).required(),
+            Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+            Param::new("filename", ParamType::Str),
+            Param::new("mode", ParamType::Raw),
+            Param::new("update_cache", ParamType::Bool).default("yes").aliases(&["update-cache"]),
+            Param::new("codename", ParamType::Str),
+            Param::new("validate_certs", ParamType::Bool).default("yes"),
+            Param::new("install_python_apt", ParamType::Bool).default("yes"),
         ],
         cache::RETRY_PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 const FOLDER: &str = "/etc/apt/sources.list.d";

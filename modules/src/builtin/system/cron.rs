@@ -8,33 +8,35 @@ use super::tool::Tool;
 use crate::accounts::User;
 use crate::builtin::files::atomic;
 use crate::builtin::files::attributes::{Attributes, Mode, text};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.cron"],
     summary: "Adds, changes and removes a job or a variable in a crontab.",
     params: &[&[
-        Param::new("name", Kind::Str).required(),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-        Param::new("job", Kind::Str).aliases(&["value"]),
-        Param::new("user", Kind::Str),
-        Param::new("cron_file", Kind::Path),
-        Param::new("minute", Kind::Str).default("*"),
-        Param::new("hour", Kind::Str).default("*"),
-        Param::new("day", Kind::Str).default("*").aliases(&["dom"]),
-        Param::new("month", Kind::Str).default("*"),
-        Param::new("weekday", Kind::Str).default("*").aliases(&["dow"]),
-        Param::new("special_time", Kind::Str)
+        Param::new("name", ParamType::Str).required(),
+        Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+        Param::new("job", ParamType::Str).aliases(&["value"]),
+        Param::new("user", ParamType::Str),
+        Param::new("cron_file", ParamType::Path),
+        Param::new("minute", ParamType::Str).default("*"),
+        Param::new("hour", ParamType::Str).default("*"),
+        Param::new("day", ParamType::Str).default("*").aliases(&["dom"]),
+        Param::new("month", ParamType::Str).default("*"),
+        Param::new("weekday", ParamType::Str).default("*").aliases(&["dow"]),
+        Param::new("special_time", ParamType::Str)
             .choices(&["reboot", "yearly", "annually", "monthly", "weekly", "daily", "hourly"]),
-        Param::new("disabled", Kind::Bool).default("no"),
-        Param::new("env", Kind::Bool).default("no"),
-        Param::new("insertafter", Kind::Str),
-        Param::new("insertbefore", Kind::Str),
-        Param::new("backup", Kind::Bool).default("no"),
+        Param::new("disabled", ParamType::Bool).default("no"),
+        Param::new("env", ParamType::Bool).default("no"),
+        Param::new("insertafter", ParamType::Str),
+        Param::new("insertbefore", ParamType::Str),
+        Param::new("backup", ParamType::Bool).default("no"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 /// The line above each job, by which Ansible finds it too.

@@ -3,10 +3,11 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use fleetplay_wire::Json;
+
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::{atomic, diff};
 use crate::module::{Context, Failure, Result};
-use crate::wire::Json;
 
 pub struct Edit {
     pub path: PathBuf,

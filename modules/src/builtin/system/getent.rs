@@ -1,24 +1,26 @@
 //! Entries of the name service's databases, as facts.
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::tool::Tool;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.getent"],
     summary: "Looks entries up in passwd, group, hosts or another database of the name service.",
     params: &[&[
-        Param::new("database", Kind::Str).required(),
-        Param::new("key", Kind::Str),
-        Param::new("service", Kind::Str),
-        Param::new("split", Kind::Str),
-        Param::new("fail_key", Kind::Bool).default("yes"),
+        Param::new("database", ParamType::Str).required(),
+        Param::new("key", ParamType::Str),
+        Param::new("service", ParamType::Str),
+        Param::new("split", ParamType::Str),
+        Param::new("fail_key", ParamType::Bool).default("yes"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 const NOT_FOUND: &str = "One or more supplied key could not be found in the database.";

@@ -3,25 +3,27 @@
 use super::tool::{self, Tool};
 use crate::accounts::Group;
 use crate::builtin::files::diff::Changes;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.group"],
     summary: "Adds, changes and removes a group.",
     params: &[&[
-        Param::new("name", Kind::Str).required(),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-        Param::new("gid", Kind::Int),
-        Param::new("system", Kind::Bool).default("no"),
-        Param::new("force", Kind::Bool).default("no"),
-        Param::new("local", Kind::Bool).default("no"),
-        Param::new("non_unique", Kind::Bool).default("no"),
-        Param::new("gid_min", Kind::Int),
-        Param::new("gid_max", Kind::Int),
+        Param::new("name", ParamType::Str).required(),
+        Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+        Param::new("gid", ParamType::Int),
+        Param::new("system", ParamType::Bool).default("no"),
+        Param::new("force", ParamType::Bool).default("no"),
+        Param::new("local", ParamType::Bool).default("no"),
+        Param::new("non_unique", ParamType::Bool).default("no"),
+        Param::new("gid_min", ParamType::Int),
+        Param::new("gid_max", ParamType::Int),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.changes_accounts(),
 };
 
 #[derive(Clone, Copy)]
@@ -104,8 +106,9 @@ fn apply(context: &Context, args: &Args, plan: Plan, name: &str) -> Result<()> {
         return Err(Failure::new(format!("GID '{}' already exists with group '{}'", other.gid, other.name)));
     }
     let busybox = context.which("groupadd").is_none() && context.which("addgroup").is_some();
-    let numbered =
-        |program| Ok(account_tool(context, args, program)?.option("-g", gid).flag("-o", args.flag("non_unique")));
+    let numbered = |program| {
+        Ok::<_, Failure>(account_tool(context, args, program)?.option("-g", gid).flag("-o", args.flag("non_unique")))
+    };
     let limit = |name: &str| args.int(name).map(|limit| format!("{}={limit}", name.to_uppercase()));
     let tool = match plan {
         Plan::Add if busybox => Tool::new(context, "addgroup")?.option("-g", gid).flag("-S", args.flag("system")),

@@ -8,18 +8,21 @@ use super::setup::managers::systemd_is_running;
 use super::setup::platform;
 use super::tool::{self, Tool};
 use crate::builtin::files::atomic;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.hostname"],
     summary: "Sets the host's name.",
     params: &[&[
-        Param::new("name", Kind::Str).required(),
-        Param::new("use", Kind::Str).choices(&["alpine", "debian", "generic", "openrc", "redhat", "sles", "systemd"]),
+        Param::new("name", ParamType::Str).required(),
+        Param::new("use", ParamType::Str)
+            .choices(&["alpine", "debian", "generic", "openrc", "redhat", "sles", "systemd"]),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

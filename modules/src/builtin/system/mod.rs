@@ -1,27 +1,27 @@
 //! Modules for facts, packages, services and accounts.
 
-mod apt;
-mod apt_repository;
-mod cron;
-mod dnf;
+pub mod apt;
+pub mod apt_repository;
+pub mod cron;
+pub mod dnf;
 mod edit;
-mod getent;
-mod group;
-mod hostname;
-mod modprobe;
-mod mount;
-mod package_facts;
+pub mod getent;
+pub mod group;
+pub mod hostname;
+pub mod modprobe;
+pub mod mount;
+pub mod package_facts;
 mod package_lock;
-mod pip;
+pub mod pip;
 mod read;
-mod service;
-mod service_facts;
+pub mod service;
+pub mod service_facts;
 mod services;
-mod setup;
-mod sysctl;
-mod systemd;
+pub mod setup;
+pub mod sysctl;
+pub mod systemd;
 mod tool;
-mod user;
+pub mod user;
 
 modules! {
     setup package_facts service_facts getent

@@ -1,23 +1,27 @@
 //! Modules of the kernel, now and after a reboot.
 
+use fleetplay_pycompat::shlex::split_words;
+
 use super::edit::Edit;
 use super::read;
 use super::tool::{self, Tool};
 use crate::builtin::files::atomic;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, split_words};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["community.general.modprobe", "modprobe"],
     summary: "Loads and unloads a module of the kernel.",
     params: &[&[
-        Param::new("name", Kind::Str).required(),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-        Param::new("params", Kind::Str).default(""),
-        Param::new("persistent", Kind::Str).default("disabled").choices(&["disabled", "present", "absent"]),
+        Param::new("name", ParamType::Str).required(),
+        Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+        Param::new("params", ParamType::Str).default(""),
+        Param::new("persistent", ParamType::Str).default("disabled").choices(&["disabled", "present", "absent"]),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

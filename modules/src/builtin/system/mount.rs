@@ -7,14 +7,16 @@ use super::edit::Edit;
 use super::read;
 use super::tool::{self, Tool};
 use crate::builtin::files::atomic;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.posix.mount", "mount"],
     summary: "Mounts and unmounts a file system, and keeps its line in fstab.",
     params: &[&[
-        Param::new("path", Kind::Path).required().aliases(&["name"]),
-        Param::new("state", Kind::Str).required().choices(&[
+        Param::new("path", ParamType::Path).required().aliases(&["name"]),
+        Param::new("state", ParamType::Str).required().choices(&[
             "absent",
             "absent_from_fstab",
             "mounted",
@@ -23,19 +25,19 @@ pub const MODULE: Module = Module {
             "remounted",
             "ephemeral",
         ]),
-        Param::new("src", Kind::Path),
-        Param::new("fstype", Kind::Str),
-        Param::new("opts", Kind::Str),
-        Param::new("opts_no_log", Kind::Bool).default("no"),
-        Param::new("dump", Kind::Str).default("0"),
-        Param::new("passno", Kind::Str).default("0"),
-        Param::new("boot", Kind::Bool).default("yes"),
-        Param::new("fstab", Kind::Str),
-        Param::new("backup", Kind::Bool).default("no"),
+        Param::new("src", ParamType::Path),
+        Param::new("fstype", ParamType::Str),
+        Param::new("opts", ParamType::Str),
+        Param::new("opts_no_log", ParamType::Bool).default("no"),
+        Param::new("dump", ParamType::Str).default("0"),
+        Param::new("passno", ParamType::Str).default("0"),
+        Param::new("boot", ParamType::Bool).default("yes"),
+        Param::new("fstab", ParamType::Str),
+        Param::new("backup", ParamType::Bool).default("no"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,24 +2,26 @@
 
 use std::collections::HashMap;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::apt::dpkg::Status;
 use super::read;
 use super::tool::Tool;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.package_facts"],
     summary: "Lists the installed packages in the fact `packages`.",
     params: &[&[
-        Param::new("manager", Kind::Strings).default("auto"),
-        Param::new("strategy", Kind::Str).default("first").choices(&["first", "all"]),
+        Param::new("manager", ParamType::Strings).default("auto"),
+        Param::new("strategy", ParamType::Str).default("first").choices(&["first", "all"]),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().gathers_facts(),
 };
 
 type Lister = fn(&Context) -> Result<Vec<Json>>;

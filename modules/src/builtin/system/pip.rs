@@ -2,36 +2,44 @@
 
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::shlex::split_words;
 use nix::sys::stat::{Mode, umask};
 
 use super::setup::python;
 use super::tool::{self, Tool};
 use crate::builtin::files::attributes::text;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Output, Param, Result, split_words};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.pip"],
     summary: "Installs and removes Python packages, also in a virtual environment.",
     params: &[&[
-        Param::new("name", Kind::Strings),
-        Param::new("version", Kind::Str),
-        Param::new("requirements", Kind::Str),
-        Param::new("state", Kind::Str).default("present").choices(&["absent", "forcereinstall", "latest", "present"]),
-        Param::new("virtualenv", Kind::Path),
-        Param::new("virtualenv_command", Kind::Path).default("virtualenv"),
-        Param::new("virtualenv_python", Kind::Str),
-        Param::new("virtualenv_site_packages", Kind::Bool).default("no"),
-        Param::new("executable", Kind::Path),
-        Param::new("extra_args", Kind::Str),
-        Param::new("editable", Kind::Bool).default("no"),
-        Param::new("chdir", Kind::Path),
-        Param::new("umask", Kind::Str),
-        Param::new("break_system_packages", Kind::Bool).default("no"),
+        Param::new("name", ParamType::Strings),
+        Param::new("version", ParamType::Str),
+        Param::new("requirements", ParamType::Str),
+        Param::new("state", ParamType::Str).default("present").choices(&[
+            "absent",
+            "forcereinstall",
+            "latest",
+            "present",
+        ]),
+        Param::new("virtualenv", ParamType::Path),
+        Param::new("virtualenv_command", ParamType::Path).default("virtualenv"),
+        Param::new("virtualenv_python", ParamType::Str),
+        Param::new("virtualenv_site_packages", ParamType::Bool).default("no"),
+        Param::new("executable", ParamType::Path),
+        Param::new("extra_args", ParamType::Str),
+        Param::new("editable", ParamType::Bool).default("no"),
+        Param::new("chdir", ParamType::Path),
+        Param::new("umask", ParamType::Str),
+        Param::new("break_system_packages", ParamType::Bool).default("no"),
         python::STATED,
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.is_transaction().installs_packages(),
 };
 
 const OPERATORS: [char; 5] = ['<', '>', '=', '!', '~'];

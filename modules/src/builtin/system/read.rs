@@ -53,17 +53,3 @@ pub fn unescape_octal(field: &str) -> String {
     }
     plain
 }
-
-/// Shell-style matching, as Python's `fnmatch`.
-pub fn matches(pattern: &str, text: &str) -> bool {
-    let mut pattern = pattern.to_owned();
-    // The crate gives `**` a meaning for paths.
-    while pattern.contains("**") {
-        pattern = pattern.replace("**", "*");
-    }
-    glob::Pattern::new(&pattern).map_or(pattern == text, |pattern| pattern.matches(text))
-}
-
-pub fn has_wildcard(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}

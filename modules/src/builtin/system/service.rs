@@ -2,29 +2,33 @@
 
 use std::time::Duration;
 
+use fleetplay_pycompat::shlex::split_words;
+
 use super::services::{self, Report};
 use super::setup::managers::systemd_is_running;
 use super::tool::{self, Tool};
 use super::{read, systemd};
-use crate::module::{Args, Context, Kind, Module, Outcome, Output, Param, Result, split_words};
+use crate::module::{Args, Context, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.service"],
     summary: "Starts, stops and enables a service, with whatever manages services on the host.",
     params: &[
-        &[Param::new("name", Kind::Str).required()],
+        &[Param::new("name", ParamType::Str).required()],
         services::PARAMS,
         &[
-            Param::new("sleep", Kind::Int),
-            Param::new("pattern", Kind::Str),
-            Param::new("runlevel", Kind::Str).default("default"),
-            Param::new("arguments", Kind::Str).default("").aliases(&["args"]),
-            Param::new("use", Kind::Str).default("auto"),
+            Param::new("sleep", ParamType::Int),
+            Param::new("pattern", ParamType::Str),
+            Param::new("runlevel", ParamType::Str).default("default"),
+            Param::new("arguments", ParamType::Str).default("").aliases(&["args"]),
+            Param::new("use", ParamType::Str).default("auto"),
         ],
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 pub fn script(name: &str) -> Option<String> {

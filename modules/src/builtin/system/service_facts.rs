@@ -1,19 +1,21 @@
 //! The host's services and their states, as facts.
 
+use fleetplay_wire::Object;
 use serde_json::json;
 
 use super::setup::managers::systemd_is_running;
 use super::tool::Tool;
-use crate::module::{Args, Context, Module, Outcome, Result};
-use crate::wire::Object;
+use crate::module::{Args, Context, Module, ModuleSpec, Outcome, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.service_facts"],
     summary: "Lists the host's services in the fact `services`.",
     params: &[],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().gathers_facts(),
 };
 
 /// These say more than whether a unit is enabled.

@@ -1,11 +1,11 @@
 //! What it takes to bring a service into the state that a task asks for, whichever program manages it.
 
 use crate::builtin::files::diff::Changes;
-use crate::module::{Context, Failure, Kind, Outcome, Param};
+use crate::module::{Context, Failure, Outcome, Param, ParamType};
 
 pub const PARAMS: &[Param] = &[
-    Param::new("state", Kind::Str).choices(&["reloaded", "restarted", "started", "stopped"]),
-    Param::new("enabled", Kind::Bool),
+    Param::new("state", ParamType::Str).choices(&["reloaded", "restarted", "started", "stopped"]),
+    Param::new("enabled", ParamType::Bool),
 ];
 
 pub fn missing(name: &str) -> Failure {

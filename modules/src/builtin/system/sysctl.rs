@@ -2,27 +2,31 @@
 
 use std::io::Write;
 
+use fleetplay_pycompat::parse_bool;
+
 use super::edit::Edit;
 use super::read;
 use super::tool::Tool;
 use crate::builtin::files::atomic;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, parse_bool};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.posix.sysctl", "sysctl"],
     summary: "Sets a parameter of the kernel.",
     params: &[&[
-        Param::new("name", Kind::Str).required().aliases(&["key"]),
-        Param::new("value", Kind::Str).aliases(&["val"]),
-        Param::new("state", Kind::Str).default("present").choices(&["present", "absent"]),
-        Param::new("sysctl_file", Kind::Path).default("/etc/sysctl.conf"),
-        Param::new("sysctl_set", Kind::Bool).default("no"),
-        Param::new("reload", Kind::Bool).default("yes"),
-        Param::new("ignoreerrors", Kind::Bool).default("no"),
+        Param::new("name", ParamType::Str).required().aliases(&["key"]),
+        Param::new("value", ParamType::Str).aliases(&["val"]),
+        Param::new("state", ParamType::Str).default("present").choices(&["present", "absent"]),
+        Param::new("sysctl_file", ParamType::Path).default("/etc/sysctl.conf"),
+        Param::new("sysctl_set", ParamType::Bool).default("no"),
+        Param::new("reload", ParamType::Bool).default("yes"),
+        Param::new("ignoreerrors", ParamType::Bool).default("no"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

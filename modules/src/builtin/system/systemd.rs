@@ -1,29 +1,33 @@
 //! Units of systemd.
 
+use fleetplay_pycompat::fnmatch;
+use fleetplay_wire::{Json, Object};
+
+use super::service;
 use super::services::{self, Report};
 use super::tool::{self, Tool};
-use super::{read, service};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Output, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.systemd_service", "ansible.builtin.systemd"],
     summary: "Starts, stops, enables and masks systemd's units.",
     params: &[
-        &[Param::new("name", Kind::Str).aliases(&["service", "unit"])],
+        &[Param::new("name", ParamType::Str).aliases(&["service", "unit"])],
         services::PARAMS,
         &[
-            Param::new("masked", Kind::Bool),
-            Param::new("force", Kind::Bool),
-            Param::new("daemon_reload", Kind::Bool).default("no").aliases(&["daemon-reload"]),
-            Param::new("daemon_reexec", Kind::Bool).default("no").aliases(&["daemon-reexec"]),
-            Param::new("scope", Kind::Str).default("system").choices(&["system", "user", "global"]),
-            Param::new("no_block", Kind::Bool).default("no"),
+            Param::new("masked", ParamType::Bool),
+            Param::new("force", ParamType::Bool),
+            Param::new("daemon_reload", ParamType::Bool).default("no").aliases(&["daemon-reload"]),
+            Param::new("daemon_reexec", ParamType::Bool).default("no").aliases(&["daemon-reexec"]),
+            Param::new("scope", ParamType::Str).default("system").choices(&["system", "user", "global"]),
+            Param::new("no_block", ParamType::Bool).default("no"),
         ],
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 fn systemctl<'a>(context: &'a Context, args: &Args, verb: &str) -> Result<Tool<'a>> {
@@ -46,7 +50,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if let Some(needy) = ["state", "enabled", "masked"].into_iter().find(|needy| args.has(needy) && name.is_none()) {
         return Err(Failure::new(format!("missing parameter(s) required by '{needy}': name")));
     }
-    if let Some(name) = name.filter(|name| read::has_wildcard(name)) {
+    if let Some(name) = name.filter(|name| fnmatch::has_wildcard(name)) {
         return Err(Failure::new(format!("This module does not currently support using glob patterns, as in: {name}")));
     }
     for (argument, verb) in [("daemon_reload", "daemon-reload"), ("daemon_reexec", "daemon-reexec")] {

@@ -11,12 +11,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use fleetplay_wire::{Decoder, Frame, FrameKind};
 use rustix::event::{PollFd, PollFlags};
 
 use super::lock;
 use crate::agent::{census::Census, os, tree::Tree};
 use crate::module::{Failure, Result};
-use crate::wire::{Decoder, Frame, Kind};
 
 pub struct Channel {
     socket: UnixStream,
@@ -38,7 +38,7 @@ impl Channel {
     }
 
     pub fn tell(&self, frame: &Frame) {
-        if frame.kind == Kind::Transaction {
+        if frame.kind == FrameKind::Transaction {
             self.in_transaction.store(frame.number == 1, Relaxed);
         }
         let mut bytes = Vec::new();

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::Stream;
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
@@ -15,7 +16,6 @@ use rustix::process::{Pid, Signal};
 use super::{Capture, Context, channel};
 use crate::agent::os;
 use crate::module::{Failure, Result};
-use crate::wire::Stream;
 
 /// How long output is still read after the program has ended, if something that it started holds the pipes.
 const LINGER: Duration = Duration::from_secs(1);

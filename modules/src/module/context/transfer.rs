@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::{Attachment, Frame, FrameKind, Want};
 use sha1::{Digest, Sha1};
 
 use super::{Context, lock};
 use crate::module::{Failure, Result};
-use crate::wire::{Attachment, Frame, Kind, Want};
 
 const PIECE: u64 = 128 << 10;
 /// How much is asked for ahead, so that a distant controller keeps the line full.
@@ -98,7 +98,7 @@ impl Context {
             let read = from.take(PIECE).read_to_end(&mut piece);
             let length = read.map_err(Failure::during("reading the file to send"))?;
             // An empty piece is sent too: it creates the file.
-            self.channel.tell(&Frame::new(Kind::Download, 0).with_body(piece));
+            self.channel.tell(&Frame::new(FrameKind::Download, 0).with_body(piece));
             if (length as u64) < PIECE {
                 return Ok(());
             }
@@ -133,7 +133,7 @@ impl Context {
             && plan.asked < PIECES_AHEAD
             && plan.bytes_asked < BYTES_AHEAD
         {
-            self.channel.tell(&Frame::new(Kind::Want, 0).with_json(want));
+            self.channel.tell(&Frame::new(FrameKind::Want, 0).with_json(want));
             plan.asked += 1;
             plan.bytes_asked += want.length;
         }
@@ -149,7 +149,7 @@ impl Context {
 }
 
 fn granted(answer: Frame) -> Result<Vec<u8>> {
-    if answer.kind == Kind::Refusal {
+    if answer.kind == FrameKind::Refusal {
         Err(Failure::new(String::from_utf8_lossy(&answer.body)))
     } else {
         Ok(answer.body)

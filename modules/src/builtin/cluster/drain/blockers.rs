@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use fleetplay_wire::Json;
 use serde::Serialize;
 use serde_json::json;
 
@@ -12,7 +13,6 @@ use super::super::words::{counted, span};
 use super::budgets;
 use super::pods::Pod;
 use super::scene::Scene;
-use crate::wire::Json;
 
 const LISTED: usize = 20;
 

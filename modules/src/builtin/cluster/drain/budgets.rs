@@ -1,8 +1,9 @@
 //! Which disruption budget stands in the way of an eviction. The API server decides; this explains and predicts.
 
+use fleetplay_wire::Json;
+
 use super::super::object::{self, list, number, text};
 use super::pods::Pod;
-use crate::wire::Json;
 
 /// The budgets that would make the server refuse to evict the pod. It refuses any pod that has several.
 pub fn against<'a>(pod: &Pod, budgets: &'a [Json]) -> Vec<&'a Json> {

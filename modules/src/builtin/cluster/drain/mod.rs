@@ -8,6 +8,7 @@ mod scene;
 
 use std::collections::HashSet;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use self::blockers::{Blocker, Cause};
@@ -17,34 +18,35 @@ use super::deadline::Deadline;
 use super::kubectl::{self, Kubectl};
 use super::object;
 use super::words::{counted, some_of, span};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["fleetplay.cluster.drain"],
     summary: "Drains, cordons or uncordons a node, and names what holds each pod that will not leave.",
     params: &[
         &[
-            Param::new("node", Kind::Str).required(),
-            Param::new("state", Kind::Str).default("drained").choices(&["drained", "cordoned", "uncordoned"]),
-            Param::new("timeout", Kind::Int).default("600"),
-            Param::new("force", Kind::Bool).default("no"),
-            Param::new("ignore_daemonsets", Kind::Bool).default("no"),
-            Param::new("delete_emptydir_data", Kind::Bool).default("no"),
-            Param::new("disable_eviction", Kind::Bool).default("no"),
-            Param::new("grace_period", Kind::Int).default("-1"),
-            Param::new("pod_selector", Kind::Str),
-            Param::new("skip_wait_for_delete_timeout", Kind::Int).default("0"),
-            Param::new("remove_finalizers", Kind::Raw),
-            Param::new("force_delete", Kind::Bool).default("no"),
-            Param::new("stuck_after", Kind::Int).default("30"),
-            Param::new("only_own_cordon", Kind::Bool).default("no"),
+            Param::new("node", ParamType::Str).required(),
+            Param::new("state", ParamType::Str).default("drained").choices(&["drained", "cordoned", "uncordoned"]),
+            Param::new("timeout", ParamType::Int).default("600"),
+            Param::new("force", ParamType::Bool).default("no"),
+            Param::new("ignore_daemonsets", ParamType::Bool).default("no"),
+            Param::new("delete_emptydir_data", ParamType::Bool).default("no"),
+            Param::new("disable_eviction", ParamType::Bool).default("no"),
+            Param::new("grace_period", ParamType::Int).default("-1"),
+            Param::new("pod_selector", ParamType::Str),
+            Param::new("skip_wait_for_delete_timeout", ParamType::Int).default("0"),
+            Param::new("remove_finalizers", ParamType::Raw),
+            Param::new("force_delete", ParamType::Bool).default("no"),
+            Param::new("stuck_after", ParamType::Int).default("30"),
+            Param::new("only_own_cordon", ParamType::Bool).default("no"),
         ],
         kubectl::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 /// The name under which the API server records our cordon.

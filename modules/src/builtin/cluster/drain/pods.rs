@@ -1,9 +1,10 @@
 //! What a drain may do with a pod. The rules are those that `kubectl drain` documents.
 
+use fleetplay_wire::Json;
+
 use super::super::object::{self, list, text};
 use super::blockers::Cause;
 use crate::module::Args;
-use crate::wire::Json;
 
 #[derive(Clone)]
 pub struct Pod(pub Json);

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use fleetplay_pycompat::parse_bool;
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::super::kubectl::{Kubectl, Setback, Trouble};
@@ -9,8 +11,7 @@ use super::super::object;
 use super::budgets;
 use super::pods::Pod;
 use super::scene::Scene;
-use crate::module::{Args, Context, Failure, Result, parse_bool};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Result};
 
 /// Each eviction is a process.
 const AT_ONCE: usize = 8;

@@ -1,11 +1,12 @@
 //! One look at a node and its pods.
 
+use fleetplay_wire::Json;
+
 use super::super::kubectl::Kubectl;
 use super::super::object;
 use super::blockers::Cause;
 use super::pods::{Pod, Treatment};
 use crate::module::{Args, Failure, Result};
-use crate::wire::Json;
 
 #[derive(Default)]
 pub struct Scene {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::super::deadline::Deadline;
@@ -10,7 +11,6 @@ use super::super::kubectl::{self, ADMIN_KUBECONFIGS, Kubectl};
 use super::super::object::{self, list, text};
 use super::probes::Prober;
 use crate::module::{Args, Context, Result};
-use crate::wire::{Json, Object};
 
 /// A kubelet may read its own node.
 const KUBELET_KUBECONFIGS: &[&str] = &["/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubelet.conf"];

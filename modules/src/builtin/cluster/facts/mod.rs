@@ -5,22 +5,27 @@ mod probes;
 
 use std::path::Path;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use self::probes::Prober;
 use super::deadline::Deadline;
 use super::object::{list, text};
 use super::{host, kubectl};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["fleetplay.cluster.facts"],
     summary: "Gathers a host's roles, versions, units and node conditions, each probe under a limit of its own.",
-    params: &[&[Param::new("node", Kind::Str), Param::new("timeout", Kind::Int).default("10")], kubectl::PARAMS],
+    params: &[
+        &[Param::new("node", ParamType::Str), Param::new("timeout", ParamType::Int).default("10")],
+        kubectl::PARAMS,
+    ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().gathers_facts(),
 };
 
 const RUNTIMES: [&str; 3] = ["containerd", "crio", "docker"];

@@ -3,13 +3,13 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::super::Version;
 use super::super::deadline::Deadline;
 use super::super::words::{one_line, some_of, span};
 use crate::module::{Command, Context, Failure, Result};
-use crate::wire::{Json, Object};
 
 /// A probe ends its own program at the deadline, and needs a moment more to say so.
 const GRACE: Duration = Duration::from_secs(1);

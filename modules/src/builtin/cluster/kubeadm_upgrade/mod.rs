@@ -4,6 +4,7 @@ mod phases;
 mod record;
 mod standing;
 
+use fleetplay_pycompat::shlex::join_words;
 use serde_json::json;
 
 use self::phases::Phases;
@@ -12,33 +13,35 @@ use self::standing::Standing;
 use super::deadline::Deadline;
 use super::words::span;
 use super::{Version, kubectl};
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Param, Result, join_words};
+use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["fleetplay.cluster.kubeadm_upgrade"],
     summary: "Upgrades a node with kubeadm, after checking version skew, and times each phase.",
     params: &[
         &[
-            Param::new("version", Kind::Str).required(),
-            Param::new("mode", Kind::Str).default("apply").choices(&["apply", "node"]),
+            Param::new("version", ParamType::Str).required(),
+            Param::new("mode", ParamType::Str).default("apply").choices(&["apply", "node"]),
             // kubeadm waits up to five minutes for each of four static pods, as long again if it rolls one back,
             // and pulls images before that.
-            Param::new("timeout", Kind::Int).default("2400"),
-            Param::new("node", Kind::Str),
-            Param::new("kubeadm", Kind::Path).default("kubeadm"),
-            Param::new("certificate_renewal", Kind::Bool),
-            Param::new("etcd_upgrade", Kind::Bool),
-            Param::new("ignore_preflight_errors", Kind::Strings),
-            Param::new("skip_phases", Kind::Strings),
-            Param::new("patches", Kind::Path),
-            Param::new("rootfs", Kind::Path),
-            Param::new("extra_args", Kind::List),
+            Param::new("timeout", ParamType::Int).default("2400"),
+            Param::new("node", ParamType::Str),
+            Param::new("kubeadm", ParamType::Path).default("kubeadm"),
+            Param::new("certificate_renewal", ParamType::Bool),
+            Param::new("etcd_upgrade", ParamType::Bool),
+            Param::new("ignore_preflight_errors", ParamType::Strings),
+            Param::new("skip_phases", ParamType::Strings),
+            Param::new("patches", ParamType::Path),
+            Param::new("rootfs", ParamType::Path),
+            Param::new("extra_args", ParamType::List),
         ],
         kubectl::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 const LAST_LINES: usize = 3;
@@ -117,7 +120,7 @@ fn command_line(args: &Args) -> Vec<String> {
     for name in ["patches", "rootfs", "kubeconfig"] {
         argv.extend(args.str(name).map(|path| flag(name, path.into())));
     }
-    argv.extend(args.raw("extra_args").map(super::object::list).into_iter().flatten().map(crate::module::to_text));
+    argv.extend(args.raw("extra_args").map(super::object::list).into_iter().flatten().map(fleetplay_pycompat::to_text));
     argv
 }
 

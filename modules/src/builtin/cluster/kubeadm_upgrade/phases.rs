@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
+use fleetplay_wire::{Json, Stream};
 use serde_json::json;
 
 use super::super::words::span;
 use crate::module::Context;
-use crate::wire::{Json, Stream};
 
 /// Tags of helpers that speak in the middle of a phase.
 const ASIDES: &[&str] = &["apiclient", "certs", "dryrun", "patches"];

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use fleetplay_wire::Json;
+
 use super::super::deadline::Deadline;
 use super::super::kubectl::{self, Kubectl};
 use super::super::object::{self, text};
@@ -9,7 +11,6 @@ use super::super::words::{one_line, some_of};
 use super::super::{Version, host};
 use super::record::Record;
 use crate::module::{Args, Command, Context, Failure, Result};
-use crate::wire::Json;
 
 pub struct Standing {
     is_apply: bool,

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use fleetplay_wire::Json;
+
 use super::super::kubectl::Kubectl;
 use super::super::object::{self, text};
 use super::super::words::{one_line, span};
 use super::Pending;
 use crate::module::Result;
-use crate::wire::Json;
 
 const SHOWN: usize = 3;
 

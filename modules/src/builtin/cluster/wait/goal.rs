@@ -1,9 +1,10 @@
 //! What "ready" means for an object, and the reasons why one is not.
 
+use fleetplay_wire::{Json, Object};
+
 use super::super::object::{self, list, text};
 use super::rollout;
 use crate::module::{Args, Failure, Result};
-use crate::wire::{Json, Object};
 
 pub struct Goal<'a> {
     /// Types, each with the status that it must have.

@@ -6,6 +6,7 @@ mod rollout;
 
 use std::collections::HashMap;
 
+use fleetplay_wire::Json;
 use serde::Serialize;
 use serde_json::json;
 
@@ -14,30 +15,31 @@ use super::deadline::Deadline;
 use super::kubectl::{self, Kubectl};
 use super::object;
 use super::words::{some_of, span};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["fleetplay.cluster.wait"],
     summary: "Waits until nodes, workloads, operators or any other objects are ready, and says why some are not.",
     params: &[
         &[
-            Param::new("kind", Kind::Str).required(),
-            Param::new("name", Kind::Strings),
-            Param::new("selector", Kind::Str),
-            Param::new("namespace", Kind::Str),
-            Param::new("all_namespaces", Kind::Bool).default("no"),
-            Param::new("condition", Kind::Strings),
-            Param::new("version", Kind::Str),
-            Param::new("fields", Kind::Dict),
-            Param::new("min_count", Kind::Int).default("1"),
-            Param::new("timeout", Kind::Int).default("600"),
+            Param::new("kind", ParamType::Str).required(),
+            Param::new("name", ParamType::Strings),
+            Param::new("selector", ParamType::Str),
+            Param::new("namespace", ParamType::Str),
+            Param::new("all_namespaces", ParamType::Bool).default("no"),
+            Param::new("condition", ParamType::Strings),
+            Param::new("version", ParamType::Str),
+            Param::new("fields", ParamType::Dict),
+            Param::new("min_count", ParamType::Int).default("1"),
+            Param::new("timeout", ParamType::Int).default("600"),
         ],
         kubectl::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 /// With more pending than this, live output has only their names, and a failure only the first ones' reasons.

@@ -1,7 +1,8 @@
 //! Whether a workload is rolled out: all its pods are of the latest spec, and available.
 
+use fleetplay_wire::Json;
+
 use super::super::object::{self, list, number, text};
-use crate::wire::Json;
 
 pub fn unmet(workload: &Json) -> Vec<String> {
     let Some(progress) = progress(workload) else { return Vec::new() };

@@ -12,18 +12,18 @@ pub use mode::Mode;
 
 use super::diff::Changes;
 use crate::accounts::{Group, User};
-use crate::module::{Args, Context, Failure, Kind, Outcome, Param, Result};
+use crate::module::{Args, Context, Failure, Outcome, Param, ParamType, Result};
 
 pub const PARAMS: &[Param] = &[
-    Param::new("mode", Kind::Raw),
-    Param::new("owner", Kind::Str),
-    Param::new("group", Kind::Str),
-    Param::new("seuser", Kind::Str),
-    Param::new("serole", Kind::Str),
-    Param::new("setype", Kind::Str),
-    Param::new("selevel", Kind::Str),
-    Param::new("attributes", Kind::Str).aliases(&["attr"]),
-    Param::new("unsafe_writes", Kind::Bool),
+    Param::new("mode", ParamType::Raw),
+    Param::new("owner", ParamType::Str),
+    Param::new("group", ParamType::Str),
+    Param::new("seuser", ParamType::Str),
+    Param::new("serole", ParamType::Str),
+    Param::new("setype", ParamType::Str),
+    Param::new("selevel", ParamType::Str),
+    Param::new("attributes", ParamType::Str).aliases(&["attr"]),
+    Param::new("unsafe_writes", ParamType::Bool),
 ];
 
 /// What a task asks of a file. The default asks nothing.
@@ -63,7 +63,7 @@ impl Attributes {
 
     /// For a module that gives `mode` a meaning of its own.
     pub fn without_mode(args: &Args) -> Result<Self> {
-        let by_environment = || crate::module::parse_bool(&std::env::var("ANSIBLE_UNSAFE_WRITES").ok()?);
+        let by_environment = || fleetplay_pycompat::parse_bool(&std::env::var("ANSIBLE_UNSAFE_WRITES").ok()?);
         let flags = args.str("attributes").filter(|text| !text.is_empty()).map(flags::Request::parse);
         Ok(Self {
             mode: None,
@@ -212,7 +212,7 @@ fn refused<'a>(command: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) 
 
 pub fn parse_mode(args: &Args, name: &str) -> Result<Option<Mode>> {
     let stated = args.raw(name).filter(|mode| *mode != "");
-    let details = |mode| format!("bad symbolic permission for mode: {}", crate::module::to_text(mode));
+    let details = |mode| format!("bad symbolic permission for mode: {}", fleetplay_pycompat::to_text(mode));
     stated.map(|mode| Mode::parse(mode).map_err(|why| Failure::new(why).with("details", details(mode)))).transpose()
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::wire::Json;
+use fleetplay_wire::Json;
 
 const ALL_BITS: u32 = 0o7777;
 

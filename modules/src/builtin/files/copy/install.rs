@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::checksum;
+use fleetplay_wire::{Attachment, Json};
 use serde::{Deserialize, Serialize};
 
 use crate::builtin::files::atomic::{Options, Staged, not_written};
 use crate::builtin::files::attributes::text;
-use crate::builtin::files::{checksum, diff};
+use crate::builtin::files::diff;
 use crate::module::{Context, Failure, Result};
-use crate::wire::{Attachment, Json};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Content {

@@ -7,45 +7,48 @@ mod walk;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::checksum;
+use fleetplay_wire::{Json, LARGE_FILE};
 use serde::{Deserialize, Serialize};
 
 use super::atomic::{Options, folder_of};
 use super::attributes::{self, Account, Attributes, Mode, describe, parse_mode, text};
 use super::diff::Changes;
-use super::{checksum, paths};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, LARGE_FILE};
+use super::paths;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 pub use install::{Content, Source};
-pub use walk::{Entry, Item, walk};
+pub use walk::{Item, Walked, walk};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.copy"],
     summary: "Copies a file, a folder or given text to the host, or from one place on it to another.",
     params: &[
         &[
-            Param::new("src", Kind::Path),
-            Param::new("content", Kind::Str),
-            Param::new("dest", Kind::Path).required(),
-            Param::new("remote_src", Kind::Bool).default("no"),
-            Param::new("force", Kind::Bool).default("yes"),
-            Param::new("backup", Kind::Bool).default("no"),
-            Param::new("validate", Kind::Str),
-            Param::new("directory_mode", Kind::Raw),
-            Param::new("follow", Kind::Bool).default("no"),
-            Param::new("local_follow", Kind::Bool),
-            Param::new("checksum", Kind::Str),
-            Param::new("decrypt", Kind::Bool).default("yes"),
+            Param::new("src", ParamType::Path),
+            Param::new("content", ParamType::Str),
+            Param::new("dest", ParamType::Path).required(),
+            Param::new("remote_src", ParamType::Bool).default("no"),
+            Param::new("force", ParamType::Bool).default("yes"),
+            Param::new("backup", ParamType::Bool).default("no"),
+            Param::new("validate", ParamType::Str),
+            Param::new("directory_mode", ParamType::Raw),
+            Param::new("follow", ParamType::Bool).default("no"),
+            Param::new("local_follow", ParamType::Bool),
+            Param::new("checksum", ParamType::Str),
+            Param::new("decrypt", ParamType::Bool).default("yes"),
             // Action plugins that are written in Python upload a file, then name it in `src` and here.
-            Param::new("_original_basename", Kind::Str),
-            Param::new("_offer", Kind::Raw),
+            Param::new("_original_basename", ParamType::Str),
+            Param::new("_offer", ParamType::Raw),
             // No task can read the result, so a large file is spared the passes that give `checksum` and `md5sum`.
-            Param::new("_unregistered", Kind::Bool),
+            Param::new("_unregistered", ParamType::Bool),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.can_be_batched(),
 };
 
 /// What the action found on the controller: the argument `_offer`.
@@ -56,10 +59,10 @@ pub enum Offer {
         name: Option<String>,
         source: Source,
     },
-    Tree(Vec<Entry>),
+    Tree(Vec<Walked>),
 }
 
-struct Task<'a> {
+struct Copying<'a> {
     args: &'a Args,
     /// Its mode is `None` if the source's is to be preserved.
     options: Options,
@@ -71,7 +74,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let preserve = args.str("mode") == Some("preserve");
     let attributes = if preserve { Attributes::without_mode(args)? } else { Attributes::from_args(args)? };
     let for_folders = attributes.with_mode(parse_mode(args, "directory_mode")?);
-    let task = Task { args, options: Options::with(attributes, args), preserve, for_folders };
+    let task = Copying { args, options: Options::with(attributes, args), preserve, for_folders };
     let offer = args.raw("_offer").map(|offer| Offer::deserialize(offer).map_err(Failure::during("_offer")));
     match offer.transpose()? {
         Some(Offer::File { name, source }) => task.file(context, name.as_deref(), &source),
@@ -80,7 +83,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
 }
 
-impl Task<'_> {
+impl Copying<'_> {
     fn on_host(&self, context: &Context) -> Result<Outcome> {
         let src = self.args.path("src");
         let refuse = |why: &str| Err(Failure::new(format!("Source {} {why}", src.display())));

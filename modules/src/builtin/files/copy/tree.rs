@@ -5,13 +5,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Content, Entry, Item, Source, Task, top_name, walk};
+use fleetplay_wire::Json;
+
+use super::{Content, Copying, Item, Source, Walked, top_name, walk};
 use crate::builtin::files::atomic::{Options, folder_of, not_written, temporary};
 use crate::builtin::files::attributes::{Attributes, Mode, describe, text};
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::paths::{followed, make_folders};
 use crate::module::{Context, Failure, Outcome, Result};
-use crate::wire::Json;
 
 const REPORT_EVERY: Duration = Duration::from_secs(2);
 
@@ -28,8 +29,8 @@ struct Report {
     diffs: Vec<Json>,
 }
 
-impl Task<'_> {
-    pub(super) fn offered_tree(&self, context: &Context, entries: &[Entry]) -> Result<Outcome> {
+impl Copying<'_> {
+    pub(super) fn offered_tree(&self, context: &Context, entries: &[Walked]) -> Result<Outcome> {
         let (dest, src) = (self.args.path("dest"), self.args.text("src"));
         let made = make_folders(context, &dest.join(top_name(src)), &self.for_folders, &mut Changes::default())?;
         let report = self.copy_entries(context, dest, entries, Modes::Stated)?;
@@ -52,12 +53,12 @@ impl Task<'_> {
         Ok(describe(outcome.with("md5sum", Json::Null).with("checksum", Json::Null), &top))
     }
 
-    fn copy_entries(&self, context: &Context, root: &Path, entries: &[Entry], modes: Modes) -> Result<Report> {
+    fn copy_entries(&self, context: &Context, root: &Path, entries: &[Walked], modes: Modes) -> Result<Report> {
         let mut report = Report::default();
         let mut stale: Vec<(PathBuf, &Source)> = Vec::new();
         let mut folders = Vec::new();
         let owner_only = self.options.attributes.with_mode(None);
-        for Entry { name, item } in entries {
+        for Walked { name, item } in entries {
             let path = root.join(name);
             match item {
                 Item::Folder { mode } => {

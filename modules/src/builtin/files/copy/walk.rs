@@ -10,7 +10,7 @@ use super::Source;
 use crate::builtin::files::paths;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Walked {
     /// Relative to the destination.
     pub name: PathBuf,
     pub item: Item,
@@ -26,7 +26,7 @@ pub enum Item {
 /// What is under `root`, files first and each folder before its content, with names that start with `prefix`.
 ///
 /// A link that dangles, or leads back to a folder on the way to it, stays a link even with `follow`.
-pub fn walk(root: &Path, prefix: &Path, follow: bool) -> io::Result<Vec<Entry>> {
+pub fn walk(root: &Path, prefix: &Path, follow: bool) -> io::Result<Vec<Walked>> {
     let mut walk = Walk { follow, above: Vec::new(), entries: Vec::new() };
     walk.folder(root, prefix)?;
     Ok(walk.entries)
@@ -35,7 +35,7 @@ pub fn walk(root: &Path, prefix: &Path, follow: bool) -> io::Result<Vec<Entry>> 
 struct Walk {
     follow: bool,
     above: Vec<(u64, u64)>,
-    entries: Vec<Entry>,
+    entries: Vec<Walked>,
 }
 
 impl Walk {
@@ -48,13 +48,14 @@ impl Walk {
             let name = prefix.join(path.file_name().unwrap_or_default());
             let target = path.metadata().ok().filter(|target| !self.above.contains(&(target.dev(), target.ino())));
             match target.filter(|_| self.follow || !path.is_symlink()) {
-                None => self.entries.push(Entry { name, item: Item::Link(path.read_link().map_err(naming(&path))?) }),
+                None => self.entries.push(Walked { name, item: Item::Link(path.read_link().map_err(naming(&path))?) }),
                 Some(found) if found.is_dir() => {
-                    self.entries.push(Entry { name: name.clone(), item: Item::Folder { mode: found.mode() & 0o7777 } });
+                    self.entries
+                        .push(Walked { name: name.clone(), item: Item::Folder { mode: found.mode() & 0o7777 } });
                     self.folder(&path, &name)?;
                 }
                 Some(found) if found.is_file() => {
-                    self.entries.push(Entry { name, item: Item::File(Source::of_file(&path, found.mode())) });
+                    self.entries.push(Walked { name, item: Item::File(Source::of_file(&path, found.mode())) });
                 }
                 Some(_) => return Err(naming(&path)(io::Error::other("not a file, a folder or a link"))),
             }

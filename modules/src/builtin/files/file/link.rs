@@ -4,13 +4,13 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Task, refusal, state_of};
+use super::{FileTask, refusal, state_of};
 use crate::builtin::files::atomic::{folder_of, temporary};
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::{self, followed};
 use crate::module::{Failure, Result};
 
-impl Task<'_> {
+impl FileTask<'_> {
     /// Without `src`, a link keeps its target.
     pub(super) fn link_target(&self) -> Option<PathBuf> {
         self.args.str("src").map(PathBuf::from).or_else(|| self.path.read_link().ok())

@@ -6,42 +6,44 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::attributes::{self, Attributes, describe, text};
 use super::diff::Changes;
 use super::paths::{self, followed};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use times::Times;
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.file"],
     summary: "Makes or removes files, folders and links, and sets their attributes.",
     params: &[
         &[
-            Param::new("path", Kind::Path).required().aliases(&["dest", "name"]),
-            Param::new("state", Kind::Str).choices(&["absent", "directory", "file", "hard", "link", "touch"]),
-            Param::new("src", Kind::Path),
-            Param::new("recurse", Kind::Bool).default("no"),
-            Param::new("force", Kind::Bool).default("no"),
-            Param::new("follow", Kind::Bool).default("yes"),
-            Param::new("modification_time", Kind::Str),
-            Param::new("modification_time_format", Kind::Str).default("%Y%m%d%H%M.%S"),
-            Param::new("access_time", Kind::Str),
-            Param::new("access_time_format", Kind::Str).default("%Y%m%d%H%M.%S"),
+            Param::new("path", ParamType::Path).required().aliases(&["dest", "name"]),
+            Param::new("state", ParamType::Str).choices(&["absent", "directory", "file", "hard", "link", "touch"]),
+            Param::new("src", ParamType::Path),
+            Param::new("recurse", ParamType::Bool).default("no"),
+            Param::new("force", ParamType::Bool).default("no"),
+            Param::new("follow", ParamType::Bool).default("yes"),
+            Param::new("modification_time", ParamType::Str),
+            Param::new("modification_time_format", ParamType::Str).default("%Y%m%d%H%M.%S"),
+            Param::new("access_time", ParamType::Str),
+            Param::new("access_time_format", ParamType::Str).default("%Y%m%d%H%M.%S"),
             // Action plugins that are written in Python send these two.
-            Param::new("_original_basename", Kind::Str),
-            Param::new("_diff_peek", Kind::Bool),
+            Param::new("_original_basename", ParamType::Str),
+            Param::new("_diff_peek", ParamType::Bool),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.can_be_batched(),
 };
 
-struct Task<'a> {
+struct FileTask<'a> {
     context: &'a Context,
     args: &'a Args,
     path: PathBuf,
@@ -76,7 +78,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     attributes.check_accounts(context, &path)?;
     let path = followed(&path, args.flag("follow") && matches!(state, "file" | "directory"));
     let (times, changes) = (Times::from_args(args, state == "touch")?, Changes::of(&path));
-    let mut task = Task { context, args, path, attributes, times, changes };
+    let mut task = FileTask { context, args, path, attributes, times, changes };
     match state {
         "absent" => return task.remove(),
         "directory" => task.directory()?,
@@ -110,7 +112,7 @@ fn peek(path: &Path) -> Outcome {
     describe(outcome.with("state", "absent"), path)
 }
 
-impl Task<'_> {
+impl FileTask<'_> {
     fn settle(&mut self, path: &Path) -> Result<()> {
         self.attributes.apply_noting(self.context, path, &mut self.changes)?;
         self.times.apply(self.context, path, &mut self.changes)

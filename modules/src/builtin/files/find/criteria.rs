@@ -5,11 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use fleetplay_pycompat::encoding::Encoding;
+use fleetplay_pycompat::regex::{self, Flags, Regex};
+use fleetplay_pycompat::to_text;
+
 use crate::builtin::files::attributes::{Mode, mode};
-use crate::builtin::files::encoding::Encoding;
 use crate::builtin::files::paths::name_of;
-use crate::builtin::files::python_regex::{self, Flags, Regex};
-use crate::module::{Args, Failure, Result, to_text};
+use crate::module::{Args, Failure, Result};
 
 const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
 const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
@@ -28,9 +30,8 @@ pub struct Criteria<'a> {
 
 impl<'a> Criteria<'a> {
     pub fn from_args(args: &'a Args) -> Result<Self> {
-        let compile = |pattern: &str| python_regex::compile(pattern, Flags::default()).map_err(Failure::new);
-        let name_pattern =
-            |text| if args.flag("use_regex") { compile(text) } else { compile(&python_regex::from_glob(text)) };
+        let compile = |pattern: &str| regex::compile(pattern, Flags::default()).map_err(Failure::new);
+        let name_pattern = |text| if args.flag("use_regex") { compile(text) } else { compile(&regex::from_glob(text)) };
         let names = |name| args.strings(name).into_iter().map(name_pattern).collect::<Result<Vec<_>>>();
         let mode = args.raw("mode").map(|mode| match mode.is_string() {
             true => Mode::parse(mode).map(|mode| mode.resolve(0, false, mode::umask())).map_err(Failure::new),
@@ -67,7 +68,7 @@ impl<'a> Criteria<'a> {
         let named_by = |patterns: &[Regex]| {
             patterns
                 .iter()
-                .try_fold(false, |any, pattern| Ok::<_, String>(any || python_regex::matches_start(pattern, &name)?))
+                .try_fold(false, |any, pattern| Ok::<_, String>(any || regex::matches_start(pattern, &name)?))
         };
         Ok(right_type
             && (self.args.flag("hidden") || !name.starts_with('.'))
@@ -93,13 +94,13 @@ impl<'a> Criteria<'a> {
             })?;
             let text = text.replace("\r\n", "\n");
             if whole {
-                return python_regex::occurs(pattern, &text);
+                return regex::occurs(pattern, &text);
             }
             if length.unwrap_or(0) == 0 {
                 return Ok(false);
             }
             for line in text.split_inclusive('\n') {
-                if python_regex::matches_start(pattern, line)? {
+                if regex::matches_start(pattern, line)? {
                     return Ok(true);
                 }
             }

@@ -5,41 +5,48 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use fleetplay_pycompat::checksum;
+use fleetplay_pycompat::strerror;
+use fleetplay_wire::{Json, Object};
+
 use super::attributes::text;
-use super::{checksum, paths, stat};
+use super::{paths, stat};
 use crate::accounts::{Group, User};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, expand_path};
-use crate::wire::{Json, Object};
+use crate::module::{
+    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_path,
+};
 use criteria::Criteria;
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.find"],
     summary: "Lists the files under some folders that fit the given criteria.",
     params: &[&[
-        Param::new("paths", Kind::Strings).required().aliases(&["name", "path"]),
-        Param::new("patterns", Kind::Strings).aliases(&["pattern"]),
-        Param::new("excludes", Kind::Strings).aliases(&["exclude"]),
-        Param::new("use_regex", Kind::Bool).default("no"),
-        Param::new("contains", Kind::Str),
-        Param::new("read_whole_file", Kind::Bool).default("no"),
-        Param::new("encoding", Kind::Str),
-        Param::new("file_type", Kind::Str).default("file").choices(&["any", "directory", "file", "link"]),
-        Param::new("age", Kind::Str),
-        Param::new("age_stamp", Kind::Str).default("mtime").choices(&["atime", "ctime", "mtime"]),
-        Param::new("size", Kind::Str),
-        Param::new("mode", Kind::Raw),
-        Param::new("exact_mode", Kind::Bool).default("yes"),
-        Param::new("recurse", Kind::Bool).default("no"),
-        Param::new("depth", Kind::Int),
-        Param::new("limit", Kind::Int),
-        Param::new("hidden", Kind::Bool).default("no"),
-        Param::new("follow", Kind::Bool).default("no"),
-        Param::new("get_checksum", Kind::Bool).default("no"),
-        checksum::PARAM,
+        Param::new("paths", ParamType::Strings).required().aliases(&["name", "path"]),
+        Param::new("patterns", ParamType::Strings).aliases(&["pattern"]),
+        Param::new("excludes", ParamType::Strings).aliases(&["exclude"]),
+        Param::new("use_regex", ParamType::Bool).default("no"),
+        Param::new("contains", ParamType::Str),
+        Param::new("read_whole_file", ParamType::Bool).default("no"),
+        Param::new("encoding", ParamType::Str),
+        Param::new("file_type", ParamType::Str).default("file").choices(&["any", "directory", "file", "link"]),
+        Param::new("age", ParamType::Str),
+        Param::new("age_stamp", ParamType::Str).default("mtime").choices(&["atime", "ctime", "mtime"]),
+        Param::new("size", ParamType::Str),
+        Param::new("mode", ParamType::Raw),
+        Param::new("exact_mode", ParamType::Bool).default("yes"),
+        Param::new("recurse", ParamType::Bool).default("no"),
+        Param::new("depth", ParamType::Int),
+        Param::new("limit", ParamType::Int),
+        Param::new("hidden", ParamType::Bool).default("no"),
+        Param::new("follow", ParamType::Bool).default("no"),
+        Param::new("get_checksum", ParamType::Bool).default("no"),
+        super::stat::CHECKSUM_ALGORITHM,
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads(),
 };
 
 struct Search<'a> {
@@ -91,12 +98,8 @@ impl Search<'_> {
             Ok((identity, _)) if above.contains(&identity) || self.is_full() => return Ok(()),
             Ok(listed) => listed,
             Err(error) => {
-                let why = format!(
-                    "[Errno {}] {}: '{}'",
-                    error.raw_os_error().unwrap_or(0),
-                    paths::reason(&error),
-                    text(folder)
-                );
+                let why =
+                    format!("[Errno {}] {}: '{}'", error.raw_os_error().unwrap_or(0), strerror(&error), text(folder));
                 self.skipped.insert(text(folder), why.into());
                 return Ok(());
             }
@@ -111,7 +114,7 @@ impl Search<'_> {
                 _ if self.is_full() => return Ok(()),
                 Ok(found) if self.criteria.accept(path, &found)? => self.report(path, &found),
                 Ok(_) => {}
-                Err(error) => drop(self.skipped.insert(text(path), paths::reason(&error).into())),
+                Err(error) => drop(self.skipped.insert(text(path), strerror(&error).into())),
             }
         }
         above.push(identity);

@@ -1,41 +1,45 @@
 mod section;
 
+use fleetplay_pycompat::encoding::{narrow, widen};
+use fleetplay_pycompat::to_text;
+use fleetplay_wire::Json;
+
 use super::atomic::{self, Options, folder_of};
 use super::attributes::{self, Attributes, describe, text};
 use super::diff::Changes;
 use super::edit::Edit;
-use super::encoding::{narrow, widen};
 use super::paths::{followed, make_folders};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, to_text};
-use crate::wire::Json;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use section::{Setting, Wish};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["community.general.ini_file", "ini_file"],
     summary: "Sets or removes an option or a section of an INI file, and leaves the rest as it is.",
     params: &[
         &[
-            Param::new("path", Kind::Path).required().aliases(&["dest"]),
-            Param::new("section", Kind::Str),
-            Param::new("section_has_values", Kind::List),
-            Param::new("option", Kind::Str),
-            Param::new("value", Kind::Str),
-            Param::new("values", Kind::Strings),
-            Param::new("state", Kind::Str).default("present").choices(&["absent", "present"]),
-            Param::new("exclusive", Kind::Bool).default("yes"),
-            Param::new("no_extra_spaces", Kind::Bool).default("no"),
-            Param::new("ignore_spaces", Kind::Bool).default("no"),
-            Param::new("allow_no_value", Kind::Bool).default("no"),
-            Param::new("modify_inactive_option", Kind::Bool).default("yes"),
-            Param::new("create", Kind::Bool).default("yes"),
-            Param::new("follow", Kind::Bool).default("no"),
-            Param::new("backup", Kind::Bool).default("no"),
+            Param::new("path", ParamType::Path).required().aliases(&["dest"]),
+            Param::new("section", ParamType::Str),
+            Param::new("section_has_values", ParamType::List),
+            Param::new("option", ParamType::Str),
+            Param::new("value", ParamType::Str),
+            Param::new("values", ParamType::Strings),
+            Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
+            Param::new("exclusive", ParamType::Bool).default("yes"),
+            Param::new("no_extra_spaces", ParamType::Bool).default("no"),
+            Param::new("ignore_spaces", ParamType::Bool).default("no"),
+            Param::new("allow_no_value", ParamType::Bool).default("no"),
+            Param::new("modify_inactive_option", ParamType::Bool).default("yes"),
+            Param::new("create", ParamType::Bool).default("yes"),
+            Param::new("follow", ParamType::Bool).default("no"),
+            Param::new("backup", ParamType::Bool).default("no"),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 /// An option that a section must have, with one of these values if any are given.

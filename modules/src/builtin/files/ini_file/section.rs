@@ -1,6 +1,7 @@
 //! Changes to one option, within the lines of one section.
 
-use crate::builtin::files::encoding::widen;
+use fleetplay_pycompat::encoding::widen;
+
 use crate::module::Args;
 
 const BLANKS: [char; 2] = [' ', '\t'];

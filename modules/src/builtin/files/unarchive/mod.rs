@@ -11,38 +11,42 @@ use tempfile::TempPath;
 
 use super::atomic::receive_to_file;
 use super::attributes::{self, Attributes, describe, text};
-use crate::builtin::network::http::{self, Request};
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Output, Param, Result};
+use crate::builtin::network::http;
+use crate::module::{
+    Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits,
+};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.unarchive"],
     summary: "Unpacks a tar or zip archive from the controller, the host or a URL.",
     params: &[
         &[
-            Param::new("src", Kind::Path).required(),
-            Param::new("dest", Kind::Path).required(),
-            Param::new("remote_src", Kind::Bool).default("no"),
-            Param::new("copy", Kind::Bool),
-            Param::new("creates", Kind::Path),
-            Param::new("list_files", Kind::Bool).default("no"),
-            Param::new("keep_newer", Kind::Bool).default("no"),
-            Param::new("include", Kind::Strings),
-            Param::new("exclude", Kind::Strings),
-            Param::new("extra_opts", Kind::Strings),
-            Param::new("validate_certs", Kind::Bool).default("yes"),
-            Param::new("io_buffer_size", Kind::Int).default("65536"),
-            Param::new("decrypt", Kind::Bool).default("yes"),
+            Param::new("src", ParamType::Path).required(),
+            Param::new("dest", ParamType::Path).required(),
+            Param::new("remote_src", ParamType::Bool).default("no"),
+            Param::new("copy", ParamType::Bool),
+            Param::new("creates", ParamType::Path),
+            Param::new("list_files", ParamType::Bool).default("no"),
+            Param::new("keep_newer", ParamType::Bool).default("no"),
+            Param::new("include", ParamType::Strings),
+            Param::new("exclude", ParamType::Strings),
+            Param::new("extra_opts", ParamType::Strings),
+            Param::new("validate_certs", ParamType::Bool).default("yes"),
+            Param::new("io_buffer_size", ParamType::Int).default("65536"),
+            Param::new("decrypt", ParamType::Bool).default("yes"),
             // Why the controller has no archive to offer.
-            Param::new("_missing", Kind::Str),
+            Param::new("_missing", ParamType::Str),
         ],
         attributes::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
-struct Task<'a> {
+struct Extraction<'a> {
     context: &'a Context,
     args: &'a Args,
     attributes: Attributes,
@@ -76,7 +80,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         ));
     }
     let (attributes, brought) = (Attributes::from_args(args)?, bring(context, args)?);
-    let task = Task { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
+    let task =
+        Extraction { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
     let survey = task.survey()?;
     let mut outcome =
         Outcome::unchanged().with("handler", survey.handler).with("dest", text(&dest)).with("src", shown_source(args));
@@ -101,7 +106,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 }
 
 fn shown_source(args: &Args) -> String {
-    http::masked(args.text("src"))
+    fleetplay_http::masked(args.text("src"))
 }
 
 /// The archive from the controller or a URL, unless it lies on the host.
@@ -116,11 +121,11 @@ fn bring(context: &Context, args: &Args) -> Result<Option<TempPath>> {
         return Ok(None);
     }
     let mut file = super::atomic::scratch_file()?;
-    http::download(context, Request::from_args(args.text("src"), args), &mut file)?;
+    http::download(context, http::request(args.text("src"), args), &mut file)?;
     Ok(Some(file.into_temp_path()))
 }
 
-impl Task<'_> {
+impl Extraction<'_> {
     fn survey(&self) -> Result<Survey> {
         let refuse = |why: &str| Failure::new(format!("Source '{}' {why}", shown_source(self.args)));
         if !self.archive.is_file() {

@@ -1,6 +1,6 @@
 //! Tar archives, through GNU tar, whose options `extra_opts` are.
 
-use super::{Survey, Task, shown_source};
+use super::{Extraction, Survey, shown_source};
 use crate::builtin::files::attributes::text;
 use crate::module::{Failure, Result};
 
@@ -12,7 +12,7 @@ const COMPRESSIONS: &[(&[u8], &str, &str)] = &[
     (b"\x28\xb5\x2f\xfd", "TarZstdArchive", "--use-compress-program=zstd"),
 ];
 
-impl Task<'_> {
+impl Extraction<'_> {
     pub(super) fn survey_tar(&self, start: &[u8]) -> Result<Survey> {
         let (tar, args) = (self.program(&["gtar", "tar"])?, self.args);
         let compression = COMPRESSIONS.iter().find(|kind| start.starts_with(kind.0));

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use super::{Survey, Task, shown_source};
+use fleetplay_pycompat::regex::{self, Flags};
+
+use super::{Extraction, Survey, shown_source};
 use crate::builtin::files::attributes::text;
-use crate::builtin::files::python_regex::{self, Flags};
 use crate::module::{Failure, Result};
 
 struct Member {
@@ -18,16 +19,16 @@ struct Member {
     modified: Option<i64>,
 }
 
-impl Task<'_> {
+impl Extraction<'_> {
     pub(super) fn survey_zip(&self) -> Result<Survey> {
         let (unzip, args) = (self.program(&["unzip"])?, self.args);
         let unreadable = Failure::during(format!("Failed to find handler for \"{}\"", shown_source(args)));
         let mut members = File::open(self.archive).and_then(members).map_err(unreadable)?;
         let (include, exclude) = (args.strings("include"), args.strings("exclude"));
         for (globs, keeps) in [(&include, true), (&exclude, false)].into_iter().filter(|(globs, _)| !globs.is_empty()) {
-            let any = globs.iter().map(|glob| python_regex::from_glob(glob)).collect::<Vec<_>>().join("|");
-            let pattern = python_regex::compile(&any, Flags::default()).map_err(Failure::new)?;
-            members.retain(|member| python_regex::occurs(&pattern, &member.name) == Ok(keeps));
+            let any = globs.iter().map(|glob| regex::from_glob(glob)).collect::<Vec<_>>().join("|");
+            let pattern = regex::compile(&any, Flags::default()).map_err(Failure::new)?;
+            members.retain(|member| regex::occurs(&pattern, &member.name) == Ok(keeps));
         }
         let options = args.strings("extra_opts");
         if options.contains(&"-j") {

@@ -1,12 +1,12 @@
 //! The `archive` argument.
 
-use super::Task;
+use super::GitTask;
 use crate::builtin::files::atomic::{Options, scratch_file};
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::copy::Source;
 use crate::module::{Failure, Result};
 
-impl Task<'_> {
+impl GitTask<'_> {
     /// Says whether the archive was missing or different.
     pub(super) fn archive(&self) -> Result<bool> {
         let path = self.args.path("archive");

@@ -1,6 +1,6 @@
 //! Getting a revision from the remote into the working tree.
 
-use super::Task;
+use super::GitTask;
 use crate::builtin::files::attributes::text;
 use crate::module::{Failure, Result};
 
@@ -53,7 +53,7 @@ impl Revision {
     }
 }
 
-impl Task<'_> {
+impl GitTask<'_> {
     /// A shallow history can only start from something that has a name.
     fn depth(&self, revision: &Revision) -> Option<String> {
         let depth = self.args.int("depth").filter(|depth| *depth > 0)?;

@@ -8,46 +8,50 @@ use serde_json::json;
 
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::resolve;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result, expand_home};
+use crate::module::{
+    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
+};
 use checkout::Revision;
 use program::Git;
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.git"],
     summary: "Clones a git repository, and keeps it at a branch, tag or commit.",
     params: &[&[
-        Param::new("repo", Kind::Str).required().aliases(&["name"]),
-        Param::new("dest", Kind::Path),
-        Param::new("version", Kind::Str).default("HEAD"),
-        Param::new("remote", Kind::Str).default("origin"),
-        Param::new("refspec", Kind::Str),
-        Param::new("reference", Kind::Str),
-        Param::new("depth", Kind::Int),
-        Param::new("single_branch", Kind::Bool).default("no"),
-        Param::new("bare", Kind::Bool).default("no"),
-        Param::new("clone", Kind::Bool).default("yes"),
-        Param::new("update", Kind::Bool).default("yes"),
-        Param::new("force", Kind::Bool).default("no"),
-        Param::new("recursive", Kind::Bool).default("yes"),
-        Param::new("track_submodules", Kind::Bool).default("no"),
-        Param::new("verify_commit", Kind::Bool).default("no"),
-        Param::new("gpg_allowlist", Kind::Strings).aliases(&["gpg_whitelist"]),
-        Param::new("accept_hostkey", Kind::Bool).default("no"),
-        Param::new("accept_newhostkey", Kind::Bool).default("no"),
-        Param::new("key_file", Kind::Path),
-        Param::new("ssh_opts", Kind::Str),
-        Param::new("executable", Kind::Path),
-        Param::new("umask", Kind::Raw),
-        Param::new("archive", Kind::Path),
-        Param::new("archive_prefix", Kind::Str),
-        Param::new("separate_git_dir", Kind::Path),
+        Param::new("repo", ParamType::Str).required().aliases(&["name"]),
+        Param::new("dest", ParamType::Path),
+        Param::new("version", ParamType::Str).default("HEAD"),
+        Param::new("remote", ParamType::Str).default("origin"),
+        Param::new("refspec", ParamType::Str),
+        Param::new("reference", ParamType::Str),
+        Param::new("depth", ParamType::Int),
+        Param::new("single_branch", ParamType::Bool).default("no"),
+        Param::new("bare", ParamType::Bool).default("no"),
+        Param::new("clone", ParamType::Bool).default("yes"),
+        Param::new("update", ParamType::Bool).default("yes"),
+        Param::new("force", ParamType::Bool).default("no"),
+        Param::new("recursive", ParamType::Bool).default("yes"),
+        Param::new("track_submodules", ParamType::Bool).default("no"),
+        Param::new("verify_commit", ParamType::Bool).default("no"),
+        Param::new("gpg_allowlist", ParamType::Strings).aliases(&["gpg_whitelist"]),
+        Param::new("accept_hostkey", ParamType::Bool).default("no"),
+        Param::new("accept_newhostkey", ParamType::Bool).default("no"),
+        Param::new("key_file", ParamType::Path),
+        Param::new("ssh_opts", ParamType::Str),
+        Param::new("executable", ParamType::Path),
+        Param::new("umask", ParamType::Raw),
+        Param::new("archive", ParamType::Path),
+        Param::new("archive_prefix", ParamType::Str),
+        Param::new("separate_git_dir", ParamType::Path),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
-struct Task<'a> {
+struct GitTask<'a> {
     context: &'a Context,
     args: &'a Args,
     git: Git<'a>,
@@ -61,7 +65,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let repo = expand_home(args.text("repo"));
     let url = if repo.starts_with('/') { format!("file://{repo}") } else { repo };
     let dest = std::path::absolute(args.str("dest").unwrap_or(".")).map_err(Failure::during("dest"))?;
-    let task = Task { context, args, git: Git::new(context, args, &dest)?, url, dest };
+    let task = GitTask { context, args, git: Git::new(context, args, &dest)?, url, dest };
     let exists = args.has("dest") && task.dest.join(if args.flag("bare") { "config" } else { ".git" }).exists();
     let (outcome, changed) = if exists { task.update()? } else { task.create()? };
     if !args.has("archive") || !task.dest.exists() || context.check_mode && changed {
@@ -96,7 +100,7 @@ fn check_arguments(args: &Args) -> Result<()> {
     Ok(())
 }
 
-impl Task<'_> {
+impl GitTask<'_> {
     fn create(&self) -> Result<(Outcome, bool)> {
         let revision = self.find_revision(None)?;
         let mut after = revision.commit().to_owned();

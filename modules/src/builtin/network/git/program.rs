@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use fleetplay_http::masked;
+
 use crate::builtin::files::attributes::text;
-use crate::builtin::network::http::masked;
 use crate::module::{Args, Command, Context, Failure, Output, Result};
 
 pub struct Git<'a> {
@@ -58,7 +59,7 @@ impl<'a> Git<'a> {
 
 /// `None` if the task has no wishes, so that the user's own `core.sshCommand` counts. Without a terminal, ssh cannot ask.
 fn ssh_command(args: &Args) -> Option<String> {
-    let quote = |word: &str| crate::module::join_words([word]);
+    let quote = |word: &str| fleetplay_pycompat::shlex::join_words([word]);
     let options: Vec<String> = [
         args.str("ssh_opts").map(String::from),
         args.flag("accept_hostkey").then(|| "-o StrictHostKeyChecking=no".into()),

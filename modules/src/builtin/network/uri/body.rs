@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetplay_http::Headers;
+use fleetplay_pycompat::json;
+use fleetplay_pycompat::to_text;
+use fleetplay_wire::{Json, Object};
 
 use crate::builtin::files::paths::name_of;
-use crate::builtin::network::http::{self, Headers};
-use crate::module::{Args, Context, Failure, Result, json_text, to_text};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Result};
 
 const MEDIA_TYPES: &[(&str, &str)] = &[
     ("txt", "text/plain"),
@@ -28,7 +30,7 @@ pub fn encode(context: &Context, args: &Args, headers: &mut Headers) -> Result<O
         ("form-multipart", _) => return Err(Failure::new("body must be a mapping when body_format is form-multipart")),
         ("json", body) => {
             headers.set_default("Content-Type", "application/json");
-            body.map(|body| body.as_str().map_or_else(|| json_text(body), String::from))
+            body.map(|body| body.as_str().map_or_else(|| json::dumps(body), String::from))
         }
         ("form-urlencoded", Some(body)) if !body.is_string() => Some(form(body)?),
         (_, Some(Json::Array(_) | Json::Object(_))) => {
@@ -47,7 +49,7 @@ fn form(body: &Json) -> Result<String> {
     };
     let malformed = || Failure::new("failed to parse body as form_urlencoded: give a mapping or a list of pairs");
     let quote = |text: &str| {
-        http::encode(text, |byte| byte.is_ascii_alphanumeric() || b"_.-~ ".contains(&byte)).replace(' ', "+")
+        fleetplay_http::encode(text, |byte| byte.is_ascii_alphanumeric() || b"_.-~ ".contains(&byte)).replace(' ', "+")
     };
     let mut fields = Vec::new();
     for (name, value) in pairs.ok_or_else(malformed)? {
@@ -59,7 +61,7 @@ fn form(body: &Json) -> Result<String> {
 }
 
 fn multipart(context: &Context, fields: &Object, headers: &mut Headers) -> Result<Vec<u8>> {
-    let boundary = hex::encode(http::random_bytes::<16>());
+    let boundary = hex::encode(fleetplay_http::random_bytes::<16>());
     headers.set("Content-Type", format!("multipart/form-data; boundary={boundary}"));
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by_key(|(name, _)| *name);

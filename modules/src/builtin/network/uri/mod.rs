@@ -3,47 +3,51 @@ mod body;
 use std::path::Path;
 use std::time::Instant;
 
-use super::http::{self, Redirects, Request, Response, Upload};
+use fleetplay_http::{Redirects, Response, Upload};
+use fleetplay_pycompat::encoding::Encoding;
+use fleetplay_wire::{Json, Object};
+
+use super::http;
 use crate::builtin::files::atomic::{Options, Staged, receive_to_file};
 use crate::builtin::files::attributes::{self, describe, text};
-use crate::builtin::files::encoding::Encoding;
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Param, Result};
-use crate::wire::{Json, Object};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.uri"],
     summary: "Makes an HTTP request from the host.",
     params: &[
         http::PARAMS,
         &[
-            Param::new("method", Kind::Str).default("GET"),
-            Param::new("body", Kind::Raw),
-            Param::new("body_format", Kind::Str).default("raw").choices(&[
+            Param::new("method", ParamType::Str).default("GET"),
+            Param::new("body", ParamType::Raw),
+            Param::new("body_format", ParamType::Str).default("raw").choices(&[
                 "form-urlencoded",
                 "json",
                 "raw",
                 "form-multipart",
             ]),
-            Param::new("src", Kind::Path),
-            Param::new("remote_src", Kind::Bool).default("no"),
-            Param::new("dest", Kind::Path),
-            Param::new("return_content", Kind::Bool).default("no"),
-            Param::new("status_code", Kind::Strings).default("200"),
-            Param::new("follow_redirects", Kind::Str)
+            Param::new("src", ParamType::Path),
+            Param::new("remote_src", ParamType::Bool).default("no"),
+            Param::new("dest", ParamType::Path),
+            Param::new("return_content", ParamType::Bool).default("no"),
+            Param::new("status_code", ParamType::Strings).default("200"),
+            Param::new("follow_redirects", ParamType::Str)
                 .default("safe")
                 .choices(&["all", "no", "none", "safe", "urllib2", "yes"]),
-            Param::new("timeout", Kind::Int).default("30"),
-            Param::new("creates", Kind::Path),
-            Param::new("removes", Kind::Path),
-            Param::new("url_username", Kind::Str).aliases(&["user"]),
-            Param::new("unix_socket", Kind::Path),
-            Param::new("ca_path", Kind::Path),
+            Param::new("timeout", ParamType::Int).default("30"),
+            Param::new("creates", ParamType::Path),
+            Param::new("removes", ParamType::Path),
+            Param::new("url_username", ParamType::Str).aliases(&["user"]),
+            Param::new("unix_socket", ParamType::Path),
+            Param::new("ca_path", ParamType::Path),
         ],
         attributes::PARAMS,
     ],
     lacks: http::LACKS,
     check_mode: false,
-    run,
+    traits: Traits::NONE,
 };
 
 /// Result fields that no header may stand in for, since they steer the run or tell the outcome.
@@ -77,13 +81,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             return Ok(Outcome::unchanged().with("stdout", format!("skipped, since '{path}' {why}")));
         }
     }
-    let (started, mut request) = (Instant::now(), Request::from_args(args.text("url"), args));
+    let (started, mut request) = (Instant::now(), http::request(args.text("url"), args));
     request.method = args.text("method").to_uppercase();
     if request.method.is_empty() || !request.method.chars().all(|c| c.is_ascii_uppercase()) {
         return Err(Failure::new("Parameter 'method' needs to be a single word in uppercase, like GET or POST."));
     }
     request.redirects = Redirects::named(args.text("follow_redirects"));
-    request.unless_current(args.path("dest"), args.flag("force"));
+    http::unless_current(&mut request, args.path("dest"), args.flag("force"));
     let received = context.attachment(0).filter(|_| args.has("src")).map(|_| receive_to_file(context)).transpose()?;
     request.body = match received.as_deref().or(args.str("src").map(Path::new)) {
         Some(path) if !path.is_file() => {
@@ -95,13 +99,14 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if request.body.is_some() {
         request.headers.set_default("Content-Type", "application/x-www-form-urlencoded");
     }
-    let (outcome, status, message) = match request.send_for(context) {
+    let (outcome, status, message) = match http::send(context, request) {
         Ok(mut response) => {
             let status = i32::from(response.status);
             (read(context, args, &mut response, wanted.contains(&status))?, status, response.message())
         }
         Err(why) => {
-            let outcome = Outcome::unchanged().with("redirected", false).with("url", http::masked(args.text("url")));
+            let outcome =
+                Outcome::unchanged().with("redirected", false).with("url", fleetplay_http::masked(args.text("url")));
             (outcome.with_some("content", args.flag("return_content").then_some("")), -1, why)
         }
     };
@@ -120,7 +125,7 @@ fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool
     let is_read = may_be_json || args.flag("return_content");
     let mut content = Vec::new();
     if is_read {
-        response.save(context, &mut content)?;
+        http::save(context, response, &mut content)?;
     }
     if let Some(dest) = args.str("dest").map(Path::new).filter(|_| is_wanted) {
         let dest = if dest.is_dir() { dest.join(response.file_name()) } else { dest.into() };
@@ -132,13 +137,13 @@ fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool
             if is_read {
                 response.body = Box::new(std::io::Cursor::new(content.clone()));
             }
-            response.save(context, &mut staged.file)?;
+            http::save(context, response, &mut staged.file)?;
             staged.commit(context)?;
             outcome.set("changed", true);
         }
         outcome = describe(outcome.with("path", text(&dest)), &dest);
     }
-    let encoding = http::parameter(&content_type, "charset").and_then(|name| Encoding::named(name).ok());
+    let encoding = fleetplay_http::parameter(&content_type, "charset").and_then(|name| Encoding::named(name).ok());
     let content = encoding
         .and_then(|encoding| encoding.decode(&content))
         .unwrap_or_else(|| String::from_utf8_lossy(&content).into());
@@ -158,7 +163,8 @@ fn header_fields(response: &Response) -> Outcome {
     if response.status < 300 {
         let cookies: Object =
             response.cookies.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
-        outcome = outcome.with("cookies", cookies).with("cookies_string", http::cookie_text(&response.cookies));
+        outcome =
+            outcome.with("cookies", cookies).with("cookies_string", fleetplay_http::cookie_text(&response.cookies));
     }
     let outcome = outcome.with("redirected", response.redirected).with("url", response.url.to_string());
     outcome.with_some("location", location.map(|location| location.to_string()))

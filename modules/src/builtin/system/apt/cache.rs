@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use crate::builtin::system::package_lock::{Lock, Locks};
 use crate::builtin::system::tool::{self, Tool};
-use crate::module::{Args, Context, Kind, Param, Result};
+use crate::module::{Args, Context, Param, ParamType, Result};
 
 pub const RETRY_PARAMS: &[Param] = &[
-    Param::new("update_cache_retries", Kind::Int).default("5"),
-    Param::new("update_cache_retry_max_delay", Kind::Int).default("12"),
+    Param::new("update_cache_retries", ParamType::Int).default("5"),
+    Param::new("update_cache_retry_max_delay", ParamType::Int).default("12"),
 ];
 
 const LOCKS: Locks =

@@ -5,59 +5,61 @@ pub mod dpkg;
 mod policy;
 mod wanted;
 
+use fleetplay_pycompat::fnmatch;
 use serde_json::json;
 
 use self::dpkg::{Package, Status};
 use self::wanted::Wanted;
 use super::package_lock::{Lock, Locks};
-use super::read;
 use super::tool::{self, Tool};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Output, Param, Result};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
-pub const MODULE: Module = Module {
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.apt"],
     summary: "Installs, upgrades and removes Debian packages.",
     params: &[
         &[
-            Param::new("name", Kind::Strings).aliases(&["package", "pkg"]),
-            Param::new("state", Kind::Str).default("present").choices(&[
+            Param::new("name", ParamType::Strings).aliases(&["package", "pkg"]),
+            Param::new("state", ParamType::Str).default("present").choices(&[
                 "absent",
                 "build-dep",
                 "fixed",
                 "latest",
                 "present",
             ]),
-            Param::new("deb", Kind::Path),
-            Param::new("upgrade", Kind::Str).default("no").choices(&["dist", "full", "no", "safe", "yes"]),
-            Param::new("update_cache", Kind::Bool).aliases(&["update-cache"]),
-            Param::new("cache_valid_time", Kind::Int).default("0"),
-            Param::new("purge", Kind::Bool).default("no"),
-            Param::new("default_release", Kind::Str).aliases(&["default-release"]),
-            Param::new("install_recommends", Kind::Bool).aliases(&["install-recommends"]),
-            Param::new("force", Kind::Bool).default("no"),
-            Param::new("dpkg_options", Kind::Str).default("force-confdef,force-confold"),
-            Param::new("autoremove", Kind::Bool).default("no"),
-            Param::new("autoclean", Kind::Bool).default("no"),
-            Param::new("clean", Kind::Bool).default("no"),
-            Param::new("fail_on_autoremove", Kind::Bool).default("no"),
-            Param::new("policy_rc_d", Kind::Int),
-            Param::new("only_upgrade", Kind::Bool).default("no"),
-            Param::new("force_apt_get", Kind::Bool).default("no"),
-            Param::new("allow_unauthenticated", Kind::Bool).default("no").aliases(&["allow-unauthenticated"]),
-            Param::new("allow_downgrade", Kind::Bool).default("no").aliases(&[
+            Param::new("deb", ParamType::Path),
+            Param::new("upgrade", ParamType::Str).default("no").choices(&["dist", "full", "no", "safe", "yes"]),
+            Param::new("update_cache", ParamType::Bool).aliases(&["update-cache"]),
+            Param::new("cache_valid_time", ParamType::Int).default("0"),
+            Param::new("purge", ParamType::Bool).default("no"),
+            Param::new("default_release", ParamType::Str).aliases(&["default-release"]),
+            Param::new("install_recommends", ParamType::Bool).aliases(&["install-recommends"]),
+            Param::new("force", ParamType::Bool).default("no"),
+            Param::new("dpkg_options", ParamType::Str).default("force-confdef,force-confold"),
+            Param::new("autoremove", ParamType::Bool).default("no"),
+            Param::new("autoclean", ParamType::Bool).default("no"),
+            Param::new("clean", ParamType::Bool).default("no"),
+            Param::new("fail_on_autoremove", ParamType::Bool).default("no"),
+            Param::new("policy_rc_d", ParamType::Int),
+            Param::new("only_upgrade", ParamType::Bool).default("no"),
+            Param::new("force_apt_get", ParamType::Bool).default("no"),
+            Param::new("allow_unauthenticated", ParamType::Bool).default("no").aliases(&["allow-unauthenticated"]),
+            Param::new("allow_downgrade", ParamType::Bool).default("no").aliases(&[
                 "allow-downgrade",
                 "allow_downgrades",
                 "allow-downgrades",
             ]),
-            Param::new("allow_change_held_packages", Kind::Bool).default("no"),
-            Param::new("lock_timeout", Kind::Int).default("60"),
-            Param::new("auto_install_module_deps", Kind::Bool).default("yes"),
+            Param::new("allow_change_held_packages", ParamType::Bool).default("no"),
+            Param::new("lock_timeout", ParamType::Int).default("60"),
+            Param::new("auto_install_module_deps", ParamType::Bool).default("yes"),
         ],
         cache::RETRY_PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.is_transaction().installs_packages(),
 };
 
 const LOST_RACE: &str = "Could not get lock";
@@ -184,7 +186,7 @@ fn resolve(context: &Context, names: &[&str], status: &Status, among_installed: 
     let (mut all, mut known) = (Vec::new(), Vec::new());
     for name in names {
         let wanted = Wanted::parse(name)?;
-        if !read::has_wildcard(&wanted.name) {
+        if !fnmatch::has_wildcard(&wanted.name) {
             all.push(wanted);
             continue;
         }

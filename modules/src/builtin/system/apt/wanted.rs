@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering;
 
+use fleetplay_pycompat::fnmatch;
+
 use super::dpkg::{self, Status};
-use crate::builtin::system::{read, tool};
+use crate::builtin::system::tool;
 use crate::module::{Failure, Result};
 
 #[derive(Clone, Debug)]
@@ -37,14 +39,14 @@ impl Wanted {
 
     /// One for each of `known` that the name's wildcards match.
     pub fn expand(&self, known: &[String]) -> Vec<Self> {
-        let matching = known.iter().filter(|name| read::matches(&self.name, name));
+        let matching = known.iter().filter(|name| fnmatch::matches(&self.name, name));
         matching.map(|name| Self { name: name.clone(), version: self.version.clone() }).collect()
     }
 
     pub fn accepts(&self, version: &str) -> bool {
         match &self.version {
             Version::Any => true,
-            Version::Like(pattern) => read::matches(pattern, version),
+            Version::Like(pattern) => fnmatch::matches(pattern, version),
             Version::AtLeast(lowest) => dpkg::compare_versions(version, lowest).is_ge(),
         }
     }

@@ -4,52 +4,57 @@ mod query;
 
 use std::collections::BTreeSet;
 
-use super::package_lock::{Lock, Locks};
-use super::read;
-use super::tool::{self, Tool};
-use crate::module::{Args, Context, Failure, Kind, Module, Outcome, Output, Param, Result};
+use fleetplay_pycompat::fnmatch;
 
-pub const MODULE: Module = Module {
+use super::package_lock::{Lock, Locks};
+use super::tool::{self, Tool};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
+
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.dnf", "ansible.builtin.dnf5", "ansible.builtin.yum"],
     summary: "Installs, upgrades and removes RPM packages.",
     params: &[&[
-        Param::new("name", Kind::Strings).aliases(&["pkg"]),
-        Param::new("state", Kind::Str).choices(&["absent", "installed", "latest", "present", "removed"]),
-        Param::new("list", Kind::Str),
-        Param::new("allow_downgrade", Kind::Bool).default("no"),
-        Param::new("allowerasing", Kind::Bool).default("no"),
-        Param::new("autoremove", Kind::Bool).default("no"),
-        Param::new("best", Kind::Bool),
-        Param::new("nobest", Kind::Bool),
-        Param::new("bugfix", Kind::Bool).default("no"),
-        Param::new("security", Kind::Bool).default("no"),
-        Param::new("cacheonly", Kind::Bool).default("no"),
-        Param::new("conf_file", Kind::Str),
-        Param::new("disable_excludes", Kind::Str),
-        Param::new("disable_gpg_check", Kind::Bool).default("no"),
-        Param::new("disable_plugin", Kind::Strings),
-        Param::new("enable_plugin", Kind::Strings),
-        Param::new("disablerepo", Kind::Strings),
-        Param::new("enablerepo", Kind::Strings),
-        Param::new("download_dir", Kind::Str),
-        Param::new("download_only", Kind::Bool).default("no"),
-        Param::new("exclude", Kind::Strings),
-        Param::new("install_repoquery", Kind::Bool),
-        Param::new("install_weak_deps", Kind::Bool).default("yes"),
-        Param::new("installroot", Kind::Str).default("/"),
-        Param::new("lock_timeout", Kind::Int).default("30"),
-        Param::new("releasever", Kind::Str),
-        Param::new("skip_broken", Kind::Bool).default("no"),
-        Param::new("sslverify", Kind::Bool).default("yes"),
-        Param::new("validate_certs", Kind::Bool).default("yes"),
-        Param::new("update_cache", Kind::Bool).default("no").aliases(&["expire-cache"]),
-        Param::new("update_only", Kind::Bool).default("no"),
-        Param::new("use_backend", Kind::Str).default("auto").choices(&["auto", "dnf", "dnf4", "dnf5", "yum", "yum4"]),
-        Param::new("auto_install_module_deps", Kind::Bool).default("yes"),
+        Param::new("name", ParamType::Strings).aliases(&["pkg"]),
+        Param::new("state", ParamType::Str).choices(&["absent", "installed", "latest", "present", "removed"]),
+        Param::new("list", ParamType::Str),
+        Param::new("allow_downgrade", ParamType::Bool).default("no"),
+        Param::new("allowerasing", ParamType::Bool).default("no"),
+        Param::new("autoremove", ParamType::Bool).default("no"),
+        Param::new("best", ParamType::Bool),
+        Param::new("nobest", ParamType::Bool),
+        Param::new("bugfix", ParamType::Bool).default("no"),
+        Param::new("security", ParamType::Bool).default("no"),
+        Param::new("cacheonly", ParamType::Bool).default("no"),
+        Param::new("conf_file", ParamType::Str),
+        Param::new("disable_excludes", ParamType::Str),
+        Param::new("disable_gpg_check", ParamType::Bool).default("no"),
+        Param::new("disable_plugin", ParamType::Strings),
+        Param::new("enable_plugin", ParamType::Strings),
+        Param::new("disablerepo", ParamType::Strings),
+        Param::new("enablerepo", ParamType::Strings),
+        Param::new("download_dir", ParamType::Str),
+        Param::new("download_only", ParamType::Bool).default("no"),
+        Param::new("exclude", ParamType::Strings),
+        Param::new("install_repoquery", ParamType::Bool),
+        Param::new("install_weak_deps", ParamType::Bool).default("yes"),
+        Param::new("installroot", ParamType::Str).default("/"),
+        Param::new("lock_timeout", ParamType::Int).default("30"),
+        Param::new("releasever", ParamType::Str),
+        Param::new("skip_broken", ParamType::Bool).default("no"),
+        Param::new("sslverify", ParamType::Bool).default("yes"),
+        Param::new("validate_certs", ParamType::Bool).default("yes"),
+        Param::new("update_cache", ParamType::Bool).default("no").aliases(&["expire-cache"]),
+        Param::new("update_only", ParamType::Bool).default("no"),
+        Param::new("use_backend", ParamType::Str)
+            .default("auto")
+            .choices(&["auto", "dnf", "dnf4", "dnf5", "yum", "yum4"]),
+        Param::new("auto_install_module_deps", ParamType::Bool).default("yes"),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.is_transaction().installs_packages(),
 };
 
 const LOCKS: Locks = Locks {
@@ -141,7 +146,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 
 /// Only dnf can say what a group, a pattern or a comparison stands for.
 fn is_open(name: &&str) -> bool {
-    name.starts_with('@') || read::has_wildcard(name) || name.contains(['<', '>', '='])
+    name.starts_with('@') || fnmatch::has_wildcard(name) || name.contains(['<', '>', '='])
 }
 
 /// dnf's verbs, each with its packages.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use crate::builtin::system::tool::{self, Tool};
 use crate::module::{Args, Context, Result};
-use crate::wire::Json;
 
 const FULL_NAME: &str = "%{NAME}-%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}.%{ARCH}\\n";
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::{Json, Object};
 
 /// For each device, the names that lead to it.
 type Names = BTreeMap<String, Vec<String>>;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::Json;
 
 const OS_RELEASE: &str = "/etc/os-release";
 

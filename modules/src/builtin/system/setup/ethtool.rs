@@ -1,9 +1,9 @@
 //! An interface's offloads and time stamps. As in Ansible, only a host that has `ethtool` tells of them.
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::probe::Host;
-use crate::wire::Json;
 
 pub struct Ethtool<'a> {
     host: &'a Host,

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::{Json, Object};
 
 fn fields(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.lines().filter_map(|line| line.split_once(':')).map(|(name, value)| (name.trim(), value.trim()))

@@ -3,11 +3,11 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::probe::{Host, side_by_side};
 use crate::builtin::system::read;
-use crate::wire::{Json, Object};
 
 pub fn facts(host: &Host) -> Json {
     let folder = host.args.path("fact_path");

@@ -1,11 +1,11 @@
 //! Which programs manage the host's packages and services.
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::distribution::Distribution;
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::Json;
 
 const PACKAGE_MANAGERS: &[(&str, &str)] = &[
     ("/usr/bin/zypper", "zypper"),

@@ -20,23 +20,26 @@ mod virtualization;
 
 use std::time::Duration;
 
-use super::read;
-use crate::module::{Args, Context, Kind, Module, Outcome, Param, Result};
-use crate::wire::Object;
+use fleetplay_pycompat::fnmatch;
+use fleetplay_wire::Object;
 
-pub const MODULE: Module = Module {
+use crate::module::{Args, Context, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
     names: &["ansible.builtin.setup"],
     summary: "Gathers facts about the host.",
     params: &[&[
-        Param::new("gather_subset", Kind::Strings).default("all"),
-        Param::new("gather_timeout", Kind::Int).default("10"),
-        Param::new("filter", Kind::Strings),
-        Param::new("fact_path", Kind::Path).default("/etc/ansible/facts.d"),
+        Param::new("gather_subset", ParamType::Strings).default("all"),
+        Param::new("gather_timeout", ParamType::Int).default("10"),
+        Param::new("filter", ParamType::Strings),
+        Param::new("fact_path", ParamType::Path).default("/etc/ansible/facts.d"),
         python::STATED,
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE.only_reads().gathers_facts(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -63,6 +66,6 @@ fn full_name(name: &str) -> String {
 
 fn passes(name: &str, filter: &str) -> bool {
     filter.is_empty()
-        || read::matches(filter, name)
-        || name.strip_prefix("ansible_").is_some_and(|short| read::matches(filter, short))
+        || fnmatch::matches(filter, name)
+        || name.strip_prefix("ansible_").is_some_and(|short| fnmatch::matches(filter, short))
 }

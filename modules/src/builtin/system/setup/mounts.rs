@@ -5,12 +5,12 @@
 
 use std::path::Path;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::devices;
 use super::probe::{Host, side_by_side};
 use crate::builtin::system::read;
-use crate::wire::Json;
 
 /// File systems that the kernel answers for from its own memory.
 const LOCAL: &[&str] = &[

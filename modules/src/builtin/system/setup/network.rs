@@ -3,13 +3,13 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::Path;
 
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::ethtool::Ethtool;
 use super::netlink::{self, Address};
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::{Json, Object};
 
 /// The default route is the one towards these, as in Ansible. Only the kernel's table is asked.
 const FAR_V4: IpAddr = IpAddr::V4(Ipv4Addr::new(8, 8, 8, 8));

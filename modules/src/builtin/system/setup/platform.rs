@@ -1,5 +1,6 @@
 //! The kernel, the host's names, the clock, and who is asking.
 
+use fleetplay_wire::{Json, Object};
 use jiff::ZonedDateTime;
 use nix::unistd;
 use serde_json::json;
@@ -7,7 +8,6 @@ use serde_json::json;
 use super::probe::Host;
 use crate::accounts::User;
 use crate::builtin::system::read;
-use crate::wire::{Json, Object};
 
 pub fn facts(_: &Host) -> Json {
     let Ok(uname) = nix::sys::utsname::uname() else { return Json::Null };

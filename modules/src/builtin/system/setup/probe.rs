@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
+use fleetplay_wire::{Json, Object};
+
 use super::python::Python;
 use crate::module::{Args, Command, Context, Output};
-use crate::wire::{Json, Object};
 
 /// A probe bounds its own programs by the limit, and needs a moment more to report what it has.
 const GRACE: Duration = Duration::from_secs(1);

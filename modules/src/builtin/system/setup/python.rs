@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::module::{Args, Context, Kind, Param};
-use crate::wire::Json;
+use crate::module::{Args, Context, Param, ParamType};
 
 /// The host's `ansible_python_interpreter`, which the controller passes on.
-pub const STATED: Param = Param::new("_python", Kind::Str);
+pub const STATED: Param = Param::new("_python", ParamType::Str);
 
 pub fn interpreter(context: &Context, args: &Args) -> Option<PathBuf> {
     // A stated interpreter may be a command line, such as `/usr/bin/env python3`.

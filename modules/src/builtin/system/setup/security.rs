@@ -1,10 +1,10 @@
 //! Access control, capabilities and host keys.
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::Json;
 
 pub fn apparmor(_: &Host) -> Json {
     json!({"apparmor": {"status": if read::exists("/sys/kernel/security/apparmor") { "enabled" } else { "disabled" }}})

@@ -2,12 +2,12 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::hardware::dmi;
 use super::probe::Host;
 use crate::builtin::system::read;
-use crate::wire::Json;
 
 /// A firmware field, how its value starts, and the hypervisor that this gives away.
 const FIRMWARE: &[(&str, &str, &str)] = &[

@@ -117,7 +117,7 @@ fn useradd<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
     for name in ["umask", "uid_min", "uid_max"] {
         tool = tool.option(
             "-K",
-            args.raw(name).map(|value| format!("{}={}", name.to_uppercase(), crate::module::to_text(value))),
+            args.raw(name).map(|value| format!("{}={}", name.to_uppercase(), fleetplay_pycompat::to_text(value))),
         );
     }
     Ok(tool)

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use fleetplay_wire::Json;
 use serde_json::json;
 
 use crate::accounts::{Group, User};
 use crate::builtin::files::diff::Changes;
 use crate::builtin::system::read;
 use crate::module::{Args, Failure, Result};
-use crate::wire::Json;
 
 pub struct Account {
     pub user: User,
@@ -111,7 +111,7 @@ impl Plan {
     fn decide(args: &Args, found: Option<&Account>, group: &dyn Fn(&str) -> Result<(String, String)>) -> Result<Self> {
         let mut plan = Self::default();
         for (setting, argument) in ARGUMENTS {
-            let Some(stated) = args.raw(argument).map(crate::module::to_text) else { continue };
+            let Some(stated) = args.raw(argument).map(fleetplay_pycompat::to_text) else { continue };
             let wanted = match setting {
                 Setting::Gid => group(&stated)?.1,
                 Setting::Expiry => (args.float(argument).unwrap_or(-1.0) / 86_400.0).floor().max(-1.0).to_string(),

@@ -5,8 +5,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
 use super::message::{Body, Head, Headers, read_head};
-use super::{Request, Upload, Url, auth};
-use crate::builtin::network::resolve;
+use super::{Request, Upload, Url, auth, resolve};
 
 trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}

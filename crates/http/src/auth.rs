@@ -1,10 +1,10 @@
 //! Basic and Digest logins, and ~/.netrc.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetplay_pycompat::checksum;
+use fleetplay_pycompat::path::{HomeLookup, expanduser};
 
 use super::message::{Headers, parameter};
-use crate::builtin::files::checksum;
-use crate::module::expand_home;
 
 pub type Login = (String, String);
 
@@ -43,8 +43,8 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
     bytes
 }
 
-pub fn from_netrc(host: &str) -> Option<Login> {
-    let path = std::env::var("NETRC").unwrap_or_else(|_| expand_home("~/.netrc"));
+pub fn from_netrc(host: &str, home_of: HomeLookup) -> Option<Login> {
+    let path = std::env::var("NETRC").unwrap_or_else(|_| expanduser("~/.netrc", home_of));
     let text = std::fs::read_to_string(path).ok()?;
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let mut words = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Object, Process};
+use super::{Evidence, ModuleName, Object, Process};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// A name that `builtin::find` knows.
-    pub module: String,
+    pub module: ModuleName,
     pub args: Object,
     pub check_mode: bool,
     pub diff: bool,

@@ -14,7 +14,7 @@ const HEADER: usize = 1 + 8 + 8 + 4;
 /// A job's `Stdout`, `Stderr`, `Notice`, `Download` and `End` are counted by both sides, and the agent keeps each
 /// until it is acknowledged. That is how a new line takes up exactly where a broken one stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FrameKind {
     /// The controller's first frame on every line: a `Hello`.
     Hello,
     /// The agent's answer: a `Welcome`.
@@ -49,10 +49,10 @@ pub enum Kind {
     Transaction,
 }
 
-impl Kind {
+impl FrameKind {
     /// In the order of their codes.
     pub const ALL: [Self; 17] = {
-        use Kind::*;
+        use FrameKind::*;
         [
             Hello,
             Welcome,
@@ -88,7 +88,7 @@ impl Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
-    pub kind: Kind,
+    pub kind: FrameKind,
     pub job: u64,
     pub number: u64,
     pub body: Vec<u8>,
@@ -105,7 +105,7 @@ impl fmt::Display for Garbled {
 }
 
 impl Frame {
-    pub fn new(kind: Kind, job: u64) -> Self {
+    pub fn new(kind: FrameKind, job: u64) -> Self {
         Self { kind, job, number: 0, body: Vec::new() }
     }
 
@@ -177,7 +177,8 @@ fn fill(buffer: &mut Vec<u8>, length: usize, bytes: &mut &[u8]) -> bool {
 
 fn read_header(header: &[u8]) -> Result<(Frame, usize), Garbled> {
     let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-    let kind = Kind::ALL.get(usize::from(header[0])).ok_or_else(|| Garbled(format!("frame type {}", header[0])))?;
+    let kind =
+        FrameKind::ALL.get(usize::from(header[0])).ok_or_else(|| Garbled(format!("frame type {}", header[0])))?;
     let length = number(&header[17..]) as usize;
     if length > MAX_BODY {
         return Err(Garbled(format!("a frame of {length} bytes")));

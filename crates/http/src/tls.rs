@@ -14,8 +14,6 @@ use rustls::{
     CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
 
-use crate::builtin::files::paths::entries;
-
 /// Where Debian, Red Hat, SUSE and Alpine keep theirs.
 const BUNDLES: &[&str] = &[
     "/etc/ssl/certs/ca-certificates.crt",
@@ -76,8 +74,9 @@ fn unusable(path: &Path, why: impl std::fmt::Display) -> io::Error {
 }
 
 fn certificates(path: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
-    if let Ok(files) = entries(path) {
-        return Ok(files.iter().filter(|file| file.is_file()).flat_map(|file| certificates(file)).flatten().collect());
+    if let Ok(entries) = path.read_dir() {
+        let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file());
+        return Ok(files.flat_map(|file| certificates(&file)).flatten().collect());
     }
     let text = std::fs::read(path).map_err(|error| unusable(path, error))?;
     Ok(CertificateDer::pem_slice_iter(&text).flatten().collect())

@@ -1,14 +1,22 @@
 //! What the controller and the agent say to each other. Both come from one build, so nothing here has a version.
+//!
+//! This crate is internal to fleetplay, and offers no Rust item to users.
 
 mod evidence;
 mod frame;
 mod job;
+mod name;
+mod param;
 mod session;
+mod spec;
 
 pub use evidence::{Evidence, Process};
-pub use frame::{Decoder, Frame, Garbled, Kind, MAX_BODY, Outbox};
+pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
 pub use job::{Attachment, End, Fate, Job, LARGE_FILE, Limit, Limits, Stream};
+pub use name::ModuleName;
+pub use param::{Param, ParamType};
 pub use session::{Hello, RESUME, SERVE, Want, Welcome};
+pub use spec::{ModuleSpec, Traits};
 
 /// The agent's first bytes. What comes before them is noise from the login. No terminal mode alters them.
 pub const READY: &[u8] = b"<fleetplay-agent-ready>";

@@ -1,7 +1,7 @@
 //! A module's parameters, as data: they check its arguments and make its reference.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ParamType {
     Str,
     /// A string in which `~` and `$NAME` are expanded.
     Path,
@@ -19,7 +19,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Param {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: ParamType,
     pub aliases: &'static [&'static str],
     pub required: bool,
     /// Converted like a value that the user wrote.
@@ -30,7 +30,7 @@ pub struct Param {
 }
 
 impl Param {
-    pub const fn new(name: &'static str, kind: Kind) -> Self {
+    pub const fn new(name: &'static str, kind: ParamType) -> Self {
         Self { name, kind, aliases: &[], required: false, default: None, choices: &[], secret: false }
     }
 

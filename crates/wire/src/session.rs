@@ -17,7 +17,7 @@ pub struct Hello {
     /// The agent is never silent for longer.
     pub beat: Duration,
     /// After this much silence the agent takes the line for broken.
-    pub patience: Option<Duration>,
+    pub silence_limit: Option<Duration>,
     /// The jobs that the controller waits for, with the number of counted frames that it has of each.
     pub waiting: BTreeMap<u64, u64>,
     /// No job from this id on has been sent yet. Ids count up from 1.

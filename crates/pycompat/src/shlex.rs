@@ -1,9 +1,27 @@
 //! Command lines as Python's `shlex` reads and writes them, which is not quite as a shell does:
 //! `#` starts no comment, and a backslash joins no lines.
 
-use super::{Failure, Result};
+use std::fmt;
 
-pub fn split_words(line: &str) -> Result<Vec<String>> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Error {
+    TrailingBackslash,
+    OpenQuote,
+}
+
+/// In Python's words.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TrailingBackslash => "No escaped character",
+            Self::OpenQuote => "No closing quotation",
+        })
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub fn split_words(line: &str) -> Result<Vec<String>, Error> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut characters = line.chars();
     while let Some(character) = characters.next() {
@@ -16,7 +34,7 @@ pub fn split_words(line: &str) -> Result<Vec<String>> {
             (None, '\'' | '"') => quote = Some(character),
             (Some(open), _) if open == character => quote = None,
             (None | Some('"'), '\\') => {
-                let escaped = characters.next().ok_or_else(|| Failure::new("No escaped character"))?;
+                let escaped = characters.next().ok_or(Error::TrailingBackslash)?;
                 word.extend((quote.is_some() && !matches!(escaped, '"' | '\\')).then_some('\\'));
                 word.push(escaped);
             }
@@ -24,7 +42,7 @@ pub fn split_words(line: &str) -> Result<Vec<String>> {
         }
     }
     if quote.is_some() {
-        return Err(Failure::new("No closing quotation"));
+        return Err(Error::OpenQuote);
     }
     words.extend(word);
     Ok(words)

@@ -1,4 +1,4 @@
-//! Checksums of streams, in constant memory.
+//! Checksums of streams by `hashlib`'s names, in constant memory.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,14 +6,7 @@ use std::path::Path;
 
 use sha2::Digest;
 
-use crate::module::{Kind, Param};
-
 pub const ALGORITHMS: &[&str] = &["md5", "sha1", "sha224", "sha256", "sha384", "sha512"];
-
-pub const PARAM: Param = Param::new("checksum_algorithm", Kind::Str)
-    .default("sha1")
-    .choices(ALGORITHMS)
-    .aliases(&["checksum", "checksum_algo"]);
 
 /// In lower-case hex.
 pub fn of(algorithm: &str, content: &mut dyn Read) -> io::Result<String> {

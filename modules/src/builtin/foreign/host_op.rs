@@ -3,20 +3,22 @@
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 
-use crate::module::{Args, Command, Context, Failure, Kind, Module, Outcome, Param, Result};
+use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
-pub static MODULE: Module = Module {
-    names: &["fleetplay.internal.errand"],
+pub static MODULE: Module = Module::new(SPEC, run);
+
+const SPEC: ModuleSpec = ModuleSpec {
+    names: &["fleetplay.internal.host_op"],
     summary: "Serves an action plugin's connection. Not for playbooks.",
     params: &[&[
-        Param::new("run", Kind::Str),
-        Param::new("put", Kind::Str),
-        Param::new("fetch", Kind::Str),
-        Param::new("quiet", Kind::Bool),
+        Param::new("run", ParamType::Str),
+        Param::new("put", ParamType::Str),
+        Param::new("fetch", ParamType::Str),
+        Param::new("quiet", ParamType::Bool),
     ]],
     lacks: &[],
     check_mode: true,
-    run,
+    traits: Traits::NONE,
 };
 
 /// The attachment is the file to put, or the command's standard input.

@@ -1,9 +1,11 @@
 //! A small blocking HTTP client that behaves as Ansible's does. Every step is bounded by the request's timeout.
+//!
+//! This crate is internal to fleetplay, and offers no Rust item to users.
 
 mod auth;
 mod exchange;
 mod message;
-mod task;
+pub mod resolve;
 mod tls;
 mod url;
 
@@ -11,13 +13,13 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use fleetplay_pycompat::path::HomeLookup;
+use fleetplay_pycompat::strerror;
 use indexmap::IndexMap;
 
-use crate::builtin::files::paths::reason;
 pub use auth::random_bytes;
 use message::Head;
 pub use message::{Headers, parameter};
-pub use task::{LACKS, PARAMS, download};
 pub use tls::Tls;
 pub use url::{Url, encode, masked};
 
@@ -39,6 +41,8 @@ pub struct Request {
     /// Sends the login before the server asks for it.
     pub force_basic_auth: bool,
     pub use_netrc: bool,
+    /// Finds ~/.netrc where HOME is not set.
+    pub home_of: HomeLookup,
     pub use_proxy: bool,
     pub unix_socket: Option<PathBuf>,
     pub decompress: bool,
@@ -109,6 +113,7 @@ impl Request {
             login: None,
             force_basic_auth: false,
             use_netrc: true,
+            home_of: |_| None,
             use_proxy: true,
             unix_socket: None,
             decompress: true,
@@ -125,7 +130,7 @@ impl Request {
         let stated = self.login.clone().or(first.login.clone());
         let unasked = match &stated {
             Some(login) => self.force_basic_auth.then(|| login.clone()),
-            None => self.use_netrc.then(|| auth::from_netrc(first.host())).flatten(),
+            None => self.use_netrc.then(|| auth::from_netrc(first.host(), self.home_of)).flatten(),
         };
         let (mut url, mut cookies) = (first.clone(), IndexMap::new());
         for hop in 0..=MOST_REDIRECTS {
@@ -221,7 +226,7 @@ fn explain(error: io::Error) -> String {
     let why = match (error.kind(), error.raw_os_error(), error.get_ref().and_then(|inner| inner.downcast_ref())) {
         (io::ErrorKind::WouldBlock, ..) => return "Connection failure: timed out".into(),
         (io::ErrorKind::TimedOut, ..) => "timed out".into(),
-        (_, Some(number), _) => format!("[Errno {number}] {}", reason(&error)),
+        (_, Some(number), _) => format!("[Errno {number}] {}", strerror(&error)),
         (.., Some(rustls::Error::InvalidCertificate(why))) => {
             format!("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: {why}")
         }
