@@ -54,8 +54,9 @@ pub fn from_netrc(host: &str, home_of: HomeLookup) -> Option<Login> {
             "machine" | "default" if applies => break,
             "machine" => applies = words.next() == Some(host),
             "default" => applies = true,
-            "login" | "user" => user = words.next().filter(|_| applies),
-            "password" => password = words.next().filter(|_| applies),
+            "login" | "user" if applies => user = words.next(),
+            "password" if applies => password = words.next(),
+            "login" | "user" | "password" => _ = words.next(),
             _ => {}
         }
     }

@@ -11,8 +11,8 @@ trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
 
 pub fn exchange(request: &Request, url: &Url, mut headers: Headers) -> io::Result<(Head, Box<dyn Read>)> {
-    let proxy = proxy_for(url).filter(|_| request.use_proxy && request.unix_socket.is_none()).transpose();
-    let proxy = proxy.map_err(io::Error::other)?;
+    let proxy = if request.use_proxy && request.unix_socket.is_none() { proxy_for(url) } else { None };
+    let proxy = proxy.transpose().map_err(io::Error::other)?;
     let mut stream = connect(request, proxy.as_ref().unwrap_or(url))?;
     let mut target = format!("/{}", url.target.strip_prefix('/').unwrap_or(&url.target));
     match &proxy {

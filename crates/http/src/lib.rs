@@ -144,18 +144,20 @@ impl Request {
             let mut headers = self.headers.clone();
             let may_send =
                 |name: &str| hop == 0 || is_home && !self.unredirected.iter().any(|own| own.eq_ignore_ascii_case(name));
-            if let Some(login) = unasked.as_ref().filter(|_| may_send("Authorization")) {
+            if let Some(login) = unasked.as_ref()
+                && may_send("Authorization")
+            {
                 headers.set_default("Authorization", auth::basic(login));
             }
             if !cookies.is_empty() && may_send("Cookie") {
                 headers.set_default("Cookie", cookie_text(&cookies));
             }
-            let (head, body) = self.ask(&url, headers, stated.as_ref().filter(|_| is_home)).map_err(explain)?;
+            let login = if is_home { stated.as_ref() } else { None };
+            let (head, body) = self.ask(&url, headers, login).map_err(explain)?;
             let set = head.headers.all("set-cookie").filter_map(|cookie| cookie.split(';').next()?.split_once('='));
             cookies.extend(set.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())));
-            let Some(location) =
-                head.headers.get("location").filter(|_| self.redirects.follow(&self.method, head.status))
-            else {
+            let follows = self.redirects.follow(&self.method, head.status);
+            let (Some(location), true) = (head.headers.get("location"), follows) else {
                 let Head { status, reason, headers } = head;
                 let is_packed = self.decompress && headers.get("content-encoding") == Some("gzip");
                 let has_body = self.method != "HEAD" && !matches!(status, 204 | 304);
@@ -172,7 +174,9 @@ impl Request {
     fn ask(&self, url: &Url, mut headers: Headers, login: Option<&auth::Login>) -> io::Result<(Head, Box<dyn Read>)> {
         let (head, body) = exchange::exchange(self, url, headers.clone())?;
         let target = if url.target.is_empty() { "/" } else { &url.target };
-        let login = login.filter(|_| head.status == 401 && !self.force_basic_auth);
+        if head.status != 401 || self.force_basic_auth {
+            return Ok((head, body));
+        }
         let Some(answer) = login.and_then(|login| auth::answer(&head.headers, login, &self.method, target)) else {
             return Ok((head, body));
         };
@@ -182,12 +186,16 @@ impl Request {
     }
 
     fn redirect(&mut self, status: u16) {
-        self.unredirected.iter().for_each(|name| self.headers.remove(name));
+        for name in &self.unredirected {
+            self.headers.remove(name);
+        }
         if status > 303 {
             return;
         }
         self.body = None;
-        ["content-type", "content-length", "transfer-encoding"].iter().for_each(|name| self.headers.remove(name));
+        for name in ["content-type", "content-length", "transfer-encoding"] {
+            self.headers.remove(name);
+        }
         if self.method == "POST" || status != 301 && self.method != "HEAD" {
             self.method = "GET".into();
         }

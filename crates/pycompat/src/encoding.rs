@@ -47,7 +47,7 @@ impl Encoding {
             Self::Table(table) => (table, false),
         };
         let text = table.decode_without_bom_handling_and_without_replacement(bytes)?;
-        Some(text.strip_prefix(MARK).filter(|_| marked).unwrap_or(&text).into())
+        Some(if marked { text.strip_prefix(MARK).unwrap_or(&text) } else { &text }.into())
     }
 
     /// `None` if the encoding lacks one of the characters.

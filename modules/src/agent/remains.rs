@@ -30,7 +30,9 @@ fn is_private(folder: &PathBuf) -> bool {
 /// Says whether it could.
 pub fn leave(session: &str, key: &[u8; 32], frames: &[Frame]) -> bool {
     let mut content = Vec::new();
-    frames.iter().for_each(|frame| frame.encode(&mut content));
+    for frame in frames {
+        frame.encode(&mut content);
+    }
     // A session leaves one file at a time, so the clock never gives its key the same nonce twice.
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_le_bytes();
     let nonce: [u8; NONCE] = std::array::from_fn(|index| now[index]);

@@ -126,8 +126,9 @@ impl Supervisor {
         watched.extend(self.listener.as_ref().map(|socket| (Source::Listener, PollFd::new(socket, PollFlags::IN))));
         for (id, slot) in &self.jobs {
             let Some(task) = &slot.task else { continue };
-            watched
-                .extend(task.readable().filter(|_| !slot.spool.is_choked()).map(|entry| (Source::Worker(*id), entry)));
+            if !slot.spool.is_choked() {
+                watched.extend(task.readable().map(|entry| (Source::Worker(*id), entry)));
+            }
             watched.extend(task.writable().map(|entry| (Source::Room, entry)));
         }
         let (sources, mut entries): (Vec<_>, Vec<_>) = watched.into_iter().unzip();
@@ -145,7 +146,7 @@ impl Supervisor {
         };
         let jobs = self.jobs.values().filter_map(|slot| {
             let task = slot.task.as_ref()?;
-            let held = HOLD.checked_sub(task.age()).filter(|_| slot.spool.has_waiting());
+            let held = if slot.spool.has_waiting() { HOLD.checked_sub(task.age()) } else { None };
             Some(held.unwrap_or(Duration::MAX).min(task.next_duty()))
         });
         jobs.fold(line, Duration::min)
@@ -186,7 +187,9 @@ impl Supervisor {
             (FrameKind::Ack, Some(slot)) => slot.spool.acknowledge(frame.number),
             (FrameKind::Cancel, Some(Slot { task, spool, .. })) => {
                 spool.hurry();
-                task.iter_mut().for_each(|task| task.cut_short(Limit::Cancelled));
+                if let Some(task) = task {
+                    task.cut_short(Limit::Cancelled);
+                }
                 for id in self.queue.cancel(frame.job) {
                     self.jobs.entry(id).and_modify(|slot| slot.spool.push(never_started(id, Limit::Cancelled)));
                 }
@@ -292,7 +295,9 @@ impl Supervisor {
             return;
         };
         for slot in self.jobs.values_mut() {
-            slot.wants.iter().skip(slot.wants_told).for_each(|want| line.queue(want));
+            for want in slot.wants.iter().skip(slot.wants_told) {
+                line.queue(want);
+            }
             slot.wants_told = slot.wants.len();
             if slot.task.as_ref().is_none_or(|task| task.age() >= HOLD) {
                 while let Some(frame) = slot.spool.next_to_send() {

@@ -213,12 +213,15 @@ impl Task {
     fn evidence(&mut self, tree: &Tree) -> Evidence {
         self.activity.look(tree);
         let mut stuck_on = self.describe(tree, &tree.bottom());
-        if let Some(first) = stuck_on.first_mut().filter(|_| !self.doing.is_empty() && !self.no_log) {
+        if let Some(first) = stuck_on.first_mut()
+            && !self.doing.is_empty()
+            && !self.no_log
+        {
             first.waiting_on = Some(self.doing.clone());
         }
         let streams = [self.last_stream, 1 - self.last_stream];
         let last_output = streams.into_iter().find_map(|stream| last_line(self.output[stream].end()));
-        let last_output = last_output.filter(|_| !self.no_log);
+        let last_output = if self.no_log { None } else { last_output };
         Evidence { elapsed: self.age(), idle: self.activity.idle(), stuck_on, last_output }
     }
 

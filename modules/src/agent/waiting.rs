@@ -104,7 +104,10 @@ impl Call {
         if ["wait_for_partner", "fifo_open"].contains(&self.place.as_str()) {
             return Some(format!("the other end of the named pipe {}", self.path(pid)?));
         }
-        let file = self.file(pid).filter(|_| self.is_transfer())?;
+        if !self.is_transfer() {
+            return None;
+        }
+        let file = self.file(pid)?;
         if file.starts_with("socket:") {
             sockets::describe(pid, &file)
         } else if file.starts_with("pipe:") {

@@ -219,7 +219,7 @@ impl<'a> Translator<'a> {
             _ => return Ok(c),
         };
         let digits = self.digits(length, 16);
-        let code = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() == length);
+        let code = if digits.len() == length { u32::from_str_radix(digits, 16).ok() } else { None };
         code.and_then(char::from_u32).ok_or(format!("incomplete escape \\{c}{digits}"))
     }
 

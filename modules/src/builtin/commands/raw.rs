@@ -16,7 +16,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return Ok(Outcome::unchanged().with("skipped", true));
     }
     // `executable=` with nothing after it asks for the login shell.
-    let login_shell = || std::env::var("SHELL").ok().filter(|_| args.has("executable"));
+    let login_shell = || if args.has("executable") { std::env::var("SHELL").ok() } else { None };
     let shell = args.str("executable").filter(|shell| !shell.is_empty()).map(String::from).or_else(login_shell);
     in_shell(context, shell.as_deref().unwrap_or("/bin/sh"), args.text("_raw_params"))
 }

@@ -72,7 +72,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         if context.diff {
             outcome.set("diff", diff::of_content(&text(&path), &narrow(&before), &text(&path), &narrow(&after)));
         }
-        if let Some(user) = user.filter(|_| !context.check_mode) {
+        if let Some(user) = user
+            && !context.check_mode
+        {
             store(context, &user, &path, &narrow(&after), args.flag("manage_dir"))?;
         }
     }
@@ -102,7 +104,11 @@ fn rewrite(before: &str, keys: &[Key], present: bool, exclusive: bool) -> String
         }
         lines.retain(|line| !holds(line, key));
         if present {
-            lines.last_mut().filter(|last| !last.ends_with('\n')).into_iter().for_each(|last| last.push('\n'));
+            if let Some(last) = lines.last_mut()
+                && !last.ends_with('\n')
+            {
+                last.push('\n');
+            }
             let Key { options, kind, blob, comment } = key;
             lines.push(format!("{options} {kind} {blob} {comment}\n").trim_start().into());
         }

@@ -96,7 +96,11 @@ fn update(lines: &mut Vec<String>, host: &str, line: &str, present: bool) {
         lines.remove(index);
     }
     if present {
-        lines.last_mut().filter(|last| !last.ends_with('\n')).into_iter().for_each(|last| last.push('\n'));
+        if let Some(last) = lines.last_mut()
+            && !last.ends_with('\n')
+        {
+            last.push('\n');
+        }
         lines.push(line.into());
     }
 }

@@ -149,7 +149,7 @@ impl Wish {
             && let Some(index) = self.locate(search, lines)?
         {
             let captures = regex::search(search, &lines[index]).map_err(Failure::new)?;
-            let Some(captures) = captures.filter(|_| self.backrefs) else { return Ok(replace(index, &self.line)) };
+            let (Some(captures), true) = (captures, self.backrefs) else { return Ok(replace(index, &self.line)) };
             return Ok(replace(
                 index,
                 &Replacement::parse(&self.line, search).map_err(Failure::new)?.expand(&captures),

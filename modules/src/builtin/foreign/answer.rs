@@ -14,7 +14,9 @@ pub fn read(output: &Output) -> Object {
         Ok(found) => found,
         Err(why) => return unreadable(output, &why),
     };
-    result.values_mut().for_each(make_plain);
+    for value in result.values_mut() {
+        make_plain(value);
+    }
     let mut warnings = Vec::new();
     if !junk.is_empty() {
         warnings.push(format!("Module invocation had junk after the JSON data: {junk}"));
@@ -94,10 +96,16 @@ fn standardise(mut text: &str) -> String {
 /// Gives typed objects the form in which a playbook sees them, and takes out internal arguments that were echoed.
 fn make_plain(value: &mut Json) {
     match value {
-        Json::Array(items) => items.iter_mut().for_each(make_plain),
+        Json::Array(items) => {
+            for item in items {
+                make_plain(item);
+            }
+        }
         Json::Object(fields) => {
             fields.retain(|field, _| !field.starts_with("_ansible_"));
-            fields.values_mut().for_each(make_plain);
+            for field in fields.values_mut() {
+                make_plain(field);
+            }
         }
         _ => return,
     }

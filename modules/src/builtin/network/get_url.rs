@@ -49,7 +49,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     let expected = expected(context, args).map_err(|failure| outcome.clone().fail(failure.message()))?;
     let force = args.flag("force");
-    if let Some(Expected { algorithm, sum }) = expected.as_ref().filter(|_| !force)
+    if let Some(Expected { algorithm, sum }) = expected.as_ref()
+        && !force
         && checksum::of_file(algorithm, &dest).is_ok_and(|found| found == *sum)
     {
         let changed = options.attributes.apply(context, &dest)?;
@@ -64,7 +65,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         request.method = "HEAD".into();
     }
     let mut response = http::send(context, request).map_err(|why| bare.clone().fail(why))?;
-    let status = Some(response.status).filter(|_| response.url.scheme != "file");
+    let status = (response.url.scheme != "file").then_some(response.status);
     let answered = |outcome: Outcome| outcome.with("status_code", status).with("msg", response.message());
     let outcome = match response.status {
         304 => return Ok(describe(answered(bare).with("changed", options.attributes.apply(context, &dest)?), &dest)),

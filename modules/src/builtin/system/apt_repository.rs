@@ -72,7 +72,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let names = |which: fn(&&Edit) -> bool| {
         files.iter().filter(which).map(|file| attributes::text(&file.path)).collect::<Vec<_>>()
     };
-    let diffs: Vec<_> = files.iter().filter(|_| context.diff).map(Edit::diff).collect();
+    let diffs: Vec<_> = if context.diff { files.iter().map(Edit::diff).collect() } else { Vec::new() };
     Ok(Outcome::new(!files.is_empty())
         .with("repo", repo)
         .with("state", args.text("state"))
@@ -113,7 +113,9 @@ fn save(context: &mut Context, args: &Args, files: &[Edit]) -> Result<()> {
     if args.flag("update_cache")
         && let Err(failure) = cache::update(context, args)
     {
-        files.iter().try_for_each(|file| file.undo(context))?;
+        for file in files {
+            file.undo(context)?;
+        }
         return Err(failure);
     }
     Ok(())

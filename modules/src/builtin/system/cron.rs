@@ -157,13 +157,12 @@ fn set_job(lines: &mut Vec<String>, args: &Args) {
 
     let is_unmarked =
         |at: &usize| lines[*at] == line && at.checked_sub(1).is_none_or(|above| !lines[above].starts_with(MARKER));
+    let end = lines.len()..lines.len();
     let place = match lines.iter().position(|known| *known == marker) {
         Some(at) => at..lines.len().min(at + 2),
         // The same job, written by hand, is taken over.
-        None => (0..lines.len())
-            .find(is_unmarked)
-            .filter(|_| entry.is_some())
-            .map_or(lines.len()..lines.len(), |at| at..at + 1),
+        None if entry.is_some() => (0..lines.len()).find(is_unmarked).map_or(end, |at| at..at + 1),
+        None => end,
     };
     lines.splice(place, entry.into_iter().flatten());
 }

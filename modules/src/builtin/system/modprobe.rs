@@ -36,7 +36,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let mut changed = is_loaded(name) != wanted;
     if changed {
         let tool = Tool::new(context, "modprobe")?.flag("--dry-run", context.check_mode).flag("-r", !wanted).arg(name);
-        let output = tool.args(params.iter().filter(|_| wanted)).ask()?;
+        let output = if wanted { tool.args(&params) } else { tool }.ask()?;
         if output.rc != 0 {
             return Err(tool::with_output(outcome, &output).with("rc", output.rc).fail(&output.stderr));
         }
@@ -48,15 +48,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         persistent => {
             let keeps = persistent == "present";
             let options: Vec<_> =
-                params.iter().filter(|_| keeps).map(|param| format!("options {name} {param}")).collect();
+                if keeps { params.iter().map(|param| format!("options {name} {param}")).collect() } else { Vec::new() };
             let mut files = settle("/etc/modules-load.d", name, &[name], &Vec::from_iter(keeps.then(|| name.into())))?;
             files.extend(settle("/etc/modprobe.d", name, &["options", name], &options)?);
             files
         }
     };
     files.retain(Edit::is_changed);
-    for file in files.iter().filter(|_| !context.check_mode).collect::<Vec<_>>() {
-        file.save(context, &atomic::Options::default())?;
+    if !context.check_mode {
+        for file in &files {
+            file.save(context, &atomic::Options::default())?;
+        }
     }
     let outcome = outcome.with("changed", changed || !files.is_empty());
     Ok(if context.diff { outcome.with("diff", files.iter().map(Edit::diff).collect::<Vec<_>>()) } else { outcome })

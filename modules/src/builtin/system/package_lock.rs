@@ -34,7 +34,8 @@ impl Locks {
         let mut announced = String::new();
         loop {
             context.go_on()?;
-            match self.all.iter().find_map(|lock| lock.holder()).filter(|_| !context.check_mode) {
+            let holder = if context.check_mode { None } else { self.all.iter().find_map(|lock| lock.holder()) };
+            match holder {
                 Some(held) if overdue() => {
                     let hint = if args.has("lock_timeout") { ". Raise lock_timeout if it needs longer" } else { "" };
                     let (owner, why) = (self.owner, format!("waited {seconds}s for {held}{hint}"));

@@ -170,7 +170,7 @@ fn create_environment(context: &Context, args: &Args, folder: &str) -> Result<Ou
     let folder = std::path::absolute(folder).map_err(Failure::during("virtualenv"))?;
     let tool =
         Tool::new(context, program)?.args(rest).flag("--system-site-packages", args.flag("virtualenv_site_packages"));
-    in_folder(tool, args).option("-p", python.filter(|_| !is_venv)).arg(text(&folder)).live().run()
+    in_folder(tool, args).option("-p", if is_venv { None } else { python }).arg(text(&folder)).live().run()
 }
 
 /// Prints lines of `name==version`.

@@ -42,7 +42,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let differs = |wanted: &&str| {
         !read::text(in_proc(name)).is_some_and(|now| now.split_whitespace().eq(wanted.split_whitespace()))
     };
-    let to_set = wanted.filter(differs).filter(|_| args.flag("reload") || args.flag("sysctl_set"));
+    let to_set = if args.flag("reload") || args.flag("sysctl_set") { wanted.filter(differs) } else { None };
 
     let mut outcome = Outcome::new(file_is_wrong || to_set.is_some());
     if file_is_wrong {
@@ -54,7 +54,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if context.check_mode {
         return Ok(outcome);
     }
-    if let Some(value) = to_set.filter(|_| args.flag("sysctl_set")) {
+    if args.flag("sysctl_set")
+        && let Some(value) = to_set
+    {
         match std::fs::File::options()
             .write(true)
             .open(in_proc(name))
@@ -98,7 +100,10 @@ fn in_proc(name: &str) -> String {
 }
 
 fn setting(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once('=').filter(|_| !line.trim().starts_with(['#', ';']))?;
+    if line.trim().starts_with(['#', ';']) {
+        return None;
+    }
+    let (key, value) = line.split_once('=')?;
     Some((key.trim(), value.trim()))
 }
 

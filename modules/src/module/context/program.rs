@@ -201,7 +201,9 @@ impl Source {
     }
 
     fn finish(self, context: &Context, command: &Command) -> String {
-        if let Some(pipe) = self.pipe.filter(|_| command.timeout.is_none()) {
+        if let Some(pipe) = self.pipe
+            && command.timeout.is_none()
+        {
             // A daemon holds the pipe, and its next write would kill it if nobody read. `cat` ends when it does.
             let mut drain = std::process::Command::new(context.which("cat").unwrap_or("/bin/cat".into()));
             let _ = drain.stdin(pipe).env_clear().current_dir("/").process_group(0).spawn();

@@ -30,7 +30,9 @@ impl Context {
     /// Says which attachments `receive` will be asked for next, in order. Together they then cost one round trip.
     pub fn prefetch(&self, indexes: &[usize]) {
         let mut plan = lock(&self.plan);
-        indexes.iter().for_each(|index| self.add_to_plan(&mut plan, *index));
+        for index in indexes {
+            self.add_to_plan(&mut plan, *index);
+        }
         self.ask_ahead(&mut plan);
     }
 
@@ -123,7 +125,7 @@ impl Context {
 
     fn add_to_plan(&self, plan: &mut Plan, attachment: usize) {
         let is_at_hand = matches!(self.inline.get(attachment), Some(Some(_)));
-        let size = self.attachment(attachment).filter(|_| !is_at_hand).map_or(0, |found| found.size);
+        let size = if is_at_hand { 0 } else { self.attachment(attachment).map_or(0, |found| found.size) };
         let piece = |offset| Want { attachment, offset, length: PIECE.min(size - offset) as usize, checksum: false };
         plan.pieces.extend((0..size).step_by(PIECE as usize).map(piece));
     }

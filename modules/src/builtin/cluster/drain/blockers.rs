@@ -92,7 +92,9 @@ pub fn of_leaving(scene: &Scene, answers: &HashMap<String, String>, kubectl: &Ku
         let (budgets, finalizers) = (budgets::against(pod, &scene.budgets), pod.finalizers());
         if !budgets.is_empty() {
             add(Cause::DisruptionBudget, describe_budgets(&budgets));
-        } else if let Some(answer) = answers.get(pod.uid()).filter(|_| !pod.is_terminating()) {
+        } else if let Some(answer) = answers.get(pod.uid())
+            && !pod.is_terminating()
+        {
             let is_budget = answer.contains("disruption budget");
             add(if is_budget { Cause::DisruptionBudget } else { Cause::EvictionFailed }, answer.clone());
         }

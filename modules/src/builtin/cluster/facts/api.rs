@@ -19,7 +19,10 @@ const KUBELET_KUBECONFIGS: &[&str] = &["/var/lib/kubelet/kubeconfig", "/etc/kube
 pub fn start(prober: &mut Prober, context: &Context, args: &Args, deadline: Deadline) -> Result<()> {
     let found = kubectl::find_kubeconfig(args, &[ADMIN_KUBECONFIGS, KUBELET_KUBECONFIGS].concat());
     let can_ask = args.has("kubeconfig") || kubectl::is_installed(context, args);
-    let Some(kubeconfig) = found.or(args.has("binary").then_some(None)).filter(|_| can_ask) else { return Ok(()) };
+    if !can_ask {
+        return Ok(());
+    }
+    let Some(kubeconfig) = found.or(args.has("binary").then_some(None)) else { return Ok(()) };
     let kubectl = Arc::new(Kubectl::with_kubeconfig(context, args, deadline, kubeconfig.as_deref())?);
 
     let (client, name) = (kubectl.clone(), host::node_name(args));

@@ -68,7 +68,9 @@ impl<'a> Phases<'a> {
 
     fn end_line(&mut self, stream: Stream) {
         let line = String::from_utf8_lossy(&std::mem::take(&mut self.open[stream as usize])).into_owned();
-        if let Some(phase) = self.phase_started_by(&line).filter(|_| stream == Stream::Stdout) {
+        if let Some(phase) = self.phase_started_by(&line)
+            && stream == Stream::Stdout
+        {
             self.leave(true);
             self.context.doing(format!("the phase {phase}"));
             self.current = Some(phase);

@@ -33,7 +33,7 @@ impl Standing {
                 root.join("etc/kubernetes/manifests").display()
             )));
         }
-        let Some(kubeconfig) = own_kubeconfig(args).filter(|_| kubectl::is_installed(context, args)) else {
+        let (Some(kubeconfig), true) = (own_kubeconfig(args), kubectl::is_installed(context, args)) else {
             context.warn("without kubectl and a kubeconfig on the host, skew is checked against its own files only");
             return Ok(standing);
         };

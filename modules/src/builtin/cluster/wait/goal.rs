@@ -20,7 +20,10 @@ impl<'a> Goal<'a> {
             let status =
                 ["True", "False", "Unknown"].into_iter().find(|known| known.eq_ignore_ascii_case(status.trim()));
             let wrong = || Failure::new(format!("a condition is written as Ready or Degraded=False, not {written:?}"));
-            status.filter(|_| !kind.trim().is_empty()).map(|status| (kind.trim(), status)).ok_or_else(wrong)
+            match status {
+                Some(status) if !kind.trim().is_empty() => Ok((kind.trim(), status)),
+                _ => Err(wrong()),
+            }
         };
         let conditions = args.strings("condition").into_iter().map(parse).collect::<Result<_>>()?;
         Ok(Self { conditions, version: args.str("version"), fields: args.raw("fields").and_then(Json::as_object) })

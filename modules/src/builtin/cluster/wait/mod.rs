@@ -154,9 +154,10 @@ impl Tally {
 
     /// Says what differs from `said`, which holds the last line about each object, and the headline under no name.
     fn report(&self, context: &Context, said: &mut HashMap<String, String>) {
-        let explained = self.pending.iter().filter(|_| self.pending.len() <= EXPLAINED);
-        let lines =
-            explained.map(|pending| (&*pending.name, format!("{}: {}", pending.name, pending.reasons.join("; "))));
+        let explained = if self.pending.len() <= EXPLAINED { &self.pending[..] } else { &[] };
+        let lines = explained
+            .iter()
+            .map(|pending| (&*pending.name, format!("{}: {}", pending.name, pending.reasons.join("; "))));
         for (name, line) in [("", self.headline())].into_iter().chain(lines) {
             if said.insert(name.into(), line.clone()).as_ref() != Some(&line) {
                 context.say(line);

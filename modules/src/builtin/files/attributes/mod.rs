@@ -146,7 +146,10 @@ impl Attributes {
                 _ => {}
             }
         }
-        let mode = self.mode.as_ref().filter(|_| !found.is_some_and(Metadata::is_symlink))?;
+        if found.is_some_and(Metadata::is_symlink) {
+            return None;
+        }
+        let mode = self.mode.as_ref()?;
         let mode = mode.resolve(current, found.is_some_and(Metadata::is_dir), mode::umask());
         if mode != current {
             changes.note("mode", mode::octal(current), mode::octal(mode));
@@ -193,7 +196,10 @@ impl Attributes {
     }
 
     pub(super) fn apply_flags(&self, context: &Context, path: &Path, changes: &mut Changes) -> Result<()> {
-        let Some(request) = self.flags.filter(|_| !path.is_symlink()) else { return Ok(()) };
+        let Some(request) = self.flags else { return Ok(()) };
+        if path.is_symlink() {
+            return Ok(());
+        }
         let current = flags::read(path).map_err(refused("chattr", path))?;
         let wanted = request.resolve(current);
         if wanted != current {

@@ -47,7 +47,8 @@ impl Walk {
         for path in entries {
             let name = prefix.join(path.file_name().unwrap_or_default());
             let target = path.metadata().ok().filter(|target| !self.above.contains(&(target.dev(), target.ino())));
-            match target.filter(|_| self.follow || !path.is_symlink()) {
+            let target = if self.follow || !path.is_symlink() { target } else { None };
+            match target {
                 None => self.entries.push(Walked { name, item: Item::Link(path.read_link().map_err(naming(&path))?) }),
                 Some(found) if found.is_dir() => {
                     self.entries

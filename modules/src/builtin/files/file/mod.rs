@@ -56,7 +56,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let mut path = args.path("path").to_owned();
     let name_inside =
         args.str("_original_basename").map(String::from).or(args.str("src").map(|src| paths::name_of(src.as_ref())));
-    if let Some(name) = name_inside.filter(|_| !matches!(args.str("state"), Some("link" | "absent")) && path.is_dir()) {
+    if let Some(name) = name_inside
+        && !matches!(args.str("state"), Some("link" | "absent"))
+        && path.is_dir()
+    {
         path.push(name);
     }
     if args.has("_diff_peek") {

@@ -16,7 +16,7 @@ pub struct Setting<'a> {
 impl<'a> Setting<'a> {
     pub fn parse(line: &'a str, option: &str) -> Option<Self> {
         let line = line.trim_start_matches(BLANKS);
-        let uncommented = line.strip_prefix(['#', ';']).filter(|_| !option.starts_with(['#', ';']));
+        let uncommented = if option.starts_with(['#', ';']) { None } else { line.strip_prefix(['#', ';']) };
         let rest =
             uncommented.unwrap_or(line).trim_start_matches(BLANKS).strip_prefix(option)?.trim_start_matches(BLANKS);
         let value = rest.strip_prefix('=').or(rest.is_empty().then_some(""))?;
@@ -91,7 +91,9 @@ impl Wish {
             for index in spare {
                 lines[index] = self.written(missing.remove(0));
             }
-            surplus.into_iter().rev().for_each(|index| drop(lines.remove(index)));
+            for index in surplus.into_iter().rev() {
+                lines.remove(index);
+            }
         }
         if missing.is_empty() {
             return if *lines == before { "OK" } else { "option changed" };

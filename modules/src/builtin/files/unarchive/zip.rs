@@ -33,9 +33,9 @@ impl Extraction<'_> {
         let options = args.strings("extra_opts");
         if options.contains(&"-j") {
             members.retain(|member| !member.name.ends_with('/'));
-            members
-                .iter_mut()
-                .for_each(|member| member.name = member.name.rsplit('/').next().unwrap_or_default().into());
+            for member in &mut members {
+                member.name = member.name.rsplit('/').next().unwrap_or_default().into();
+            }
         }
         let (archive, dest) = (text(self.archive), text(self.dest));
         let mut extract = vec![unzip.as_str(), if args.flag("keep_newer") { "-ou" } else { "-o" }];
@@ -68,7 +68,10 @@ impl Extraction<'_> {
         if crc.ok() != Some(member.crc) {
             return Some("Contents differ");
         }
-        let mode = member.mode.filter(|_| found.is_file() && self.attributes.mode.is_none())?;
+        if !found.is_file() || self.attributes.mode.is_some() {
+            return None;
+        }
+        let mode = member.mode?;
         (mode & 0o777 != found.mode() & 0o777).then_some("Mode differs")
     }
 }

@@ -24,12 +24,13 @@ impl Revision {
         let rows = || listing.lines().filter_map(|line| line.split_once('\t'));
         let commit_of =
             |wanted: &str| rows().find(|row| row.1 == wanted && !row.0.starts_with("ref:")).map(|row| row.0.to_owned());
-        let default_branch = rows().find_map(|row| row.0.strip_prefix("ref: refs/heads/").filter(|_| row.1 == "HEAD"));
+        let default_branch =
+            rows().filter(|row| row.1 == "HEAD").find_map(|row| row.0.strip_prefix("ref: refs/heads/"));
         let tag = commit_of(&format!("refs/tags/{name}^{{}}")).or(commit_of(&format!("refs/tags/{name}")));
         match (
             commit_of(&format!("refs/heads/{name}")),
             tag,
-            commit_of("HEAD").filter(|_| version == "HEAD"),
+            if version == "HEAD" { commit_of("HEAD") } else { None },
             default_branch,
         ) {
             (Some(commit), ..) => Self::Branch { name: name.into(), commit },
@@ -69,7 +70,9 @@ impl GitTask<'_> {
             vec![if args.flag("bare") { "--bare".into() } else { format!("--origin={}", args.text("remote")) }];
         options.extend(args.flag("single_branch").then(|| "--single-branch".into()));
         let is_narrow = depth.is_some() || args.flag("single_branch");
-        options.extend(revision.name().filter(|_| is_narrow).map(|name| format!("--branch={name}")));
+        if is_narrow && let Some(name) = revision.name() {
+            options.push(format!("--branch={name}"));
+        }
         options.extend(depth);
         options.extend(args.str("reference").map(|reference| format!("--reference={reference}")));
         options.extend(args.str("separate_git_dir").map(|folder| format!("--separate-git-dir={folder}")));

@@ -196,7 +196,7 @@ impl GitTask<'_> {
     fn find_revision(&self, current_branch: Option<&str>) -> Result<Revision> {
         let version = self.args.text("version");
         // As in Ansible, HEAD keeps a checkout on the branch that it is on.
-        let name = current_branch.filter(|_| version == "HEAD").unwrap_or(version);
+        let name = if version == "HEAD" { current_branch.unwrap_or(version) } else { version };
         let patterns = [format!("refs/heads/{name}"), format!("refs/tags/{name}"), format!("refs/tags/{name}^{{}}")];
         let mut words = vec!["ls-remote", "--symref", &self.url, "HEAD"];
         words.extend(patterns.iter().map(String::as_str));

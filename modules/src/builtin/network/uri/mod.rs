@@ -88,7 +88,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     request.redirects = Redirects::named(args.text("follow_redirects"));
     http::unless_current(&mut request, args.path("dest"), args.flag("force"));
-    let received = context.attachment(0).filter(|_| args.has("src")).map(|_| receive_to_file(context)).transpose()?;
+    let received =
+        if context.attachment(0).is_some() && args.has("src") { Some(receive_to_file(context)?) } else { None };
     request.body = match received.as_deref().or(args.str("src").map(Path::new)) {
         Some(path) if !path.is_file() => {
             return Err(Failure::new(format!("Unable to open source file {}", path.display())));
@@ -127,7 +128,9 @@ fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool
     if is_read {
         http::save(context, response, &mut content)?;
     }
-    if let Some(dest) = args.str("dest").map(Path::new).filter(|_| is_wanted) {
+    if let Some(dest) = args.str("dest").map(Path::new)
+        && is_wanted
+    {
         let dest = if dest.is_dir() { dest.join(response.file_name()) } else { dest.into() };
         let options = Options::from_args(args)?;
         if response.status == 304 {

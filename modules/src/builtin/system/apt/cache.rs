@@ -72,7 +72,9 @@ pub fn candidates(context: &Context, args: &Args, names: &[&str]) -> Result<Hash
     let output = tool.arg("policy").args(names).run()?;
     let mut name = "";
     for line in output.stdout.lines() {
-        if let Some(heading) = line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
+        if let Some(heading) = line.strip_suffix(':')
+            && !line.starts_with(' ')
+        {
             name = heading;
         } else if let Some(version) = line.trim().strip_prefix("Candidate: ").filter(|version| *version != "(none)") {
             found.insert(name.into(), version.into());

@@ -144,7 +144,7 @@ fn apt_get<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
 
 /// Runs a transaction, under the task's `policy_rc_d`.
 fn transact(context: &Context, args: &Args, tool: &Tool) -> Result<Output> {
-    let exit_code = args.int("policy_rc_d").filter(|_| !context.check_mode);
+    let exit_code = if context.check_mode { None } else { args.int("policy_rc_d") };
     let output = LOCKS.run(context, args, || {
         // Not while the lock is another's, whose packages would be ruled by it.
         let _policy = exit_code.map(|exit_code| policy::Policy::impose(&mut context.clone(), exit_code)).transpose()?;

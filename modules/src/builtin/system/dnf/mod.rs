@@ -201,7 +201,7 @@ fn transaction(context: &Context, args: &Args, verb: &str, names: &[&str], simul
         .flag("--security", verb.starts_with("upgrade") && args.flag("security"))
         .flag("--bugfix", verb.starts_with("upgrade") && args.flag("bugfix"))
         .flag("--downloadonly", downloads)
-        .option("--destdir", args.str("download_dir").filter(|_| downloads))
+        .option("--destdir", if downloads { args.str("download_dir") } else { None })
         .args(names);
     let tool = if simulate { tool } else { tool.transaction() };
     LOCKS.run(context, args, || tool.ask())

@@ -53,7 +53,9 @@ pub fn announced(output: &str, added: &str, installed: &BTreeSet<String>) -> Vec
                 Some("Removing") => Some("Removed"),
                 _ => None,
             };
-        } else if let Some(word) = word.filter(|_| !line.trim().starts_with("replacing")) {
+        } else if let Some(word) = word
+            && !line.trim().starts_with("replacing")
+        {
             // A long row is wrapped.
             cells.extend(line.split_whitespace());
             if let [name, arch, version, _repository, _size, ..] = cells[..] {

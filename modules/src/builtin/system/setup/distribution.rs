@@ -102,7 +102,9 @@ impl Distribution {
                 let banner = line(self.file).unwrap_or_default();
                 if banner.contains("CentOS Stream") {
                     (self.variety, self.file, self.release) = ("CentOS", "/etc/centos-release", "Stream".into());
-                } else if let Some(exact) = version_in(&banner).filter(|_| self.id == "centos") {
+                } else if let Some(exact) = version_in(&banner)
+                    && self.id == "centos"
+                {
                     self.version = exact.split('.').take(2).collect::<Vec<_>>().join(".");
                 }
             }

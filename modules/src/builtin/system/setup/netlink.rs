@@ -100,7 +100,10 @@ fn exchange(kind: u16, flags: i32, body: &[u8]) -> Vec<Vec<u8>> {
         while let Some(&[a, b, c, d, e, f]) = rest.first_chunk() {
             let length = u32::from_ne_bytes([a, b, c, d]) as usize;
             let is_data = i32::from(u16::from_ne_bytes([e, f])) >= libc::NLMSG_MIN_TYPE;
-            let Some(body) = rest.get(HEADER..length).filter(|_| is_data) else { return replies };
+            if !is_data {
+                return replies;
+            }
+            let Some(body) = rest.get(HEADER..length) else { return replies };
             replies.push(body.to_vec());
             rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
         }

@@ -24,7 +24,9 @@ struct Interface {
 pub fn facts(host: &Host) -> Json {
     let mut interfaces: Vec<Interface> = read::names("/sys/class/net").into_iter().filter_map(interface).collect();
     if let Some(ethtool) = Ethtool::find(host) {
-        interfaces.iter_mut().for_each(|interface| ethtool.describe(&interface.name, &mut interface.facts));
+        for interface in &mut interfaces {
+            ethtool.describe(&interface.name, &mut interface.facts);
+        }
     }
     let mut addresses = netlink::addresses();
     addresses.sort_by_key(|address| (address.interface, address.secondary));

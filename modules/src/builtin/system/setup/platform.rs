@@ -89,10 +89,10 @@ pub fn cmdline(_: &Host) -> Json {
     for word in words.filter(|word| !word.is_empty()) {
         let (name, value) = word.split_once('=').map_or((word, Json::from(true)), |(name, value)| (name, value.into()));
         last.insert(name.into(), value.clone());
-        match all.get_mut(name).filter(|_| value.is_string()) {
-            Some(Json::Array(values)) => values.push(value),
-            Some(first) => *first = json!([first.take(), value]),
-            None => drop(all.insert(name.into(), value)),
+        match all.get_mut(name) {
+            Some(Json::Array(values)) if value.is_string() => values.push(value),
+            Some(first) if value.is_string() => *first = json!([first.take(), value]),
+            _ => drop(all.insert(name.into(), value)),
         }
     }
     json!({"cmdline": last, "proc_cmdline": all})

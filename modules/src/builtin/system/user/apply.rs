@@ -47,9 +47,10 @@ pub fn carry_out(
     {
         std::fs::create_dir_all(parent).map_err(Failure::during(format!("could not create {}", parent.display())))?;
     }
-    let groups = plan.groups.as_ref().filter(|_| !one_by_one).map(|groups| Vec::from_iter(groups.clone()).join(","));
     let mut options = basics(args, plan);
-    options.extend(groups.into_iter().flat_map(|groups| ["-G".into(), groups]));
+    if !one_by_one && let Some(groups) = &plan.groups {
+        options.extend(["-G".into(), Vec::from_iter(groups.clone()).join(",")]);
+    }
     match (found, plan.lock) {
         (None, _) if busybox => run_noting(&busybox_adduser(context, args, plan)?.arg(name), outcome)?,
         (None, _) => run_noting(&useradd(context, args)?.args(options).arg(name), outcome)?,
@@ -112,7 +113,7 @@ fn useradd<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
         .flag("-m", create_home && !local)
         .flag("-M", !create_home)
         .flag("-r", args.flag("system"))
-        .option("-k", args.str("skeleton").filter(|_| create_home))
+        .option("-k", if create_home { args.str("skeleton") } else { None })
         .option("-Z", args.str("seuser"));
     for name in ["umask", "uid_min", "uid_max"] {
         tool = tool.option(
