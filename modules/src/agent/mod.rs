@@ -25,9 +25,9 @@ mod worker;
 
 use std::process::ExitCode;
 
-pub use background::FOLDER_VARIABLE;
-
 use fleetplay_wire::{RESUME, SERVE};
+
+pub use self::background::FOLDER_VARIABLE;
 
 pub fn main() -> ExitCode {
     // Its file is named agent-HASH, and a task's `pkill agent` is meant for others.

@@ -42,25 +42,6 @@ pub fn escape(text: &str) -> String {
     text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// `fnmatch.translate`: a pattern for the whole of a name, in which `*` also crosses `/`.
-pub fn from_glob(glob: &str) -> String {
-    let (mut pattern, mut chars) = (String::from("(?s)^"), glob.chars());
-    while let Some(c) = chars.next() {
-        let rest = chars.as_str();
-        let (negation, members) = rest.strip_prefix('!').map_or(("", rest), |members| ("^", members));
-        match (c, members.char_indices().skip(1).find(|(_, c)| *c == ']')) {
-            ('*', _) => pattern += ".*",
-            ('?', _) => pattern += ".",
-            ('[', Some((end, _))) => {
-                pattern += &format!("[{negation}{}]", escape(&members[..end]).replace("\\-", "-"));
-                chars = members[end + 1..].chars();
-            }
-            _ => pattern += &escape(c.encode_utf8(&mut [0; 4])),
-        }
-    }
-    pattern + r"\Z"
-}
-
 /// `re.search`
 pub fn search<'t>(regex: &Regex, text: &'t str) -> Result<Option<Captures<'t, str>>, String> {
     regex.captures(text).map_err(gave_up)

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use fleetplay_pycompat::shlex::join_words;
-use fleetplay_pycompat::shlex::split_words;
+use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 
 use super::deadline::Deadline;

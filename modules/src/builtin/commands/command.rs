@@ -1,12 +1,12 @@
 use std::time::Instant;
 
-use fleetplay_pycompat::shlex::join_words;
-use fleetplay_pycompat::shlex::split_words;
+use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::module::expand_path;
-use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{
+    Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_path,
+};
 
 pub(super) const SHARED: &[Param] = &[
     Param::new("_raw_params", ParamType::Str),

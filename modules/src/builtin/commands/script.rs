@@ -2,14 +2,14 @@ use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use fleetplay_pycompat::shlex::join_words;
-use fleetplay_pycompat::shlex::split_words;
+use fleetplay_pycompat::shlex::{join_words, split_words};
 use rustix::fs::StatVfsMountFlags;
 use tempfile::TempDir;
 
 use super::raw;
-use crate::module::expand_home;
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{
+    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
+};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 

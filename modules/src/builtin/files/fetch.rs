@@ -3,8 +3,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
 
-use fleetplay_pycompat::checksum;
-use fleetplay_pycompat::strerror;
+use fleetplay_pycompat::{checksum, strerror};
 use sha1::{Digest, Sha1};
 
 use crate::module::{

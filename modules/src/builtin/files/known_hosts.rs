@@ -1,6 +1,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetplay_http::random_bytes;
 use fleetplay_pycompat::encoding::{narrow, widen};
+use fleetplay_pycompat::fnmatch;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
@@ -127,9 +128,7 @@ impl<'a> HostKey<'a> {
             return salt.is_some_and(|salt| hashed(host, &salt) == self.hosts);
         }
         // Brackets are part of a name with a port, and no class of characters.
-        let fits = |pattern: &str| {
-            glob::Pattern::new(&pattern.to_lowercase().replace('[', "[[]")).is_ok_and(|glob| glob.matches(host))
-        };
+        let fits = |pattern: &str| fnmatch::matches(&pattern.to_lowercase().replace('[', "[[]"), host);
         self.hosts.split(',').any(fits)
             && !self.hosts.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
     }

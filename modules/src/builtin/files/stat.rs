@@ -3,8 +3,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
-use fleetplay_pycompat::checksum;
-use fleetplay_pycompat::strerror;
+use fleetplay_pycompat::{checksum, strerror};
 use fleetplay_wire::{Json, Object};
 use rustix::fs::Access;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use fleetplay_pycompat::encoding::Encoding;
 use fleetplay_pycompat::regex::{self, Flags, Regex};
-use fleetplay_pycompat::to_text;
+use fleetplay_pycompat::{fnmatch, to_text};
 
 use crate::builtin::files::attributes::{Mode, mode};
 use crate::builtin::files::paths::name_of;
@@ -18,8 +18,8 @@ const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 
 
 pub struct Criteria<'a> {
     args: &'a Args,
-    patterns: Vec<Regex>,
-    excludes: Vec<Regex>,
+    patterns: Vec<NamePattern<'a>>,
+    excludes: Vec<NamePattern<'a>>,
     contains: Option<Regex>,
     /// At least so much, or at most so much if negative.
     age: Option<i64>,
@@ -28,10 +28,26 @@ pub struct Criteria<'a> {
     now: i64,
 }
 
+enum NamePattern<'a> {
+    Glob(&'a str),
+    Regex(Regex),
+}
+
+impl NamePattern<'_> {
+    fn matches(&self, name: &str) -> std::result::Result<bool, String> {
+        match self {
+            Self::Glob(glob) => Ok(fnmatch::matches(glob, name)),
+            Self::Regex(regex) => regex::matches_start(regex, name),
+        }
+    }
+}
+
 impl<'a> Criteria<'a> {
     pub fn from_args(args: &'a Args) -> Result<Self> {
         let compile = |pattern: &str| regex::compile(pattern, Flags::default()).map_err(Failure::new);
-        let name_pattern = |text| if args.flag("use_regex") { compile(text) } else { compile(&regex::from_glob(text)) };
+        let name_pattern = |text| {
+            if args.flag("use_regex") { compile(text).map(NamePattern::Regex) } else { Ok(NamePattern::Glob(text)) }
+        };
         let names = |name| args.strings(name).into_iter().map(name_pattern).collect::<Result<Vec<_>>>();
         let mode = args.raw("mode").map(|mode| match mode.is_string() {
             true => Mode::parse(mode).map(|mode| mode.resolve(0, false, mode::umask())).map_err(Failure::new),
@@ -65,10 +81,8 @@ impl<'a> Criteria<'a> {
         let within =
             |bound: Option<i64>, value: i64| bound.is_none_or(|n| if n < 0 { value <= -n } else { value >= n });
         let bits = found.mode() & 0o7777;
-        let named_by = |patterns: &[Regex]| {
-            patterns
-                .iter()
-                .try_fold(false, |any, pattern| Ok::<_, String>(any || regex::matches_start(pattern, &name)?))
+        let named_by = |patterns: &[NamePattern]| {
+            patterns.iter().try_fold(false, |any, pattern| Ok::<_, String>(any || pattern.matches(&name)?))
         };
         Ok(right_type
             && (self.args.flag("hidden") || !name.starts_with('.'))

@@ -5,8 +5,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fleetplay_pycompat::checksum;
-use fleetplay_pycompat::strerror;
+use fleetplay_pycompat::{checksum, strerror};
 use fleetplay_wire::{Json, Object};
 
 use super::attributes::text;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use fleetplay_pycompat::regex::{self, Flags};
+use fleetplay_pycompat::fnmatch;
 
 use super::{Extraction, Survey, shown_source};
 use crate::builtin::files::attributes::text;
@@ -26,9 +26,7 @@ impl Extraction<'_> {
         let mut members = File::open(self.archive).and_then(members).map_err(unreadable)?;
         let (include, exclude) = (args.strings("include"), args.strings("exclude"));
         for (globs, keeps) in [(&include, true), (&exclude, false)].into_iter().filter(|(globs, _)| !globs.is_empty()) {
-            let any = globs.iter().map(|glob| regex::from_glob(glob)).collect::<Vec<_>>().join("|");
-            let pattern = regex::compile(&any, Flags::default()).map_err(Failure::new)?;
-            members.retain(|member| regex::occurs(&pattern, &member.name) == Ok(keeps));
+            members.retain(|member| globs.iter().any(|glob| fnmatch::matches(glob, &member.name)) == keeps);
         }
         let options = args.strings("extra_opts");
         if options.contains(&"-j") {

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetplay_http::Headers;
-use fleetplay_pycompat::json;
-use fleetplay_pycompat::to_text;
+use fleetplay_pycompat::{json, to_text};
 use fleetplay_wire::{Json, Object};
 
 use crate::builtin::files::paths::name_of;
