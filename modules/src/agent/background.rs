@@ -11,7 +11,7 @@ use fleetplay_wire::{End, FrameKind, Job, Limits, Object};
 
 use super::census::Census;
 use super::os::{self, Side};
-use super::task::{Spawned, Task};
+use super::running_job::{RunningJob, Spawned};
 use super::worker::Order;
 use crate::module::{Context, Failure, Outcome, Result, expand_path};
 
@@ -72,7 +72,7 @@ fn store(file: &Path, state: &Object) -> io::Result<()> {
 }
 
 fn supervise(order: Order) -> io::Result<Object> {
-    let mut task = match Task::spawn(0, order)? {
+    let mut task = match RunningJob::spawn(0, order)? {
         Spawned::Parent(task) => task,
         Spawned::Child(worker) => worker.run(),
     };

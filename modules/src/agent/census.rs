@@ -7,7 +7,7 @@ use std::fs;
 use super::tree::{all_pids, numbered};
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct ProcessStat {
     pub pid: i32,
     pub name: String,
     pub state: char,
@@ -19,7 +19,7 @@ pub struct Entry {
     pub born: u64,
 }
 
-impl Entry {
+impl ProcessStat {
     pub fn is_alive(&self) -> bool {
         !matches!(self.state, 'Z' | 'X')
     }
@@ -32,21 +32,21 @@ pub struct Census(OnceCell<Table>);
 
 #[derive(Default)]
 struct Table {
-    entries: HashMap<i32, Entry>,
+    entries: HashMap<i32, ProcessStat>,
     by_parent: HashMap<i32, Vec<i32>>,
     by_session: HashMap<i32, Vec<i32>>,
 }
 
 impl Census {
-    pub fn get(&self, pid: i32) -> Option<&Entry> {
+    pub fn get(&self, pid: i32) -> Option<&ProcessStat> {
         self.table().entries.get(&pid)
     }
 
-    pub fn children(&self, parent: i32) -> impl Iterator<Item = &Entry> {
+    pub fn children(&self, parent: i32) -> impl Iterator<Item = &ProcessStat> {
         self.table().by_parent.get(&parent).into_iter().flatten().filter_map(|pid| self.get(*pid))
     }
 
-    pub fn session(&self, leader: i32) -> impl Iterator<Item = &Entry> {
+    pub fn session(&self, leader: i32) -> impl Iterator<Item = &ProcessStat> {
         self.table().by_session.get(&leader).into_iter().flatten().filter_map(|pid| self.get(*pid))
     }
 
@@ -71,7 +71,7 @@ pub fn children(pid: i32) -> Option<Vec<i32>> {
     (!lists.is_empty()).then(|| pids.collect())
 }
 
-pub fn read_entry(pid: i32) -> Option<Entry> {
+pub fn read_entry(pid: i32) -> Option<ProcessStat> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name may hold any character, so it ends at the last bracket.
@@ -83,7 +83,7 @@ pub fn read_entry(pid: i32) -> Option<Entry> {
         'Z' if number(17)? > 1 => 'S',
         state => state,
     };
-    Some(Entry {
+    Some(ProcessStat {
         pid,
         name: name.into(),
         state,

@@ -12,15 +12,15 @@ use super::census::Census;
 use super::front::Handover;
 use super::line::Heard;
 use super::queue::{Queue, never_started};
+use super::running_job::{RunningJob, Spawned};
 use super::spool::Spool;
-use super::task::{Spawned, Task};
 use super::worker::{self, Order};
-use super::{os, remains};
+use super::{os, saved_results};
 
 /// A new job's output waits this long, so that a quick one's travels in the same packet as its result.
 const HOLD: Duration = Duration::from_millis(30);
 /// How long a new line may take to say hello.
-const FIRST_PATIENCE: Duration = Duration::from_secs(120);
+const HELLO_LIMIT: Duration = Duration::from_secs(120);
 /// How long the last frames may take to leave after a `Close`.
 const PARTING: Duration = Duration::from_secs(2);
 
@@ -31,17 +31,17 @@ pub struct Supervisor {
     /// When a controller was last heard.
     heard: Instant,
     key: Option<[u8; 32]>,
-    /// See `Welcome`. A supervisor that resumes a session does not know until it has the key to the remains.
+    /// See `Welcome`. A supervisor that resumes a session does not know until it has the key to the saved results.
     unstarted_from: Option<u64>,
     /// The longest that any job was to outlive its link.
     reconnect: Duration,
     jobs: BTreeMap<u64, Slot>,
-    /// Each of these has a slot without a task.
+    /// Each of these has a slot in which nothing runs.
     queue: Queue,
     /// Workers that have given their result and are yet to be reaped.
     departed: Vec<Pid>,
     closing: bool,
-    can_leave_remains: bool,
+    can_save_results: bool,
     buffer: Vec<u8>,
 }
 
@@ -54,7 +54,7 @@ struct Controller {
 
 #[derive(Default)]
 struct Slot {
-    task: Option<Task>,
+    running: Option<RunningJob>,
     spool: Spool,
     /// Open requests for attachments, and how many of them the present line has been told.
     wants: VecDeque<Frame>,
@@ -85,13 +85,13 @@ impl Supervisor {
             queue: Queue::default(),
             departed: Vec::new(),
             closing: false,
-            can_leave_remains: true,
+            can_save_results: true,
             buffer: Vec::with_capacity(128 << 10),
         }
     }
 
     pub fn run(mut self) -> ! {
-        remains::sweep();
+        saved_results::sweep();
         loop {
             let ready = self.wait();
             for frame in self.listen(&ready) {
@@ -125,11 +125,11 @@ impl Supervisor {
         }
         watched.extend(self.listener.as_ref().map(|socket| (Source::Listener, PollFd::new(socket, PollFlags::IN))));
         for (id, slot) in &self.jobs {
-            let Some(task) = &slot.task else { continue };
+            let Some(running) = &slot.running else { continue };
             if !slot.spool.is_choked() {
-                watched.extend(task.readable().map(|entry| (Source::Worker(*id), entry)));
+                watched.extend(running.readable().map(|entry| (Source::Worker(*id), entry)));
             }
-            watched.extend(task.writable().map(|entry| (Source::Room, entry)));
+            watched.extend(running.writable().map(|entry| (Source::Room, entry)));
         }
         let (sources, mut entries): (Vec<_>, Vec<_>) = watched.into_iter().unzip();
         os::poll(&mut entries, Some(self.next_duty()));
@@ -145,9 +145,9 @@ impl Supervisor {
             _ => Duration::from_millis(250),
         };
         let jobs = self.jobs.values().filter_map(|slot| {
-            let task = slot.task.as_ref()?;
-            let held = if slot.spool.has_waiting() { HOLD.checked_sub(task.age()) } else { None };
-            Some(held.unwrap_or(Duration::MAX).min(task.next_duty()))
+            let running = slot.running.as_ref()?;
+            let held = if slot.spool.has_waiting() { HOLD.checked_sub(running.age()) } else { None };
+            Some(held.unwrap_or(Duration::MAX).min(running.next_duty()))
         });
         jobs.fold(line, Duration::min)
     }
@@ -165,7 +165,7 @@ impl Supervisor {
         }
         let silent_too_long = match controller.terms {
             Some((_, silence_limit)) => silence_limit.is_some_and(|limit| self.heard.elapsed() > limit),
-            None => controller.spoke.elapsed() > FIRST_PATIENCE,
+            None => controller.spoke.elapsed() > HELLO_LIMIT,
         };
         if heard == Heard::Closed || ready.contains(&Source::Front) || silent_too_long {
             if heard == Heard::Closed && controller.terms.is_some() {
@@ -185,19 +185,19 @@ impl Supervisor {
             },
             (FrameKind::Start, None) => self.admit(frame),
             (FrameKind::Ack, Some(slot)) => slot.spool.acknowledge(frame.number),
-            (FrameKind::Cancel, Some(Slot { task, spool, .. })) => {
+            (FrameKind::Cancel, Some(Slot { running, spool, .. })) => {
                 spool.hurry();
-                if let Some(task) = task {
-                    task.cut_short(Limit::Cancelled);
+                if let Some(running) = running {
+                    running.cut_short(Limit::Cancelled);
                 }
                 for id in self.queue.cancel(frame.job) {
                     self.jobs.entry(id).and_modify(|slot| slot.spool.push(never_started(id, Limit::Cancelled)));
                 }
             }
-            (FrameKind::Piece | FrameKind::Refusal, Some(Slot { task: Some(task), wants, wants_told, .. })) => {
+            (FrameKind::Piece | FrameKind::Refusal, Some(Slot { running: Some(running), wants, wants_told, .. })) => {
                 wants.pop_front();
                 *wants_told = wants_told.saturating_sub(1);
-                task.pass_on(&frame);
+                running.pass_on(&frame);
             }
             (FrameKind::Close, _) => self.closing = true,
             _ => {}
@@ -207,7 +207,7 @@ impl Supervisor {
     fn greet(&mut self, hello: &Hello) {
         self.key = Some(hello.key);
         if self.unstarted_from.is_none() {
-            self.restore(remains::take(&self.session, &hello.key));
+            self.restore(saved_results::take(&self.session, &hello.key));
         }
         let unstarted_from = *self.unstarted_from.get_or_insert(hello.unsent_from);
         self.jobs.retain(|id, slot| {
@@ -215,10 +215,10 @@ impl Supervisor {
             slot.spool.acknowledge(received.copied().unwrap_or(u64::MAX));
             slot.spool.rewind();
             slot.wants_told = 0;
-            if let (None, Some(task)) = (received, &mut slot.task) {
-                task.cut_short(Limit::Cancelled);
+            if let (None, Some(running)) = (received, &mut slot.running) {
+                running.cut_short(Limit::Cancelled);
             }
-            received.is_some() || slot.task.is_some()
+            received.is_some() || slot.running.is_some()
         });
         if let Some(controller) = &mut self.controller {
             controller.terms = Some((hello.beat, hello.silence_limit));
@@ -244,7 +244,9 @@ impl Supervisor {
     /// In the child of a fork, gives the work to do.
     fn start_due(&mut self) -> Option<worker::Worker> {
         let is_alone = self.is_alone();
-        while let Some((id, order)) = self.queue.next(|id| self.jobs.get(&id).is_some_and(|slot| slot.task.is_some())) {
+        while let Some((id, order)) =
+            self.queue.next(|id| self.jobs.get(&id).is_some_and(|slot| slot.running.is_some()))
+        {
             // Without a slot, a controller has come that does not wait for it.
             let Some(slot) = self.jobs.get_mut(&id) else { continue };
             let reconnect = order.job.limits.reconnect.unwrap_or_default();
@@ -253,9 +255,9 @@ impl Supervisor {
                 slot.spool.push(never_started(id, if self.closing { Limit::Cancelled } else { Limit::Orphaned }));
                 continue;
             }
-            match Task::spawn(id, order) {
+            match RunningJob::spawn(id, order) {
                 Ok(Spawned::Child(worker)) => return Some(worker),
-                Ok(Spawned::Parent(task)) => slot.task = Some(*task),
+                Ok(Spawned::Parent(running)) => slot.running = Some(*running),
                 Err(error) => slot.spool.push(worker::failure(id, format!("the task could not be started: {error}"))),
             }
         }
@@ -271,16 +273,16 @@ impl Supervisor {
         self.departed.retain(|worker| os::reap(*worker).is_none());
         let census = Census::default();
         for (id, slot) in &mut self.jobs {
-            let Some(task) = &mut slot.task else { continue };
+            let Some(running) = &mut slot.running else { continue };
             if self.closing {
-                task.cut_short(Limit::Cancelled);
-            } else if alone && self.heard.elapsed() >= task.reconnect() {
-                task.cut_short(Limit::Orphaned);
+                running.cut_short(Limit::Cancelled);
+            } else if alone && self.heard.elapsed() >= running.reconnect() {
+                running.cut_short(Limit::Orphaned);
             }
-            let frames = task.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census);
+            let frames = running.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census);
             if frames.last().is_some_and(|frame| frame.kind == FrameKind::End) {
-                self.departed.push(task.worker());
-                slot.task = None;
+                self.departed.push(running.worker());
+                slot.running = None;
             }
             for frame in frames {
                 if frame.kind == FrameKind::Want { slot.wants.push_back(frame) } else { slot.spool.push(frame) }
@@ -299,7 +301,7 @@ impl Supervisor {
                 line.queue(want);
             }
             slot.wants_told = slot.wants.len();
-            if slot.task.as_ref().is_none_or(|task| task.age() >= HOLD) {
+            if slot.running.as_ref().is_none_or(|running| running.age() >= HOLD) {
                 while let Some(frame) = slot.spool.next_to_send() {
                     line.queue(frame);
                 }
@@ -317,21 +319,21 @@ impl Supervisor {
     }
 
     fn may_leave(&mut self) -> bool {
-        if self.jobs.values().any(|slot| slot.task.is_some()) {
+        if self.jobs.values().any(|slot| slot.running.is_some()) {
             return false;
         }
         match &self.controller {
             Some(Controller { handover, .. }) => {
                 self.closing && (!handover.line.is_backed_up() || self.heard.elapsed() > PARTING)
             }
-            None => self.closing || self.leave_remains() || self.heard.elapsed() >= self.reconnect,
+            None => self.closing || self.save_results() || self.heard.elapsed() >= self.reconnect,
         }
     }
 
     /// Whether a controller that returns can do without this process.
-    fn leave_remains(&mut self) -> bool {
+    fn save_results(&mut self) -> bool {
         let Some(unstarted_from) = self.unstarted_from else { return true };
-        if !std::mem::take(&mut self.can_leave_remains) {
+        if !std::mem::take(&mut self.can_save_results) {
             return false;
         }
         let mut frames = Vec::new();
@@ -340,15 +342,15 @@ impl Supervisor {
             frames.push(Frame::new(FrameKind::Welcome, 0).with_number(unstarted_from));
             frames.extend(std::mem::take(&mut self.jobs).into_iter().flat_map(|(id, slot)| slot.spool.save(id)));
         }
-        let left = remains::leave(&self.session, &self.key.unwrap_or_default(), &frames);
+        let left = saved_results::save(&self.session, &self.key.unwrap_or_default(), &frames);
         if !left {
             self.restore(Some(frames));
         }
         left
     }
 
-    fn restore(&mut self, remains: Option<Vec<Frame>>) {
-        let Some(frames) = remains else { return };
+    fn restore(&mut self, saved: Option<Vec<Frame>>) {
+        let Some(frames) = saved else { return };
         self.unstarted_from = match frames.first() {
             None => Some(1),
             Some(first) if first.kind == FrameKind::Welcome && first.job == 0 => Some(first.number),

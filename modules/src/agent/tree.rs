@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fleetplay_wire::Process;
 use rustix::process::{Pid, Signal};
 
-use super::census::{self, Census, Entry, read_entry};
+use super::census::{self, Census, ProcessStat, read_entry};
 use super::{os, waiting};
 
 const MOST_NAMED: usize = 5;
@@ -25,7 +25,7 @@ const PACKAGE_TOOLS: [&str; 8] = ["apt", "apt-get", "dpkg", "rpm", "dnf", "yum",
 #[derive(Clone, Debug)]
 pub struct Tree {
     root: Pid,
-    members: Vec<Entry>,
+    members: Vec<ProcessStat>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +47,7 @@ impl Tree {
         let Some(mut pids) = census::children(root.as_raw_pid()) else { return Self::of(root, census) };
         let mut members = Vec::from_iter(read_entry(root.as_raw_pid()));
         while let Some(pid) = pids.pop() {
-            members.extend(read_entry(pid).filter(Entry::is_alive));
+            members.extend(read_entry(pid).filter(ProcessStat::is_alive));
             pids.extend(census::children(pid).unwrap_or_default());
         }
         Self { root, members }
@@ -57,7 +57,8 @@ impl Tree {
     pub fn again(&self, census: &Census) -> Self {
         let root = self.root.as_raw_pid();
         let known = self.members.iter().filter_map(|old| census.get(old.pid).filter(|entry| entry.born == old.born));
-        let mut found: Vec<&Entry> = census.get(root).into_iter().chain(census.session(root)).chain(known).collect();
+        let mut found: Vec<&ProcessStat> =
+            census.get(root).into_iter().chain(census.session(root)).chain(known).collect();
         let (mut members, mut seen) = (Vec::new(), HashSet::new());
         while let Some(entry) = found.pop() {
             if seen.insert(entry.pid) {
@@ -73,7 +74,7 @@ impl Tree {
         self.members.iter().map(|entry| entry.pid)
     }
 
-    fn others(&self) -> impl Iterator<Item = &Entry> {
+    fn others(&self) -> impl Iterator<Item = &ProcessStat> {
         self.members.iter().filter(|entry| entry.pid != self.root.as_raw_pid())
     }
 
@@ -129,7 +130,8 @@ impl Tree {
         // A parent sleeps uninterruptibly until the child that it spawned has got through exec.
         let spawning: HashSet<_> =
             self.members.iter().filter(|entry| entry.state == 'D').map(|entry| entry.parent).collect();
-        let is_stuck = |entry: &Entry| entry.state == 'T' || (entry.state == 'D' && !spawning.contains(&entry.pid));
+        let is_stuck =
+            |entry: &ProcessStat| entry.state == 'T' || (entry.state == 'D' && !spawning.contains(&entry.pid));
         let mut bottom: Vec<_> =
             self.members.iter().filter(|entry| is_stuck(entry) || !parents.contains(&entry.pid)).collect();
         // What has left the session is a daemon, and seldom what the job waits for.
@@ -153,8 +155,8 @@ impl Tree {
         Some(Process { pid, command, under, state: state.into(), waiting_on })
     }
 
-    fn ancestors(&self, entry: &Entry) -> Vec<String> {
-        let parent = |child: &&Entry| self.others().find(|other| other.pid == child.parent);
+    fn ancestors(&self, entry: &ProcessStat) -> Vec<String> {
+        let parent = |child: &&ProcessStat| self.others().find(|other| other.pid == child.parent);
         let line = std::iter::successors(parent(&entry), parent).take(self.members.len());
         let mut names: Vec<_> =
             line.map(|entry| entry.name.clone()).filter(|name| !SHELLS.contains(&name.as_str())).collect();

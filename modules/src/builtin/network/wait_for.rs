@@ -133,7 +133,7 @@ impl<'a> Wait<'a> {
 
     fn look(&self) -> Look {
         let (host, port) = (self.args.text("host"), self.port.unwrap_or(0));
-        let patience = self.args.seconds("connect_timeout").min(self.left()).max(Duration::from_millis(200));
+        let connect_limit = self.args.seconds("connect_timeout").min(self.left()).max(Duration::from_millis(200));
         let unless = |pending: bool, why: &str| if pending { Err(why.into()) } else { Ok(Groups::default()) };
         match (self.args.text("state"), self.path) {
             ("drained", _) => {
@@ -141,10 +141,10 @@ impl<'a> Wait<'a> {
             }
             ("absent" | "stopped", Some(path)) => unless(std::fs::metadata(path).is_ok(), "it is still there"),
             ("absent" | "stopped", None) => {
-                unless(resolve::connect(host, port, patience).is_ok(), "it still accepts connections")
+                unless(resolve::connect(host, port, connect_limit).is_ok(), "it still accepts connections")
             }
             (_, Some(path)) => self.look_at_file(path),
-            (_, None) => self.listen(resolve::connect(host, port, patience).map_err(|error| strerror(&error))?),
+            (_, None) => self.listen(resolve::connect(host, port, connect_limit).map_err(|error| strerror(&error))?),
         }
     }
 

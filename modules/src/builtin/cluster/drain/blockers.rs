@@ -12,7 +12,7 @@ use super::super::object::{self, number};
 use super::super::words::{counted, span};
 use super::budgets;
 use super::pods::Pod;
-use super::scene::Scene;
+use super::snapshot::Snapshot;
 
 const LISTED: usize = 20;
 
@@ -70,7 +70,7 @@ impl Advisor<'_> {
     }
 }
 
-pub fn of_refused(scene: &Scene, kubectl: &Kubectl) -> Vec<Blocker> {
+pub fn of_refused(snapshot: &Snapshot, kubectl: &Kubectl) -> Vec<Blocker> {
     let explain = |(pod, cause): &(Pod, Cause)| {
         let detail = match cause {
             Cause::Unmanaged => "no controller would start it again elsewhere",
@@ -79,17 +79,22 @@ pub fn of_refused(scene: &Scene, kubectl: &Kubectl) -> Vec<Blocker> {
         };
         Advisor { kubectl, pod }.blocker(*cause, detail)
     };
-    scene.refused.iter().map(explain).collect()
+    snapshot.refused.iter().map(explain).collect()
 }
 
 /// `answers` are the server's, by the uid of each pod that it did not evict.
 /// With `foresee`, what would hold a pod after its eviction counts too.
-pub fn of_leaving(scene: &Scene, answers: &HashMap<String, String>, kubectl: &Kubectl, foresee: bool) -> Vec<Blocker> {
-    let silence = object::condition(&scene.node, "Ready").filter(|ready| ready["status"] == "Unknown");
+pub fn of_leaving(
+    snapshot: &Snapshot,
+    answers: &HashMap<String, String>,
+    kubectl: &Kubectl,
+    foresee: bool,
+) -> Vec<Blocker> {
+    let silence = object::condition(&snapshot.node, "Ready").filter(|ready| ready["status"] == "Unknown");
     let mut blockers = Vec::new();
-    for pod in &scene.leaving {
+    for pod in &snapshot.leaving {
         let mut add = |cause, detail: String| blockers.push(Advisor { kubectl, pod }.blocker(cause, detail));
-        let (budgets, finalizers) = (budgets::against(pod, &scene.budgets), pod.finalizers());
+        let (budgets, finalizers) = (budgets::against(pod, &snapshot.budgets), pod.finalizers());
         if !budgets.is_empty() {
             add(Cause::DisruptionBudget, describe_budgets(&budgets));
         } else if let Some(answer) = answers.get(pod.uid())
@@ -114,7 +119,7 @@ pub fn of_leaving(scene: &Scene, answers: &HashMap<String, String>, kubectl: &Ku
                 add(Cause::Terminating, format!("it has {} of its grace period left", time(left)))
             }
             (None, Some(over)) => {
-                let not_ready = object::condition(&scene.node, "Ready").filter(|ready| ready["status"] != "True");
+                let not_ready = object::condition(&snapshot.node, "Ready").filter(|ready| ready["status"] != "True");
                 let node =
                     not_ready.map(|ready| format!("; its node is {}", object::describe(ready))).unwrap_or_default();
                 add(

@@ -4,7 +4,7 @@ mod blockers;
 mod budgets;
 mod pods;
 mod removal;
-mod scene;
+mod snapshot;
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use serde_json::json;
 
 use self::blockers::{Blocker, Cause};
 use self::removal::Removal;
-use self::scene::Scene;
+use self::snapshot::Snapshot;
 use super::deadline::Deadline;
 use super::kubectl::{self, Kubectl};
 use super::object;
@@ -72,7 +72,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let deadline = Deadline::of(args)?;
     let kubectl = Kubectl::new(context, args, deadline)?;
     let removal = Removal::new(context, args, &kubectl)?;
-    let node = scene::node(&kubectl, args.text("node"))?;
+    let node = snapshot::node(&kubectl, args.text("node"))?;
     let mut drain = Drain {
         context,
         args,
@@ -120,17 +120,18 @@ impl Drain<'_> {
     }
 
     fn empty(&mut self, node: Json) -> Result<()> {
-        let mut scene = Scene::observe(self.kubectl, self.args, node)?;
+        let mut snapshot = Snapshot::observe(self.kubectl, self.args, node)?;
         let mut is_last_look = false;
         loop {
-            self.take_stock(&scene);
-            if !scene.refused.is_empty() {
-                let pods = counted(scene.refused.iter().map(|(pod, _)| pod.uid()).collect::<HashSet<_>>().len(), "pod");
-                self.blockers = blockers::of_refused(&scene, self.kubectl);
+            self.take_stock(&snapshot);
+            if !snapshot.refused.is_empty() {
+                let pods =
+                    counted(snapshot.refused.iter().map(|(pod, _)| pod.uid()).collect::<HashSet<_>>().len(), "pod");
+                self.blockers = blockers::of_refused(&snapshot, self.kubectl);
                 return Err(Failure::new(format!("{pods} may not be evicted without your word")));
             }
             // Only a look after the cordon proves that the node is empty.
-            if scene.leaving.is_empty() && self.is_cordoned {
+            if snapshot.leaving.is_empty() && self.is_cordoned {
                 return Ok(());
             }
             self.cordon(true)?;
@@ -140,24 +141,24 @@ impl Drain<'_> {
                 return Err(Failure::new(format!("{pods} left after {allowed}")));
             }
             is_last_look = self.deadline.has_passed();
-            if !self.removal.advance(&scene, is_last_look)? && !scene.leaving.is_empty() {
+            if !self.removal.advance(&snapshot, is_last_look)? && !snapshot.leaving.is_empty() {
                 self.deadline.pause(self.context)?;
             }
-            scene = Scene::observe(self.kubectl, self.args, scene::node(self.kubectl, self.node)?)?;
+            snapshot = Snapshot::observe(self.kubectl, self.args, snapshot::node(self.kubectl, self.node)?)?;
         }
     }
 
-    fn take_stock(&mut self, scene: &Scene) {
-        let left: Vec<_> = scene.leaving.iter().map(|pod| pod.full_name()).collect();
-        if left != self.left && scene.refused.is_empty() && !self.context.check_mode {
+    fn take_stock(&mut self, snapshot: &Snapshot) {
+        let left: Vec<_> = snapshot.leaving.iter().map(|pod| pod.full_name()).collect();
+        if left != self.left && snapshot.refused.is_empty() && !self.context.check_mode {
             self.context.say(match left.len() {
                 0 => "no pods left".into(),
                 count => format!("{} left: {}", counted(count, "pod"), some_of(&left)),
             });
         }
         self.left = left;
-        self.ignored = scene.staying.iter().map(|pod| pod.full_name()).collect();
-        self.blockers = blockers::of_leaving(scene, &self.removal.answers, self.kubectl, self.context.check_mode);
+        self.ignored = snapshot.staying.iter().map(|pod| pod.full_name()).collect();
+        self.blockers = blockers::of_leaving(snapshot, &self.removal.answers, self.kubectl, self.context.check_mode);
     }
 
     /// Says each cause when it appears, so that it is in the output even if another limit ends the task.
@@ -176,11 +177,11 @@ impl Drain<'_> {
     }
 
     fn preview(&mut self, node: Json) -> Result<Outcome> {
-        let scene = Scene::observe(self.kubectl, self.args, node)?;
-        self.take_stock(&scene);
-        self.blockers.splice(0..0, blockers::of_refused(&scene, self.kubectl));
+        let snapshot = Snapshot::observe(self.kubectl, self.args, node)?;
+        self.take_stock(&snapshot);
+        self.blockers.splice(0..0, blockers::of_refused(&snapshot, self.kubectl));
         self.cordon(true)?;
-        self.removal.pretend(&scene);
+        self.removal.pretend(&snapshot);
         let cordon = self.has_set_cordon.then(|| format!("cordon {}\n", self.node));
         let evictions = self.removal.evicted.iter().map(|pod| format!("evict {pod}\n"));
         let steps: String = cordon.into_iter().chain(evictions).collect();

@@ -10,7 +10,7 @@ use super::super::kubectl::{Kubectl, Setback, Trouble};
 use super::super::object;
 use super::budgets;
 use super::pods::Pod;
-use super::scene::Scene;
+use super::snapshot::Snapshot;
 use crate::module::{Args, Context, Failure, Result};
 
 /// Each eviction is a process.
@@ -69,8 +69,8 @@ impl<'a> Removal<'a> {
     }
 
     /// Records what `advance` would come to do, for check mode.
-    pub fn pretend(&mut self, scene: &Scene) {
-        for pod in &scene.leaving {
+    pub fn pretend(&mut self, snapshot: &Snapshot) {
+        for pod in &snapshot.leaving {
             if !pod.is_terminating() {
                 self.evicted.push(pod.full_name());
                 continue;
@@ -86,10 +86,10 @@ impl<'a> Removal<'a> {
     }
 
     /// Takes the next step with each pod, and says whether any was taken.
-    pub fn advance(&mut self, scene: &Scene, is_last_chance: bool) -> Result<bool> {
+    pub fn advance(&mut self, snapshot: &Snapshot, is_last_chance: bool) -> Result<bool> {
         // The server would tell kubectl to wait for such a budget, and kubectl would.
-        let must_wait = |pod: &Pod| budgets::against(pod, &scene.budgets).into_iter().any(object::is_stale);
-        let due: Vec<_> = scene.leaving.iter().filter(|pod| !pod.is_terminating() && !must_wait(pod)).collect();
+        let must_wait = |pod: &Pod| budgets::against(pod, &snapshot.budgets).into_iter().any(object::is_stale);
+        let due: Vec<_> = snapshot.leaving.iter().filter(|pod| !pod.is_terminating() && !must_wait(pod)).collect();
         let mut has_moved = false;
         for pods in due.chunks(AT_ONCE) {
             let mut is_away = false;
@@ -110,8 +110,8 @@ impl<'a> Removal<'a> {
                 return Ok(has_moved);
             }
         }
-        let patience = if is_last_chance { 0 } else { self.args.int("stuck_after").unwrap_or(0).max(0) };
-        for pod in scene.leaving.iter().filter(|pod| pod.overdue().is_some_and(|overdue| overdue >= patience)) {
+        let stuck_after = if is_last_chance { 0 } else { self.args.int("stuck_after").unwrap_or(0).max(0) };
+        for pod in snapshot.leaving.iter().filter(|pod| pod.overdue().is_some_and(|overdue| overdue >= stuck_after)) {
             has_moved |= self.remove_finalizers(pod)? | self.force_delete(pod)?;
         }
         Ok(has_moved)

@@ -71,9 +71,9 @@ impl Prober {
         let mut found = Object::new();
         while !self.awaited.is_empty() {
             self.context.doing(some_of(&self.awaited.iter().map(|(_, words)| words).collect::<Vec<_>>()));
-            let patience = (self.deadline.allowed + GRACE).saturating_sub(self.deadline.elapsed());
+            let left = (self.deadline.allowed + GRACE).saturating_sub(self.deadline.elapsed());
             let (fact, answer) =
-                self.receiver.recv_timeout(patience).unwrap_or((self.awaited[0].0, Err(late(self.deadline))));
+                self.receiver.recv_timeout(left).unwrap_or((self.awaited[0].0, Err(late(self.deadline))));
             let Some(index) = self.awaited.iter().position(|(name, _)| *name == fact) else { continue };
             let (_, words) = self.awaited.remove(index);
             if let Err(failure) = &answer {

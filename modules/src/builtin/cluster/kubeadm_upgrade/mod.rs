@@ -2,14 +2,14 @@
 
 mod phases;
 mod record;
-mod standing;
+mod versions;
 
 use fleetplay_pycompat::shlex::join_words;
 use serde_json::json;
 
 use self::phases::Phases;
 use self::record::Record;
-use self::standing::Standing;
+use self::versions::Versions;
 use super::deadline::Deadline;
 use super::words::span;
 use super::{Version, kubectl};
@@ -52,17 +52,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let target = Version::parse(written)
         .ok_or_else(|| Failure::new(format!("version must be a full one, such as 1.34.3, not {written:?}")))?;
     let record = Record::of(args, target);
-    let standing = Standing::observe(context, args, deadline)?;
+    let versions = Versions::observe(context, args, deadline)?;
     let outcome = |changed| {
-        let previous = standing.current().map(|version| version.to_string());
+        let previous = versions.current().map(|version| version.to_string());
         Outcome::new(changed).with("version", target.to_string()).with("previous_version", previous)
     };
-    if standing.is_at(target, &record) {
+    if versions.is_at(target, &record) {
         return Ok(outcome(false).with("msg", format!("already at {target}")));
     }
     let refuse =
         |reasons: Vec<String>| outcome(false).fail(format!("cannot upgrade to {target}: {}", reasons.join("; ")));
-    let (skew, prerequisites) = (standing.skew(target), standing.prerequisites(context, args, deadline, target)?);
+    let (skew, prerequisites) = (versions.skew(target), versions.prerequisites(context, args, deadline, target)?);
     let argv = command_line(args);
     if skew.is_empty() && context.check_mode {
         // Earlier tasks of a real run meet these, so they are no failure here.

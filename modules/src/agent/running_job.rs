@@ -22,11 +22,11 @@ const WIDEST_GAP: u32 = 20;
 const LONGEST_LINE: usize = 4096;
 
 pub enum Spawned {
-    Parent(Box<Task>),
+    Parent(Box<RunningJob>),
     Child(Worker),
 }
 
-pub struct Task {
+pub struct RunningJob {
     id: u64,
     worker: Pid,
     line: Line,
@@ -55,7 +55,7 @@ enum State {
     Ending(Box<Ending>, Option<(Limit, Evidence)>),
 }
 
-impl Task {
+impl RunningJob {
     pub fn spawn(id: u64, order: Order) -> io::Result<Spawned> {
         let (ours, theirs) = UnixStream::pair()?;
         let line = Line::socket(ours)?;

@@ -9,7 +9,7 @@ use super::pods::{Pod, Treatment};
 use crate::module::{Args, Failure, Result};
 
 #[derive(Default)]
-pub struct Scene {
+pub struct Snapshot {
     pub node: Json,
     pub leaving: Vec<Pod>,
     pub staying: Vec<Pod>,
@@ -22,23 +22,23 @@ pub fn node(kubectl: &Kubectl, name: &str) -> Result<Json> {
     kubectl.node(name)?.ok_or_else(|| Failure::new(format!("the cluster has no node named {name:?}")))
 }
 
-impl Scene {
+impl Snapshot {
     pub fn observe(kubectl: &Kubectl, args: &Args, node: Json) -> Result<Self> {
         let on_node = format!("--field-selector=spec.nodeName={}", object::name(&node));
         let selector = format!("--selector={}", args.text("pod_selector"));
-        let mut scene = Self { node, ..Self::default() };
+        let mut snapshot = Self { node, ..Self::default() };
         for pod in kubectl.get(&["pods", "--all-namespaces", &on_node, &selector])?.into_iter().map(Pod) {
             match pod.treatment(args) {
-                Treatment::Stays => scene.staying.push(pod),
-                Treatment::Leaves => scene.leaving.push(pod),
+                Treatment::Stays => snapshot.staying.push(pod),
+                Treatment::Leaves => snapshot.leaving.push(pod),
                 Treatment::Refused(causes) => {
-                    scene.refused.extend(causes.into_iter().map(|cause| (pod.clone(), cause)))
+                    snapshot.refused.extend(causes.into_iter().map(|cause| (pod.clone(), cause)))
                 }
             }
         }
-        if !args.flag("disable_eviction") && !scene.leaving.iter().all(Pod::is_terminating) {
-            scene.budgets = kubectl.glance(&["poddisruptionbudgets", "--all-namespaces"])?;
+        if !args.flag("disable_eviction") && !snapshot.leaving.iter().all(Pod::is_terminating) {
+            snapshot.budgets = kubectl.glance(&["poddisruptionbudgets", "--all-namespaces"])?;
         }
-        Ok(scene)
+        Ok(snapshot)
     }
 }

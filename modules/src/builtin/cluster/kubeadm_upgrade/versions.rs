@@ -12,7 +12,7 @@ use super::super::{Version, host};
 use super::record::Record;
 use crate::module::{Args, Command, Context, Failure, Result};
 
-pub struct Standing {
+pub struct Versions {
     is_apply: bool,
     /// Of this host's control plane. Empty on a worker.
     components: Vec<Version>,
@@ -22,12 +22,12 @@ pub struct Standing {
     kubelets: Vec<(String, Version)>,
 }
 
-impl Standing {
+impl Versions {
     pub fn observe(context: &Context, args: &Args, deadline: Deadline) -> Result<Self> {
         let (root, is_apply) = (super::root(args), args.text("mode") == "apply");
         let components = host::COMPONENTS.iter().filter_map(|name| host::manifest_version(root, name)).collect();
-        let mut standing = Self { is_apply, components, cluster: None, kubelets: Vec::new() };
-        if is_apply && standing.components.is_empty() {
+        let mut versions = Self { is_apply, components, cluster: None, kubelets: Vec::new() };
+        if is_apply && versions.components.is_empty() {
             return Err(Failure::new(format!(
                 "no manifest of a control plane can be read in {}: use `become`, or on a worker `mode: node`",
                 root.join("etc/kubernetes/manifests").display()
@@ -35,7 +35,7 @@ impl Standing {
         }
         let (Some(kubeconfig), true) = (own_kubeconfig(args), kubectl::is_installed(context, args)) else {
             context.warn("without kubectl and a kubeconfig on the host, skew is checked against its own files only");
-            return Ok(standing);
+            return Ok(versions);
         };
         let kubectl = Kubectl::with_kubeconfig(context, args, deadline, Some(&kubeconfig))?;
         if let Some(stated) = args.str("context")
@@ -46,7 +46,7 @@ impl Standing {
             )));
         }
         let settings = kubectl.get(&["--ignore-not-found", "-n", "kube-system", "configmap", "kubeadm-config"])?;
-        standing.cluster = settings.first().and_then(recorded_version);
+        versions.cluster = settings.first().and_then(recorded_version);
         let nodes = match is_apply {
             true => kubectl.get(&["nodes"])?,
             // A kubelet that asks for a node of another name is refused.
@@ -55,8 +55,8 @@ impl Standing {
         let kubelet = |node: &Json| {
             Some((object::name(node).to_owned(), Version::parse(text(&node["status"]["nodeInfo"]["kubeletVersion"]))?))
         };
-        standing.kubelets = nodes.iter().filter_map(kubelet).collect();
-        Ok(standing)
+        versions.kubelets = nodes.iter().filter_map(kubelet).collect();
+        Ok(versions)
     }
 
     pub fn current(&self) -> Option<Version> {

@@ -28,7 +28,7 @@ fn is_private(folder: &PathBuf) -> bool {
 }
 
 /// Says whether it could.
-pub fn leave(session: &str, key: &[u8; 32], frames: &[Frame]) -> bool {
+pub fn save(session: &str, key: &[u8; 32], frames: &[Frame]) -> bool {
     let mut content = Vec::new();
     for frame in frames {
         frame.encode(&mut content);
