@@ -47,11 +47,14 @@ pub enum FrameKind {
     Doing,
     /// From a worker to its agent: a package transaction begins (`number` 1) or ends.
     Transaction,
+    /// A line of text for the debug log, if `Hello` asked for it. Job 0 is the session. It is not counted, so a line
+    /// that breaks may lose it, and it may name a job that the controller has forgotten.
+    Log,
 }
 
 impl FrameKind {
     /// In the order of their codes.
-    pub const ALL: [Self; 17] = {
+    pub const ALL: [Self; 18] = {
         use FrameKind::*;
         [
             Hello,
@@ -71,6 +74,7 @@ impl FrameKind {
             End,
             Doing,
             Transaction,
+            Log,
         ]
     };
 

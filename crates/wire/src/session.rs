@@ -22,6 +22,8 @@ pub struct Hello {
     pub waiting: BTreeMap<u64, u64>,
     /// No job from this id on has been sent yet. Ids count up from 1.
     pub unsent_from: u64,
+    /// Asks for `Log` frames.
+    pub log: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

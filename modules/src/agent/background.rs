@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use fleetplay_wire::{End, FrameKind, Job, Limits, Object};
 
 use super::census::Census;
+use super::log::Log;
 use super::os::{self, Side};
 use super::running_job::{RunningJob, Spawned};
 use super::worker::Order;
@@ -72,24 +73,24 @@ fn store(file: &Path, state: &Object) -> io::Result<()> {
 }
 
 fn supervise(order: Order) -> io::Result<Object> {
-    let mut task = match RunningJob::spawn(0, order)? {
-        Spawned::Parent(task) => task,
+    let mut running = match RunningJob::spawn(0, order)? {
+        Spawned::Parent(running) => running,
         Spawned::Child(worker) => worker.run(),
     };
     let mut buffer = Vec::with_capacity(64 << 10);
     let end = loop {
-        let [readable] = os::ready([task.readable()], task.next_duty());
-        if let Some(end) =
-            task.turn(readable, &mut buffer, &Census::default()).pop().filter(|frame| frame.kind == FrameKind::End)
+        let [readable] = os::ready([running.readable()], running.next_duty());
+        if let Some(end) = running.turn(readable, &mut buffer, &Census::default(), &mut Log::default()).pop()
+            && end.kind == FrameKind::End
         {
             break serde_json::from_slice(&end.body)?;
         }
     };
-    os::reap_soon(vec![task.worker()]);
+    os::reap_soon(vec![running.worker()]);
     Ok(match end {
         End::Result(result) => result,
         End::CutShort { stdout, stderr, evidence, .. } => Failure::new("Timeout exceeded")
-            .with("child_pid", task.worker().as_raw_pid())
+            .with("child_pid", running.worker().as_raw_pid())
             .with("stdout", stdout)
             .with("stderr", stderr)
             .with("stuck_on", serde_json::to_value(evidence.stuck_on)?)

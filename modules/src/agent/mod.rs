@@ -12,6 +12,7 @@ pub(crate) mod census;
 mod ending;
 mod front;
 mod line;
+mod log;
 pub(crate) mod os;
 mod queue;
 mod running_job;
@@ -19,6 +20,8 @@ mod saved_results;
 mod sockets;
 mod spool;
 mod supervisor;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 pub(crate) mod tree;
 mod waiting;
 mod worker;

@@ -12,6 +12,7 @@ use super::activity::Activity;
 use super::census::Census;
 use super::ending::Ending;
 use super::line::{Heard, Line};
+use super::log::Log;
 use super::os::{self, Side};
 use super::tree::{Tree, command_line};
 use super::worker::{self, Order, Worker};
@@ -86,6 +87,10 @@ impl RunningJob {
         self.worker
     }
 
+    pub fn module(&self) -> &ModuleName {
+        &self.module
+    }
+
     pub fn age(&self) -> Duration {
         self.started.elapsed()
     }
@@ -125,7 +130,7 @@ impl RunningJob {
     }
 
     /// Does what is due, and gives the frames for the controller. After an `End`, which comes last, it is over.
-    pub fn turn(&mut self, readable: bool, buffer: &mut Vec<u8>, census: &Census) -> Vec<Frame> {
+    pub fn turn(&mut self, readable: bool, buffer: &mut Vec<u8>, census: &Census, log: &mut Log) -> Vec<Frame> {
         let mut frames = Vec::new();
         let _ = self.line.flush();
         if readable {
@@ -141,9 +146,11 @@ impl RunningJob {
             self.watch(&mut frames, census);
         }
         if let State::Overdue(limit) = self.state {
+            log.note(self.id, format_args!("limit reached: {limit:?}"));
             let tree = Tree::of(self.worker, census);
             let evidence = self.evidence(&tree);
             if limit != Limit::Timeout && (self.in_transaction || tree.in_transaction()) {
+                log.note(self.id, format_args!("left running: it is in a package transaction"));
                 frames.push(self.cut_end(limit, evidence, Fate::LeftRunning));
                 return frames;
             }

@@ -11,6 +11,7 @@ use rustix::process::Pid;
 use super::census::Census;
 use super::front::Handover;
 use super::line::Heard;
+use super::log::Log;
 use super::queue::{Queue, never_started};
 use super::running_job::{RunningJob, Spawned};
 use super::spool::Spool;
@@ -42,6 +43,7 @@ pub struct Supervisor {
     departed: Vec<Pid>,
     closing: bool,
     can_save_results: bool,
+    log: Log,
     buffer: Vec<u8>,
 }
 
@@ -86,6 +88,7 @@ impl Supervisor {
             departed: Vec::new(),
             closing: false,
             can_save_results: true,
+            log: Log::default(),
             buffer: Vec::with_capacity(128 << 10),
         }
     }
@@ -109,6 +112,7 @@ impl Supervisor {
             if ready.contains(&Source::Listener)
                 && let Some(handover) = self.listener.as_ref().and_then(Handover::accept)
             {
+                self.lose_line("a new one takes its place");
                 self.controller = Some(Controller { handover, terms: None, spoke: Instant::now() });
             } else if self.may_leave() {
                 self.leave();
@@ -172,16 +176,22 @@ impl Supervisor {
                 // A job's time as an orphan counts from here, not from the last beat.
                 self.heard = Instant::now();
             }
-            self.controller = None;
+            self.lose_line(if silent_too_long { "the controller was silent for too long" } else { "it was closed" });
         }
         frames
+    }
+
+    fn lose_line(&mut self, why: &str) {
+        if self.controller.take().is_some() {
+            self.log.note(0, format_args!("line lost: {why}"));
+        }
     }
 
     fn obey(&mut self, frame: Frame) {
         match (frame.kind, self.jobs.get_mut(&frame.job)) {
             (FrameKind::Hello, _) => match frame.json() {
                 Ok(hello) => self.greet(&hello),
-                Err(_) => self.controller = None,
+                Err(_) => self.lose_line("its greeting could not be read"),
             },
             (FrameKind::Start, None) => self.admit(frame),
             (FrameKind::Ack, Some(slot)) => slot.spool.acknowledge(frame.number),
@@ -191,6 +201,7 @@ impl Supervisor {
                     running.cut_short(Limit::Cancelled);
                 }
                 for id in self.queue.cancel(frame.job) {
+                    self.log.note(id, format_args!("job never started: {:?}", Limit::Cancelled));
                     self.jobs.entry(id).and_modify(|slot| slot.spool.push(never_started(id, Limit::Cancelled)));
                 }
             }
@@ -205,7 +216,9 @@ impl Supervisor {
     }
 
     fn greet(&mut self, hello: &Hello) {
+        let is_resumed = self.key.is_some() || self.unstarted_from.is_none();
         self.key = Some(hello.key);
+        self.log.is_wanted = hello.log;
         if self.unstarted_from.is_none() {
             self.restore(saved_results::take(&self.session, &hello.key));
         }
@@ -220,6 +233,8 @@ impl Supervisor {
             }
             received.is_some() || slot.running.is_some()
         });
+        let how = if is_resumed { "line resumed" } else { "session started" };
+        self.log.note(0, format_args!("{how}: agent pid {}, jobs known: {}", std::process::id(), self.jobs.len()));
         if let Some(controller) = &mut self.controller {
             controller.terms = Some((hello.beat, hello.silence_limit));
             let known = self.jobs.iter().map(|(id, slot)| (*id, slot.spool.acknowledged())).collect();
@@ -252,12 +267,18 @@ impl Supervisor {
             let reconnect = order.job.limits.reconnect.unwrap_or_default();
             self.reconnect = self.reconnect.max(reconnect);
             if self.closing || is_alone && self.heard.elapsed() >= reconnect {
-                slot.spool.push(never_started(id, if self.closing { Limit::Cancelled } else { Limit::Orphaned }));
+                let limit = if self.closing { Limit::Cancelled } else { Limit::Orphaned };
+                self.log.note(id, format_args!("job never started: {limit:?}"));
+                slot.spool.push(never_started(id, limit));
                 continue;
             }
             match RunningJob::spawn(id, order) {
                 Ok(Spawned::Child(worker)) => return Some(worker),
-                Ok(Spawned::Parent(running)) => slot.running = Some(*running),
+                Ok(Spawned::Parent(running)) => {
+                    let (module, worker) = (running.module(), running.worker().as_raw_pid());
+                    self.log.note(id, format_args!("job started: {module}, worker pid {worker}"));
+                    slot.running = Some(*running);
+                }
                 Err(error) => slot.spool.push(worker::failure(id, format!("the task could not be started: {error}"))),
             }
         }
@@ -279,8 +300,9 @@ impl Supervisor {
             } else if alone && self.heard.elapsed() >= running.reconnect() {
                 running.cut_short(Limit::Orphaned);
             }
-            let frames = running.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census);
+            let frames = running.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census, &mut self.log);
             if frames.last().is_some_and(|frame| frame.kind == FrameKind::End) {
+                self.log.note(*id, format_args!("job ended after {} ms", running.age().as_millis()));
                 self.departed.push(running.worker());
                 slot.running = None;
             }
@@ -296,6 +318,12 @@ impl Supervisor {
         else {
             return;
         };
+        // First, so that the controller still knows a job when it reads that the job has ended.
+        if !line.is_backed_up() {
+            for frame in self.log.take() {
+                line.queue(&frame);
+            }
+        }
         for slot in self.jobs.values_mut() {
             for want in slot.wants.iter().skip(slot.wants_told) {
                 line.queue(want);
@@ -314,7 +342,7 @@ impl Supervisor {
             *spoke = Instant::now();
         }
         if line.flush().is_err() {
-            self.controller = None;
+            self.lose_line("it could not be written to");
         }
     }
 
