@@ -70,8 +70,8 @@ fn build(target: &str) -> Option<PathBuf> {
     let folder = out_dir().ancestors().nth(2)?.join("fleetplay-agent");
     let mut cargo = Command::new(variable("CARGO"));
     cargo
-        .args(["build", "--package=fleetplay-modules", "--bin=fleetplay-agent", "--profile", profile])
-        .args(["--target", target, "--target-dir"])
+        .args(["build", "--package=fleetplay-modules", "--bin=fleetplay-agent", "--features=agent"])
+        .args(["--profile", profile, "--target", target, "--target-dir"])
         .arg(&folder)
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static")
         // Under clippy these would lint the agent a second time.

@@ -2,6 +2,8 @@
 //!
 //! Items are public only so that the controller can link them. They are not an interface for others.
 #![doc(hidden)]
+// The controller's copy has specs and helpers, and nothing leads to the rest. The tests' build finds code that is dead.
+#![cfg_attr(not(any(feature = "agent", test)), allow(dead_code))]
 #![cfg_attr(not(target_os = "linux"), allow(unused))]
 
 /// An expression that only Linux can compile. A controller on another system links this crate for its types and
@@ -21,7 +23,7 @@ fn never_here<T>() -> T {
     unreachable!("modules run only on Linux")
 }
 
-pub mod accounts;
+mod accounts;
 pub mod agent;
 pub mod builtin;
 pub mod module;

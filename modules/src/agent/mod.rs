@@ -32,7 +32,12 @@ use fleetplay_wire::{RESUME, SERVE};
 
 pub use self::background::FOLDER_VARIABLE;
 
+#[cfg(any(feature = "agent", test))]
 pub fn main() -> ExitCode {
+    serve()
+}
+
+fn serve() -> ExitCode {
     // Its file is named agent-HASH, and a task's `pkill agent` is meant for others.
     #[cfg(target_os = "linux")]
     let _ = nix::sys::prctl::set_name(c"fleetplay");

@@ -7,8 +7,8 @@ mod expand;
 mod outcome;
 
 pub use args::Args;
-pub use context::Capture;
-pub use context::{Command, Context, Output};
+pub use context::{Capture, Output};
+pub(crate) use context::{Command, Context};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
 pub use outcome::{Failure, Outcome, Result};
@@ -19,27 +19,28 @@ type Run = fn(&mut Context, &Args) -> Result<Outcome>;
 
 pub struct Module {
     pub spec: ModuleSpec,
-    pub run: Run,
+    run: Option<Run>,
 }
 
 /// The `run` of a module whose action does all the work, and which is listed for the sake of its parameters.
-pub fn only_as_action(_: &mut Context, _: &Args) -> Result<Outcome> {
+pub(crate) fn only_as_action(_: &mut Context, _: &Args) -> Result<Outcome> {
     Err(Failure::new("this module runs on the controller: use it as a task"))
 }
 
 impl Module {
-    pub const fn new(spec: ModuleSpec, run: Run) -> Self {
-        Self { spec, run }
+    /// The controller's copy forgets `run`. Else its table of specs would hold every module's code.
+    pub(crate) const fn new(spec: ModuleSpec, run: Run) -> Self {
+        Self { spec, run: if cfg!(any(feature = "agent", test)) { Some(run) } else { None } }
     }
 
     /// Checks the job's arguments, runs the module, and gives its result in Ansible's fields.
-    pub fn execute(&self, job: &Job, context: &mut Context) -> Object {
+    pub(crate) fn execute(&self, job: &Job, context: &mut Context) -> Object {
         let outcome = Args::check(&self.spec, &job.args).and_then(|args| {
             if job.check_mode && !self.spec.check_mode {
                 let why = format!("remote module ({}) does not support check mode", self.spec.short_name());
                 return Ok(Outcome::unchanged().with("skipped", true).with("msg", why));
             }
-            (self.run)(context, &args)
+            self.run.expect("only the agent runs modules")(context, &args)
         });
         let mut result = outcome.map_or_else(Failure::into_fields, Outcome::into_fields);
         if !context.warnings().is_empty() {

@@ -1,12 +1,12 @@
 //! Modules that read and write files.
 
 pub mod assemble;
-pub mod atomic;
-pub mod attributes;
+pub(crate) mod atomic;
+pub(crate) mod attributes;
 pub mod authorized_key;
 pub mod blockinfile;
 pub mod copy;
-pub mod diff;
+pub(crate) mod diff;
 mod edit;
 pub mod fetch;
 pub mod file;

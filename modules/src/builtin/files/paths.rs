@@ -48,7 +48,12 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// Like `mkdir -p`; each new folder gets the attributes. Says whether any was missing.
-pub fn make_folders(context: &Context, path: &Path, attributes: &Attributes, changes: &mut Changes) -> Result<bool> {
+pub(crate) fn make_folders(
+    context: &Context,
+    path: &Path,
+    attributes: &Attributes,
+    changes: &mut Changes,
+) -> Result<bool> {
     let missing: Vec<_> = path.ancestors().take_while(|folder| *folder != Path::new("") && !folder.is_dir()).collect();
     if !missing.is_empty() {
         attributes.check_accounts(context, path)?;

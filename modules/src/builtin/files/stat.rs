@@ -96,12 +96,12 @@ fn mime(context: &Context, path: &Path) -> Option<String> {
     output.stdout.contains("; charset=").then(|| output.stdout.trim().into())
 }
 
-pub fn seconds(whole: i64, nanoseconds: i64) -> f64 {
+pub(crate) fn seconds(whole: i64, nanoseconds: i64) -> f64 {
     whole as f64 + nanoseconds as f64 * 1e-9
 }
 
 /// The fields that `find` reports too.
-pub fn fields(path: &Path, found: &Metadata) -> Object {
+pub(crate) fn fields(path: &Path, found: &Metadata) -> Object {
     let (kind, bit) = (found.file_type(), |mask: u32| Json::from(found.mode() & mask != 0));
     let fields = [
         ("path", text(path).into()),

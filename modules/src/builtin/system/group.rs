@@ -34,12 +34,12 @@ enum Plan {
 }
 
 /// One of the shadow suite's programs, or with `local` libuser's of the same name.
-pub fn account_tool<'a>(context: &'a Context, args: &Args, program: &str) -> Result<Tool<'a>> {
+pub(crate) fn account_tool<'a>(context: &'a Context, args: &Args, program: &str) -> Result<Tool<'a>> {
     Tool::new(context, &format!("{}{program}", if args.flag("local") { "l" } else { "" }))
 }
 
 /// Refuses what libuser's programs have no option for.
-pub fn refuse_with_local(args: &Args, names: &[&str]) -> Result<()> {
+pub(crate) fn refuse_with_local(args: &Args, names: &[&str]) -> Result<()> {
     match names.iter().find(|name| args.flag("local") && args.has(name)) {
         Some(name) => Err(Failure::new(format!("'{name}' can not be used with 'local'"))),
         None => Ok(()),

@@ -31,13 +31,13 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE,
 };
 
-pub fn script(name: &str) -> Option<String> {
+pub(crate) fn script(name: &str) -> Option<String> {
     let path = format!("/etc/init.d/{}", name.trim_end_matches(".service"));
     std::path::Path::new(&path).is_file().then_some(path)
 }
 
 /// Whether some runlevel starts it.
-pub fn is_linked(name: &str) -> bool {
+pub(crate) fn is_linked(name: &str) -> bool {
     let starts = |link: &String| link.starts_with('S') && link.get(3..) == Some(name);
     "S12345".chars().any(|level| read::names(format!("/etc/rc{level}.d")).iter().any(starts))
 }

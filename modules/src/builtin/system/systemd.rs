@@ -44,7 +44,7 @@ fn is_offline(output: &Output) -> bool {
     output.stderr.contains("Running in chroot") || std::env::var("SYSTEMD_OFFLINE").is_ok_and(|value| value == "1")
 }
 
-pub fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
+pub(crate) fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     args.at_least_one_of(&["state", "enabled", "masked", "daemon_reload", "daemon_reexec"])?;
     let name = args.str("name").filter(|name| !name.is_empty());
     if let Some(needy) = ["state", "enabled", "masked"].into_iter().find(|needy| args.has(needy) && name.is_none()) {

@@ -43,7 +43,7 @@ impl Source {
         Failure::during(format!("could not read {}", self.label))
     }
 
-    pub fn size(&self, context: &Context) -> Result<u64> {
+    pub(crate) fn size(&self, context: &Context) -> Result<u64> {
         match &self.content {
             Content::Attachment(index) => Ok(attachment(context, *index)?.size),
             Content::File(path) => Ok(path.metadata().map_err(self.unreadable())?.len()),
@@ -51,7 +51,7 @@ impl Source {
     }
 
     /// SHA-1
-    pub fn checksum(&self, context: &Context) -> Result<String> {
+    pub(crate) fn checksum(&self, context: &Context) -> Result<String> {
         match &self.content {
             Content::Attachment(index) => Ok(context.checksum(*index, || ())?.0),
             Content::File(path) => checksum::of_file("sha1", path).map_err(self.unreadable()),
@@ -59,11 +59,11 @@ impl Source {
     }
 
     /// Whether `dest` is a regular file with this content.
-    pub fn is_at(&self, context: &Context, dest: &Path) -> Result<bool> {
+    pub(crate) fn is_at(&self, context: &Context, dest: &Path) -> Result<bool> {
         Ok(self.checksum_if_at(context, dest)?.is_some())
     }
 
-    pub fn checksum_if_at(&self, context: &Context, dest: &Path) -> Result<Option<String>> {
+    pub(crate) fn checksum_if_at(&self, context: &Context, dest: &Path) -> Result<Option<String>> {
         let size = self.size(context)?;
         // Files under /proc and /sys do not tell their true size.
         let may_match = |found: u64| found == size || matches!(size, 0 | 4096) || matches!(found, 0 | 4096);
@@ -79,7 +79,7 @@ impl Source {
     }
 
     /// Whether `install` will ask the controller for the content.
-    pub fn is_needed(&self, context: &Context) -> bool {
+    pub(crate) fn is_needed(&self, context: &Context) -> bool {
         !context.check_mode || self.is_shown(context)
     }
 
@@ -88,7 +88,7 @@ impl Source {
     }
 
     /// Replaces `dest`. Check mode only makes the diff.
-    pub fn install(&self, context: &Context, dest: &Path, options: &Options) -> Result<Installed> {
+    pub(crate) fn install(&self, context: &Context, dest: &Path, options: &Options) -> Result<Installed> {
         options.attributes.check_accounts(context, dest)?;
         let mut shown = Vec::new();
         if context.check_mode {

@@ -1,7 +1,7 @@
 //! Debian packages. While dpkg's status shows all to be as asked, no program is started.
 
-pub mod cache;
-pub mod dpkg;
+pub(crate) mod cache;
+pub(crate) mod dpkg;
 mod policy;
 mod wanted;
 

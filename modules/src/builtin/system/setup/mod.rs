@@ -1,19 +1,19 @@
 //! Facts about the host. Probes run side by side, and one that is late costs only its own facts.
 
 mod devices;
-pub mod distribution;
+pub(crate) mod distribution;
 mod ethtool;
 mod hardware;
 mod local;
-pub mod managers;
+pub(crate) mod managers;
 mod mounts;
 #[cfg(target_os = "linux")]
 mod netlink;
 #[cfg(target_os = "linux")]
 mod network;
-pub mod platform;
+pub(crate) mod platform;
 mod probe;
-pub mod python;
+pub(crate) mod python;
 mod security;
 mod subsets;
 mod virtualization;

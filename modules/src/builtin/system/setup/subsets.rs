@@ -40,7 +40,7 @@ impl Subset {
 }
 
 // The network comes first: an interface called `env` or `dns` must not replace those facts.
-static SUBSETS: &[Subset] = &[
+const SUBSETS: &[Subset] = &[
     subset(
         Tier::All,
         "network interfaces default_ipv4 default_ipv6 all_ipv4_addresses all_ipv6_addresses",
