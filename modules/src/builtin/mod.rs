@@ -10,6 +10,8 @@ macro_rules! modules {
     };
 }
 
+#[cfg(test)]
+mod argument_names;
 pub mod cluster;
 pub mod commands;
 pub mod files;

@@ -34,11 +34,14 @@ impl Args {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.raw(name).is_some()
     }
 
     pub fn raw(&self, name: &str) -> Option<&Json> {
-        self.0.get(name)
+        let value = self.0.get(name);
+        // Any module's, since shared code reads a parameter wherever a module has it.
+        debug_assert!(value.is_some() || is_declared(name), "reads the argument {name:?}, which no module has");
+        value
     }
 
     pub fn str(&self, name: &str) -> Option<&str> {
@@ -95,6 +98,10 @@ impl Args {
     }
 }
 
+fn is_declared(name: &str) -> bool {
+    crate::builtin::all().any(|module| module.spec.params().any(|param| param.name == name))
+}
+
 fn refuse_unknown(module: &ModuleSpec, given: &Object) -> Result<()> {
     let known = |name: &str| module.params().flat_map(Param::names).any(|known| known == name);
     let mut unknown: Vec<&str> = given.keys().map(String::as_str).filter(|name| !known(name)).collect();
@@ -134,5 +141,14 @@ fn accept(param: &Param, value: Json) -> Result<Json> {
             param.name,
             param.choices.join(", ")
         ))),
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    #[test]
+    #[should_panic = "which no module has"]
+    fn a_mistyped_name_stops_a_debug_build() {
+        super::Args(super::Object::new()).flag("forec");
     }
 }
