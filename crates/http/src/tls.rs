@@ -111,7 +111,7 @@ impl ServerCertVerifier for Verifier {
         match usual.verify_server_cert(own, chain, name, ocsp, now) {
             // The dates are checked before this objection is raised, and the name after it.
             Err(Error::InvalidCertificate(CertificateError::Other(why)))
-                if why.to_string().contains("CaUsedAsEndEntity") =>
+                if why.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
             {
                 if !self.trusted.contains(own) {
                     return Err(CertificateError::UnknownIssuer.into());

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use fluent_uri::{Uri, UriRef};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Url {
     pub scheme: String,
@@ -14,20 +16,25 @@ pub struct Url {
 
 impl Url {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (scheme, rest) = text.trim().split_once("://").ok_or(format!("unknown url type: '{text}'"))?;
-        let rest = rest.split('#').next().unwrap_or_default();
-        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let unknown = |_| format!("unknown url type: '{text}'");
+        Self::from_shielded(&Uri::parse(shielded(text)).map_err(unknown)?)
+    }
+
+    fn from_shielded(uri: &Uri<String>) -> Result<Self, String> {
+        let authority = decode(uri.authority().map_or("", |authority| authority.as_str()));
+        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        let target = decode(&format!("{}{query}", uri.path()));
         let (login, authority) =
-            authority.rsplit_once('@').map_or((None, authority), |(login, host)| (Some(login), host));
+            authority.rsplit_once('@').map_or((None, &authority[..]), |(login, host)| (Some(login), host));
         let login = login.map(|login| login.split_once(':').unwrap_or((login, "")));
         if authority.chars().any(|c| !c.is_ascii_graphic()) {
             return Err(format!("{authority:?} is not a host name"));
         }
         Ok(Self {
-            scheme: scheme.to_lowercase(),
+            scheme: uri.scheme().as_str().to_lowercase(),
             login: login.map(|(user, password)| (decode(user), decode(password))),
             authority: authority.into(),
-            target: encode(target, |byte| byte.is_ascii_graphic()),
+            target: encode(&target, |byte| byte.is_ascii_graphic()),
         })
     }
 
@@ -61,25 +68,22 @@ impl Url {
 
     /// Where a reference such as a `Location` leads from here.
     pub fn join(&self, reference: &str) -> Result<Self, String> {
-        let Self { scheme, authority, .. } = self;
-        let has_scheme = reference.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?']));
-        let mut url = Self::parse(&match reference.as_bytes() {
-            _ if has_scheme => reference.into(),
-            [b'/', b'/', ..] => format!("{scheme}:{reference}"),
-            [b'/', ..] => format!("{scheme}://{authority}{reference}"),
-            [] | [b'?' | b'#', ..] => format!("{scheme}://{authority}{}{reference}", self.path()),
-            _ => format!("{scheme}://{authority}{}/{reference}", self.path().rsplit_once('/').unwrap_or_default().0),
-        })?;
-        let mut parts = Vec::new();
-        for part in url.path().split('/') {
-            match part {
-                ".." if parts.len() > 1 => drop(parts.pop()),
-                "." | ".." => {}
-                _ => parts.push(part),
-            }
-        }
-        url.target = parts.join("/") + &url.target[url.path().len()..];
-        Ok(url)
+        let unusable = || format!("cannot follow a redirect to '{}'", masked(reference));
+        let base = Uri::parse(shielded(&self.to_string())).map_err(|_| unusable())?;
+        let parsed = UriRef::parse(shielded(reference)).map_err(|_| unusable())?;
+        Self::from_shielded(&parsed.resolve_against(&base).map_err(|_| unusable())?)
+    }
+}
+
+/// The text as a reference that RFC 3986 allows, from whose parts `decode` gives back what was written.
+///
+/// Playbooks count on what Python lets through: `{}`, `|` or a lone `%` in a query, and `@` in a password.
+fn shielded(text: &str) -> String {
+    let shield = |text| encode(text, |byte| byte.is_ascii_alphanumeric() || b"/?+-.".contains(&byte));
+    let text = text.trim().split('#').next().unwrap_or_default();
+    match text.split_once("://") {
+        Some((scheme, rest)) if !scheme.contains(['/', '?']) => format!("{scheme}://{}", shield(rest)),
+        _ => shield(text),
     }
 }
 
@@ -129,8 +133,25 @@ mod tests {
             ("/go?to=https://c", "http://[::1]:81/go?to=https://c"),
             ("//c/d", "http://c/d"),
             ("https://c", "https://c"),
+            ("z/..", "http://[::1]:81/x/"),
+            ("#g", "http://[::1]:81/x/y?q"),
+            ("a:b%2Fc|d", "http://[::1]:81/x/a:b%2Fc|d"),
         ] {
             assert_eq!(base.join(reference).unwrap().to_string(), expected);
         }
+    }
+
+    #[test]
+    fn what_the_standard_forbids_is_sent_as_it_was_written() {
+        for text in [
+            r#"http://my_host:80/a/../b|c?q={"a":[1]}&p=100%&e=%2f+%zz?"#,
+            "http://[fe80::1%eth0]/",
+            "http://host?",
+            "file:///tmp/a^b",
+        ] {
+            assert_eq!(Url::parse(text).unwrap().to_string(), text);
+        }
+        assert_eq!(Url::parse(" http://h/é x#a#b ").unwrap().target, "/%C3%A9%20x");
+        assert_eq!(Url::parse("h/?to=http://c"), Err("unknown url type: 'h/?to=http://c'".into()));
     }
 }
