@@ -1,30 +1,10 @@
-mod actions;
+//! The command line, `check`, and the wiring of the crates. This crate offers no Rust item to users.
+
+mod app;
 mod check;
 mod cli;
-mod engine;
-mod error;
-mod filters;
-mod inventory;
-mod journal;
-mod key_value;
-mod link;
-mod local_program;
-mod lookups;
-mod patience;
-mod playbook;
-mod python;
-mod report;
-mod resume;
-mod running;
-mod settings;
-mod source;
-mod stop;
-mod template;
-mod transport;
-mod value;
-mod vars;
-mod vault;
-mod yaml;
+mod prompt;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -40,7 +20,7 @@ const DESCRIPTORS: u64 = 65_536;
 const CRASHED: u8 = 250;
 
 fn main() -> ExitCode {
-    if let Some(code) = transport::act_as_askpass() {
+    if let Some(code) = fleetplay_transport::act_as_askpass() {
         return code;
     }
     raise_descriptor_limit();

@@ -2,39 +2,40 @@
 
 use std::collections::HashSet;
 
-use crate::error::Result;
-use crate::playbook::{Playbook, main_tasks};
-use crate::report;
-use crate::transport::{Keywords, Target};
-use crate::value::Value;
+use fleetplay_engine::{Connection, ConnectionKeywords};
+use fleetplay_model::{Playbook, Project, main_tasks};
+use fleetplay_value::{Result, Value};
 
 /// Fails as a task with this `connection` would, before it connects.
-pub fn connection(name: &str) -> Result<()> {
-    reachable(&Keywords { connection: Some(name.into()), ..Keywords::default() })
+pub fn connection(project: &Project, name: &str) -> Result<()> {
+    reachable(project, ConnectionKeywords { connection: Some(name.into()), ..ConnectionKeywords::default() })
 }
 
-pub fn become_method(name: &str) -> Result<()> {
-    reachable(&Keywords { escalate: Some(true), become_method: Some(name.into()), ..Keywords::default() })
+pub fn become_method(project: &Project, name: &str) -> Result<()> {
+    reachable(
+        project,
+        ConnectionKeywords { becomes: Some(true), become_method: Some(name.into()), ..ConnectionKeywords::default() },
+    )
 }
 
-fn reachable(keywords: &Keywords) -> Result<()> {
-    Target::resolve(&"host".into(), keywords, &|_| Ok(None)).map(drop)
+fn reachable(project: &Project, keywords: ConnectionKeywords) -> Result<()> {
+    Connection { host: &"host".into(), scope: &project.empty_scope(), keywords }.target().map(drop)
 }
 
 /// So that the last play's connection is not first heard of after the others have changed the hosts.
-pub fn name_unsupported_connections(playbooks: &[Playbook]) {
+pub fn name_unsupported_connections(project: &Project, playbooks: &[Playbook]) {
     let mut seen = HashSet::new();
     let mut judge = |written: &Value| {
         if let Some(name) = written.as_text().filter(|name| !name.is_template() && seen.insert(name.to_string()))
-            && let Err(error) = connection(name)
+            && let Err(error) = connection(project, name)
         {
-            report::warn(error.during("a task will fail").at(written.origin()));
+            project.context.warn(error.during("a task will fail").at(written.origin()));
         }
     };
     for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
         play.loader.vars.read().vars.get("ansible_connection").into_iter().for_each(&mut judge);
         for task in main_tasks(&play.steps) {
-            task.context.all("connection").chain(task.context.vars.get("ansible_connection")).for_each(&mut judge);
+            task.keywords.all("connection").chain(task.keywords.vars.get("ansible_connection")).for_each(&mut judge);
         }
     }
 }

@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fleetplay_model::Task;
+use fleetplay_value::{Error, Origin, path};
 use serde::Serialize;
 use serde_json::json;
-
-use crate::error::Error;
-use crate::playbook::Task;
-use crate::source;
-use crate::value::Origin;
 
 /// How many places the text gives for one name, without `-v`.
 const FEW: usize = 3;
@@ -51,7 +48,7 @@ struct Remark {
 
 impl From<&Origin> for Place {
     fn from(origin: &Origin) -> Self {
-        let file = origin.file.strip_prefix(source::absolute(Path::new(""))).unwrap_or(&origin.file);
+        let file = origin.file.strip_prefix(path::absolute(Path::new(""))).unwrap_or(&origin.file);
         Self { file: file.display().to_string(), line: origin.line }
     }
 }

@@ -2,21 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::playbook::{Include, Kind, Loader, Task, files};
-use crate::settings;
-use crate::template::Scope;
-use crate::value::{Map, Text, Value, map};
+use fleetplay_model::{Include, Loader, Loop, Task, TaskKind};
+use fleetplay_value::{Map, Text, Value, map};
 
 pub fn targets(task: &Task, loader: &Loader) -> Vec<Include> {
     let mut written = task.written_args();
     written.remove("apply");
     let variants = match task.kind {
-        Kind::IncludeRole => role_variants(task, written, loader),
+        TaskKind::IncludeRole => role_variants(task, written, loader),
         _ => file_variants(task, &written, loader),
     };
     let include = |args: Map| {
         let stand_in = task.with_args(args);
-        Include::render(&stand_in, &Scope::of_map(Map::new()), loader).ok()
+        Include::render(&stand_in, &loader.world.project.empty_scope(), loader).ok()
     };
     variants.into_iter().filter_map(include).collect()
 }
@@ -53,7 +51,7 @@ fn matching_roles(template: &str, tasks_from: Option<&Value>, loader: &Loader) -
         ["", ".yml", ".yaml"].iter().any(|ending| role.join("tasks").join(format!("{stem}{ending}")).is_file())
     };
     let mut names = Vec::new();
-    for folder in [loader.folder.join("roles")].iter().chain(&settings::get().roles_path) {
+    for folder in [loader.folder.join("roles")].iter().chain(&loader.world.settings().roles_path) {
         let roles = matches_below(folder, &pattern.replace("**", "*")).filter(has_tasks);
         names.extend(roles.map(|role| role.strip_prefix(folder).unwrap_or(&role).display().to_string()));
     }
@@ -79,8 +77,7 @@ fn file_variants(task: &Task, written: &Map, loader: &Loader) -> Vec<Map> {
 
 /// The text for each item, if its only template is the variable of a loop over a list that is written out.
 fn for_each_item(task: &Task, template: &str) -> Vec<String> {
-    let is_plain =
-        |looping: &&crate::playbook::Loop| matches!(looping.lookup.as_deref(), None | Some("items" | "list"));
+    let is_plain = |looping: &&Loop| matches!(looping.lookup.as_deref(), None | Some("items" | "list"));
     let Some(looping) = task.looping.as_ref().filter(is_plain) else { return Vec::new() };
     let variable = looping.control.all("loop_var").next().and_then(Value::as_str).unwrap_or("item");
     let fill = |item: &Value| {
@@ -92,7 +89,7 @@ fn for_each_item(task: &Task, template: &str) -> Vec<String> {
 
 /// Every file of tasks nearby whose name fits, with anything in the place of each expression.
 fn matching_files(task: &Task, template: &str, loader: &Loader) -> Vec<PathBuf> {
-    let role = task.context.role.as_ref().map(|role| role.path.as_path());
+    let role = task.keywords.role.as_ref().map(|role| role.path.as_path());
     let fill = |expression: &str| match (expression, role) {
         ("playbook_dir", _) => Some(glob::Pattern::escape(&loader.folder.to_string_lossy())),
         ("role_path", Some(role)) => Some(glob::Pattern::escape(&role.to_string_lossy())),
@@ -103,10 +100,14 @@ fn matching_files(task: &Task, template: &str, loader: &Loader) -> Vec<PathBuf> 
     if pattern.is_empty() || (role.is_none() && pattern.starts_with('*')) {
         return Vec::new();
     }
-    let folders = task.context.folders.last().cloned().into_iter().chain(role.map(|role| role.join("tasks")));
+    let folders = task.keywords.folders.last().cloned().into_iter().chain(role.map(|role| role.join("tasks")));
     let is_play = |entry: &Value| ["hosts", "import_playbook"].iter().any(|key| entry.get(key).is_some());
     let holds_tasks = |file: &PathBuf| {
-        files::load(file).is_ok_and(|value| value.as_list().is_some_and(|entries| !entries.iter().any(is_play)))
+        loader
+            .world
+            .context()
+            .load_yaml(file)
+            .is_ok_and(|value| value.as_list().is_some_and(|entries| !entries.iter().any(is_play)))
     };
     folders.flat_map(|folder| matches_below(&folder, &pattern)).filter(holds_tasks).collect()
 }

@@ -10,40 +10,42 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::playbook::{Block, Include, Kind, Loader, Play, Playbook, Step, Task, faults};
-use crate::value::Origin;
-use crate::vars::World;
-use crate::{engine, python};
-pub use connections::name_unsupported_connections;
-pub use findings::Findings;
+use fleetplay_engine::Strategy;
+use fleetplay_engine::actions::Modules;
+use fleetplay_model::{Block, Include, Loader, Play, Playbook, Project, Step, Task, TaskKind, World};
+use fleetplay_value::{Origin, Result};
+
 use templates::Templates;
 
-pub fn playbooks(paths: &[PathBuf]) -> Result<Findings> {
-    faults::start_collecting();
-    let world = World::load()?;
-    let mut walk = Walk::default();
+pub use connections::name_unsupported_connections;
+pub use findings::Findings;
+
+/// `project` should collect its faults.
+pub fn playbooks(project: &Arc<Project>, modules: &Modules, paths: &[PathBuf]) -> Result<Findings> {
+    let world = World::load(project)?;
+    let (tasks, seen, followed, findings) = Default::default();
+    let mut walk = Walk { tasks, seen, followed, templates: Templates::new(project), findings };
     for path in paths {
         Playbook::load(path, &world)?.plays.iter().for_each(|play| walk.play(play));
     }
-    python::name_unsupported();
 
     // Only now are all the folders known in which roles keep their modules and plugins.
     let Walk { tasks, mut findings, mut templates, .. } = walk;
     for task in &tasks {
-        modules::judge(task, &mut findings);
+        modules::judge(task, modules, &project.context.settings, &mut findings);
         templates.of_task(task);
     }
     for host in world.inventory.host_names() {
         world.inventory.variables(&host)?.iter().for_each(|layer| templates.of_layer(layer));
     }
     templates.judge(&mut findings);
-    faults::take().into_iter().for_each(|fault| findings.problem(fault));
+    for fault in project.faults.take() {
+        findings.problem(fault);
+    }
     Ok(findings)
 }
 
 /// Finds every task that a run could reach.
-#[derive(Default)]
 struct Walk {
     /// Each task once, however often its role or file is used.
     tasks: Vec<Arc<Task>>,
@@ -55,13 +57,15 @@ struct Walk {
 
 impl Walk {
     fn play(&mut self, play: &Play) {
-        if let Err(unsupported) = engine::Strategy::refuse_unsupported(play) {
+        if let Err(unsupported) = Strategy::refuse_unsupported(play) {
             self.findings.problem(unsupported.at(&play.origin));
         }
         self.templates.of_play(play);
         self.steps(&play.steps, &play.loader);
         let handlers = play.loader.handlers.read().in_order();
-        handlers.iter().for_each(|handler| self.task(handler, &play.loader));
+        for handler in &handlers {
+            self.task(&handler.task, &play.loader);
+        }
     }
 
     fn steps(&mut self, steps: &[Step], loader: &Loader) {
@@ -89,7 +93,7 @@ impl Walk {
         {
             self.tasks.push(task.clone());
         }
-        if matches!(task.kind, Kind::IncludeTasks | Kind::IncludeRole) {
+        if matches!(task.kind, TaskKind::IncludeTasks | TaskKind::IncludeRole) {
             self.include(task, loader);
         }
     }

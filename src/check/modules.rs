@@ -1,56 +1,31 @@
 //! Which code would run a task, and whether the task says how long it may take.
 
-use fleetplay_modules::builtin;
-use fleetplay_modules::module::{Module, Param};
+use fleetplay_context::settings::Settings;
+use fleetplay_engine::actions::{Modules, Resolved};
+use fleetplay_model::{Task, TaskKind, short_name};
+use fleetplay_value::{Error, Map, Result, Text};
+use fleetplay_wire::{ModuleSpec, Param};
 
 use super::Findings;
-use crate::actions::{self, Resolved, short_name};
-use crate::error::{Error, Result};
-use crate::playbook::{Kind, Task};
-use crate::value::{Map, Text};
-use crate::{python, settings};
-
-/// The native modules that wait for another program, for as long as it takes.
-const OPEN_ENDED: &[&str] = &[
-    "apt",
-    "apt_repository",
-    "command",
-    "dnf",
-    "git",
-    "modprobe",
-    "mount",
-    "package",
-    "pip",
-    "raw",
-    "script",
-    "service",
-    "shell",
-    "systemd",
-    "systemd_service",
-    "unarchive",
-    "yum",
-];
 
 enum Runner {
-    Native,
+    Native {
+        is_open_ended: bool,
+    },
     /// With what the report calls it.
     Python(String),
 }
 
-pub fn judge(task: &Task, findings: &mut Findings) {
+pub fn judge(task: &Task, modules: &Modules, settings: &Settings, findings: &mut Findings) {
     findings.tasks.total += 1;
     if task.action.is_template() {
         findings.tasks.undecided += 1;
         return findings.undecided(task, "its module is named by a template");
     }
-    let mut args = task.written_args();
-    actions::drop_retired_arguments(&task.action, &mut args);
-    let module = short_name(&task.action);
-    let is_open_ended = match runner(task, &args) {
-        Ok(Runner::Native) => {
+    let is_open_ended = match runner(task, modules, settings) {
+        Ok(Runner::Native { is_open_ended }) => {
             findings.tasks.native += 1;
-            OPEN_ENDED.contains(&module.rsplit('.').next().unwrap_or(module))
-                || (module == "pause" && !args.contains("seconds") && !args.contains("minutes"))
+            is_open_ended
         }
         Ok(Runner::Python(name)) => {
             findings.tasks.python += 1;
@@ -62,33 +37,38 @@ pub fn judge(task: &Task, findings: &mut Findings) {
             return findings.problem(error.at(&task.origin));
         }
     };
-    let is_stated = |keyword| task.context.all(keyword).next_back().is_some_and(|limit| limit.to_int() != Some(0));
-    if is_open_ended && !is_stated("timeout") && !is_stated("async") && settings::get().task_timeout.is_none() {
-        findings.unlimited(module, &task.origin);
+    let is_stated = |keyword| task.keywords.all(keyword).next_back().is_some_and(|limit| limit.to_int() != Some(0));
+    if is_open_ended && !is_stated("timeout") && !is_stated("async") && settings.task_timeout.is_none() {
+        findings.unlimited(short_name(&task.action), &task.origin);
     }
 }
 
-fn runner(task: &Task, args: &Map) -> Result<Runner> {
-    if task.kind != Kind::Module {
-        return Ok(Runner::Native);
+fn runner(task: &Task, modules: &Modules, settings: &Settings) -> Result<Runner> {
+    if task.kind != TaskKind::Module {
+        return Ok(Runner::Native { is_open_ended: false });
     }
-    let name = short_name(&task.action);
-    if let Resolved::Python(_) = actions::resolve(&task.action, &task.context.collections())? {
+    let (name, resolved) = (short_name(&task.action), modules.resolve(&task.action, &task.keywords.collections())?);
+    if let Resolved::Foreign(_) = resolved {
         return Ok(Runner::Python(name.to_owned()));
     }
-    // `service` hands its arguments to whichever module suits the host.
-    let Some(module) = builtin::find(name).filter(|_| name != "service") else { return Ok(Runner::Native) };
-    refuse_unknown_arguments(module, args)?;
+    let mut args = task.written_args();
+    resolved.drop_retired_arguments(&mut args, settings);
+    let waits_for_user =
+        resolved.is(|action| action.waits_for_user) && !args.contains("seconds") && !args.contains("minutes");
+    let native = Runner::Native { is_open_ended: resolved.traits().is_open_ended || waits_for_user };
+    // One that stands in hands its arguments to whichever module suits the host.
+    let (Some(module), false) = (resolved.spec(), resolved.is(|action| action.stands_in)) else { return Ok(native) };
+    refuse_unknown_arguments(module, &args)?;
     let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null())) else {
-        return Ok(Runner::Native);
+        return Ok(native);
     };
-    match python::find(module.names[0], &[])? {
+    match modules.foreign.find(module.names[0], &[])? {
         Some(_) => Ok(Runner::Python(format!("{name}, with `{lacking}`"))),
         None => Err(Error::new(format!("the native {name} lacks `{lacking}`, and its Python module is not installed"))),
     }
 }
 
-fn refuse_unknown_arguments(module: &Module, args: &Map) -> Result<()> {
+fn refuse_unknown_arguments(module: &ModuleSpec, args: &Map) -> Result<()> {
     let known = || module.params().flat_map(Param::names).chain(module.lacks.iter().copied());
     let is_known = |key: &Text| key.is_template() || key.starts_with('_') || known().any(|name| name == key.as_str());
     match args.keys().filter_map(|key| key.as_text()).find(|key| !is_known(key)) {

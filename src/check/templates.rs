@@ -4,22 +4,19 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleetplay_context::RunContext;
+use fleetplay_model::{Keywords, Play, Project, RoleUse, Task, files, short_name};
+use fleetplay_template::{Environment, PluginKind, UsedPlugins};
+use fleetplay_value::{Error, Map, Origin, Result, Text, Value, path, source};
 use indexmap::IndexSet;
 
 use super::{Findings, connections};
-use crate::actions::short_name;
-use crate::error::{Error, Result};
-use crate::playbook::{Context, Play, RoleUse, Task, files};
-use crate::python::plugins::{self, Kind};
-use crate::template::{self, FileOptions, Plugins};
-use crate::value::{Map, Origin, Text, Value};
-use crate::{lookups, source};
 
 const CONDITIONS: [&str; 5] = ["when", "until", "changed_when", "failed_when", "break_when"];
 
 /// Gathers what is to be rendered, each thing once.
-#[derive(Default)]
 pub struct Templates {
+    project: Arc<Project>,
     texts: IndexSet<(Origin, Text, Form)>,
     /// Files that a `template` task names.
     files: IndexSet<PathBuf>,
@@ -40,8 +37,13 @@ enum Form {
 }
 
 impl Templates {
+    pub fn new(project: &Arc<Project>) -> Self {
+        let (texts, files, spare_files, roles, layers) = Default::default();
+        Self { project: project.clone(), texts, files, spare_files, roles, layers }
+    }
+
     pub fn of_play(&mut self, play: &Play) {
-        self.of_context(&play.context);
+        self.of_keywords(&play.keywords);
         let vars = play.loader.vars.read();
         self.of_map(&vars.vars);
         for name in vars.files.iter().flat_map(Value::as_items).filter_map(Value::as_str) {
@@ -67,10 +69,10 @@ impl Templates {
     }
 
     pub fn of_task(&mut self, task: &Task) {
-        self.of_context(&task.context);
+        self.of_keywords(&task.keywords);
         if let Some(looping) = &task.looping {
             self.of_value(&looping.source);
-            self.of_context(&looping.control);
+            self.of_keywords(&looping.control);
             let lookup = looping.lookup.as_deref().map(|name| (task.origin.clone(), name.into(), Form::Lookup));
             self.texts.extend(lookup);
         }
@@ -86,14 +88,14 @@ impl Templates {
 
         let has_own_syntax = args.keys().filter_map(Value::as_str).any(|name| name.ends_with("_string"));
         let file = args.get("src").filter(|_| short_name(&task.action) == "template" && !has_own_syntax);
-        let bases = task.context.role.iter().map(|role| &role.path).chain(task.context.folders.iter().rev());
+        let bases = task.keywords.role.iter().map(|role| &role.path).chain(task.keywords.folders.iter().rev());
         let folders = bases.flat_map(|base| [base.join("templates"), base.clone()]);
         self.files.extend(file.and_then(|file| files::find(&file.to_string(), folders).ok()));
     }
 
-    fn of_context(&mut self, context: &Context) {
-        self.of_map(&context.vars);
-        for (keyword, value) in context.keywords() {
+    fn of_keywords(&mut self, keywords: &Keywords) {
+        self.of_map(&keywords.vars);
+        for (keyword, value) in keywords.written() {
             match *keyword {
                 "connection" => self.add(value, Form::Connection),
                 "become_method" => self.add(value, Form::BecomeMethod),
@@ -107,7 +109,9 @@ impl Templates {
 
     /// One that cannot be read is either never used, or has been reported by the loader.
     fn of_vars_file(&mut self, file: &Path) {
-        files::load(file).iter().for_each(|vars| self.of_value(vars));
+        if let Ok(vars) = self.project.context.load_yaml(file) {
+            self.of_value(&vars);
+        }
     }
 
     fn of_map(&mut self, map: &Map) {
@@ -137,36 +141,44 @@ impl Templates {
     }
 
     pub fn judge(self, findings: &mut Findings) {
+        let (project, environment) = (&*self.project, &*self.project.templates);
         for (origin, text, form) in &self.texts {
             let found = match form {
-                Form::Template => template::plugins_of_template(text),
-                Form::Expression => template::plugins_of_expression(text),
-                Form::Lookup => Ok(Plugins { lookups: vec![text.to_string()], ..Plugins::default() }),
-                Form::Connection => connections::connection(text).map(|()| Plugins::default()),
-                Form::BecomeMethod => connections::become_method(text).map(|()| Plugins::default()),
+                Form::Template => UsedPlugins::of_template(text, environment),
+                Form::Expression => UsedPlugins::of_expression(text, environment),
+                Form::Lookup => Ok(UsedPlugins { lookups: vec![text.to_string()], ..UsedPlugins::default() }),
+                Form::Connection => connections::connection(project, text).map(|()| UsedPlugins::default()),
+                Form::BecomeMethod => connections::become_method(project, text).map(|()| UsedPlugins::default()),
             };
-            report(found, |_| origin.clone(), findings);
+            report(environment, found, |_| origin.clone(), findings);
         }
         for file in self.files.union(&self.spare_files) {
-            let found = template::plugins_of_file(file, &FileOptions::default());
+            let found = UsedPlugins::of_file(file, environment);
             if found.is_ok() || self.files.contains(file) {
-                report(found, |name| first_mention(file, name), findings);
+                report(environment, found, |name| first_mention(&project.context, file, name), findings);
             }
         }
     }
 }
 
-fn report(found: Result<Plugins>, place_of: impl Fn(&str) -> Origin, findings: &mut Findings) {
-    let Plugins { filters, tests, lookups } = match found {
+fn report(
+    environment: &Environment,
+    found: Result<UsedPlugins>,
+    place_of: impl Fn(&str) -> Origin,
+    findings: &mut Findings,
+) {
+    let UsedPlugins { filters, tests, lookups } = match found {
         Ok(plugins) => plugins,
         Err(error) => return findings.problem(error.at(&place_of(""))),
     };
-    for (kind, word, names) in
-        [(Kind::Filter, "filter", filters), (Kind::Test, "test", tests), (Kind::Lookup, "lookup", lookups)]
-    {
-        for name in names.into_iter().filter(|name| kind != Kind::Lookup || !lookups::is_native(name)) {
+    for (kind, word, names) in [
+        (PluginKind::Filter, "filter", filters),
+        (PluginKind::Test, "test", tests),
+        (PluginKind::Lookup, "lookup", lookups),
+    ] {
+        for name in names.into_iter().filter(|name| kind != PluginKind::Lookup || !environment.is_native_lookup(name)) {
             let place = place_of(&name);
-            match plugins::exists(kind, &name) {
+            match environment.plugins.exists(kind, &name) {
                 Ok(true) => findings.needs_python(word, &name, &place),
                 Ok(false) => findings.problem(
                     Error::new(format!("there is no {word} named '{name}'"))
@@ -179,13 +191,13 @@ fn report(found: Result<Plugins>, place_of: impl Fn(&str) -> Origin, findings: &
     }
 }
 
-fn first_mention(file: &Path, name: &str) -> Origin {
-    let text = source::read_text(file).unwrap_or_default();
+fn first_mention(context: &RunContext, file: &Path, name: &str) -> Origin {
+    let text = context.read_text(file).unwrap_or_default();
     source::origin_after(&text[..text.find(name).unwrap_or(0)], file)
 }
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let entries = source::sorted_entries(folder).unwrap_or_default().into_iter();
+    let entries = path::sorted_entries(folder).unwrap_or_default().into_iter();
     let below = |entry: PathBuf| if entry.is_dir() && !entry.is_symlink() { files_below(&entry) } else { vec![entry] };
     entries.flat_map(below).filter(|file| file.is_file()).collect()
 }

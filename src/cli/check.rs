@@ -1,11 +1,12 @@
 //! `check`.
 
 use clap::Args;
+use fleetplay_context::neutralise;
+use fleetplay_model::Faults;
+use fleetplay_value::Result;
 
 use super::run::{Purpose, Run};
-use crate::error::Result;
-use crate::settings::{self, Config};
-use crate::{check, report};
+use crate::app::{App, Layers};
 
 #[derive(Args)]
 pub struct Check {
@@ -17,11 +18,14 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        let findings = check::playbooks(&self.run.settle(config, Purpose::Check)?)?;
-        super::print(match self.json {
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let playbooks = self.run.settle(app, Purpose::Check)?.playbooks;
+        let Layers { project, modules, python } = app.layers(&playbooks, Faults::Collect(Default::default()));
+        let findings = crate::check::playbooks(&project, &modules, &playbooks)?;
+        python.name_unsupported();
+        app.print(match self.json {
             true => super::json_text(findings.to_json()),
-            false => report::neutralise(&findings.to_text(settings::get().verbosity > 0)).into_owned(),
+            false => neutralise(&findings.to_text(app.context.settings.verbosity > 0)).into_owned(),
         })?;
         Ok(findings.has_problems().into())
     }

@@ -1,9 +1,9 @@
 //! `facts --cluster`: the nodes of a fleet, with version skew marked.
 
 use fleetplay_modules::builtin::cluster::Version;
+use fleetplay_value::{Map, Text, Value};
 
 use super::facts::{columns, fact};
-use crate::value::{Map, Text, Value};
 
 pub const MODULE: &str = "fleetplay.cluster.facts";
 

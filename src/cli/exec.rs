@@ -3,18 +3,16 @@
 use std::time::Duration;
 
 use clap::Args;
+use fleetplay_context::neutralise;
+use fleetplay_context::settings::Config;
+use fleetplay_engine::actions::native;
+use fleetplay_model::{Faults, Inventory, short_name};
+use fleetplay_report::Style;
+use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, ansible_json, key_value, map};
 
 use super::flags::{self, Loading, Running};
-use super::outputs::{self, Outputs};
-use crate::error::{Error, Kind, Result};
-use crate::inventory::Inventory;
-use crate::report::{self, Style};
-use crate::settings::Config;
-use crate::value::{Map, Origin, Text, Value, map};
-use crate::{engine, key_value, yaml};
-
-/// The modules whose arguments are a command.
-const FREE_FORM: [&str; 4] = ["command", "shell", "raw", "script"];
+use super::outputs::Outputs;
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Exec {
@@ -53,9 +51,9 @@ pub struct Exec {
 }
 
 impl Exec {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        let task = (!self.running.list_hosts).then(|| self.task(config)).transpose()?;
-        let mut settings = self.running.settings(config, task.is_some())?;
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let task = (!self.running.list_hosts).then(|| self.task(app.context.config())).transpose()?;
+        let mut settings = self.running.settings(app, task.is_some())?;
         settings.playbook_dir = self.playbook_dir.as_deref().map(flags::path).or(settings.playbook_dir);
         self.outputs.apply(&mut settings, task.is_some())?;
         settings.display.one_line = self.one_line;
@@ -63,31 +61,31 @@ impl Exec {
         if let Some(seconds) = self.task_timeout {
             settings.task_timeout = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
         }
-        self.loading.settle(settings, Style::Adhoc, config)?;
+        self.loading.settle(settings, Style::Adhoc, app)?;
         match task {
             Some(task) => {
                 let module = task.get("action").unwrap_or(&Value::Null);
-                outputs::begin("exec", format!("{} -m {module}", self.pattern))?;
-                engine::run_adhoc(&self.pattern, task)
+                app.begin_run("exec", format!("{} -m {module}", self.pattern))?;
+                Ok(app.run_task(&self.pattern, task)?.exit_code())
             }
-            None => list_hosts(&self.pattern),
+            None => list_hosts(app, &self.pattern),
         }
     }
 
     fn task(&self, config: &Config) -> Result<Map> {
         let module = self.module_name.as_deref().or(config.text("DEFAULT_MODULE_NAME")).unwrap_or("command");
-        let short_name = module.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
+
         let args = self.args.as_deref().or(config.text("DEFAULT_MODULE_ARGS")).unwrap_or_default();
-        let is_free_form = FREE_FORM.contains(&short_name);
+        let is_free_form = native(module).is_some_and(|module| module.traits.runs_command);
         if is_free_form && args.is_empty() {
             let hint = match self.pattern.ends_with(".yml") || self.pattern.ends_with(".yaml") {
                 true => "to run a playbook, use `fleetplay run`",
                 false => "give a command with -a, or another module with -m",
             };
-            return Err(Error::of(Kind::Options, format!("No argument passed to {module} module")).with_hint(hint));
+            return Err(Error::of(ErrorKind::Options, format!("No argument passed to {module} module")).with_hint(hint));
         }
-        if short_name == "import_playbook" {
-            return Err(Error::of(Kind::Options, format!("'{module}' is not a valid action for ad-hoc commands")));
+        if short_name(module) == "import_playbook" {
+            return Err(Error::of(ErrorKind::Options, format!("'{module}' is not a valid action for ad-hoc commands")));
         }
         let option = |text: &str| Text::authored(text, Origin::named("<CLI option '-m'>"));
         let mut task = map! { option("action") => option(module), "args" => module_arguments(args, is_free_form)? };
@@ -102,17 +100,17 @@ impl Exec {
 /// What `-a` says.
 pub fn module_arguments(text: &str, is_free_form: bool) -> Result<Map> {
     let origin = Origin::named("<CLI option '-a'>");
-    match serde_json::from_str(text).map(|json| yaml::from_json(json, Some(&origin))) {
+    match serde_json::from_str(text).map(|json| ansible_json::read(json, Some(&origin))) {
         Ok(Value::Map(args)) => Ok(Map::clone(&args)),
         _ => key_value::parse(&Text::authored(text, origin), is_free_form),
     }
 }
 
-pub fn list_hosts(pattern: &str) -> Result<u8> {
-    let hosts = Inventory::load()?.check_targets(pattern)?;
+pub fn list_hosts(app: &mut App, pattern: &str) -> Result<u8> {
+    let hosts = Inventory::load(&app.layers(&[], Faults::Refuse).project)?.check_targets(pattern)?;
     if hosts.is_empty() {
-        report::warn(Error::new("No hosts matched, nothing to do"));
+        app.context.warn(Error::new("No hosts matched, nothing to do"));
     }
-    let lines: String = hosts.iter().map(|host| format!("    {}\n", report::neutralise(host))).collect();
-    super::print(format!("  hosts ({}):\n{lines}", hosts.len()))
+    let lines: String = hosts.iter().map(|host| format!("    {}\n", neutralise(host))).collect();
+    app.print(format!("  hosts ({}):\n{lines}", hosts.len()))
 }

@@ -1,27 +1,33 @@
 //! The forms of `-e`.
 
-use crate::error::{Error, Kind, Result};
-use crate::value::{Map, Merge, Origin, Text, Value};
-use crate::{key_value, source, yaml};
+use fleetplay_context::RunContext;
+use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, key_value, path, yaml};
 
-pub fn read(arguments: &[String], how: Merge) -> Result<Map> {
-    let mut vars = Map::new();
+/// Gives all the variables, and each argument that is not a file with its own.
+pub fn read(context: &RunContext, arguments: &[String]) -> Result<(Map, Vec<(String, Map)>)> {
+    let (mut vars, mut inline) = (Map::new(), Vec::new());
     for argument in arguments {
-        vars.merge(&parse(argument)?, how);
+        let own = parse(context, argument)?;
+        vars.merge(&own, context.settings.hash_behaviour);
+        if !argument.starts_with('@') {
+            inline.push((argument.clone(), own));
+        }
     }
-    vars.iter().for_each(crate::report::secrets::remember_if_password);
-    Ok(vars)
+    for (name, value) in &vars {
+        context.secrets.remember_if_password(name, value);
+    }
+    Ok((vars, inline))
 }
 
-pub fn parse(argument: &str) -> Result<Map> {
+pub fn parse(context: &RunContext, argument: &str) -> Result<Map> {
     let origin = Origin::named("<CLI option '-e'>");
-    let wrong = |problem: String| Error::of(Kind::Options, problem);
+    let wrong = |problem: String| Error::of(ErrorKind::Options, problem);
     let value = match argument.as_bytes() {
-        [b'@', ..] => yaml::load_file(&source::absolute(&source::expand(&argument[1..])))?,
+        [b'@', ..] => context.load_yaml(&path::absolute(&path::expand(&argument[1..])))?,
         [b'/' | b'.', ..] => {
             return Err(wrong(format!("-e takes a file only after an `@`: write `-e @{argument}`")));
         }
-        [b'[' | b'{', ..] => yaml::parse_authored(argument, origin.file)?,
+        [b'[' | b'{', ..] => yaml::parse_authored(argument, origin.file, context)?,
         _ => key_value::parse(&Text::authored(argument, origin), false)?.into(),
     };
     match value {

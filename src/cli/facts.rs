@@ -1,14 +1,13 @@
 //! `facts`: what a fleet is made of, at a glance.
 
 use clap::Args;
+use fleetplay_context::neutralise;
+use fleetplay_report::Style;
+use fleetplay_value::{Map, Result, Text, Value, map};
 
 use super::flags::{self, Loading, Running};
 use super::{cluster_facts, exec};
-use crate::engine;
-use crate::error::Result;
-use crate::report::{self, Style};
-use crate::settings::Config;
-use crate::value::{Map, Text, Value};
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Facts {
@@ -60,22 +59,23 @@ const COLUMNS: [(&str, Cell); 7] = [
 ];
 
 impl Facts {
-    pub fn run(self, config: &Config) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         let only_lists = self.running.list_hosts;
         let args = exec::module_arguments(self.args.as_deref().unwrap_or_default(), false)?;
-        let mut settings = self.running.settings(config, !only_lists)?;
+        let mut settings = self.running.settings(app, !only_lists)?;
         settings.playbook_dir = self.playbook_dir.as_deref().map(flags::path).or(settings.playbook_dir);
-        self.loading.settle(settings, Style::FailuresOnly, config)?;
+        self.loading.settle(settings, Style::FailuresOnly, app)?;
         if only_lists {
-            return exec::list_hosts(&self.pattern);
+            return exec::list_hosts(app, &self.pattern);
         }
         let module = if self.cluster { cluster_facts::MODULE } else { "ansible.builtin.setup" };
-        let (fleet, code) = engine::gather_facts(&self.pattern, module, args)?;
+        let ended = app.run_task(&self.pattern, map! { module => args })?;
+        let (fleet, code) = (ended.facts(), ended.exit_code());
         if self.json {
-            super::print(super::json_text(Map::from_iter(fleet).to_json().into()))?;
+            app.print(super::json_text(Map::from_iter(fleet).to_json().into()))?;
         } else if !fleet.is_empty() {
             let is_cluster_table = self.cluster && self.fact.is_empty();
-            super::print(if is_cluster_table { cluster_facts::table(&fleet) } else { table(&fleet, &self.fact) })?;
+            app.print(if is_cluster_table { cluster_facts::table(&fleet) } else { table(&fleet, &self.fact) })?;
         }
         Ok(code)
     }
@@ -106,8 +106,7 @@ fn table(fleet: &[(Text, Map)], chosen: &[String]) -> String {
 }
 
 pub(super) fn columns(rows: Vec<Vec<Option<String>>>) -> String {
-    let shown =
-        |cell: Option<String>| cell.map_or("-".into(), |cell| report::neutralise(&cell).replace(['\n', '\t'], " "));
+    let shown = |cell: Option<String>| cell.map_or("-".into(), |cell| neutralise(&cell).replace(['\n', '\t'], " "));
     let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.into_iter().map(shown).collect()).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();

@@ -1,19 +1,18 @@
 //! The flags that several commands share, and how they are laid over the settings.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
+use fleetplay_context::settings::{self, Live, Settings};
+use fleetplay_context::{Event, RunContext};
+use fleetplay_report::Style;
+use fleetplay_value::{Error, ErrorKind, Map, Result};
 
 use super::extra_vars;
 use super::passwords::{LoginPasswords, VaultPasswords};
-use crate::error::{Error, Kind, Result};
-use crate::report::{self, Event, Style};
-use crate::settings::{self, Config, Live, Settings};
-use crate::value::Map;
-use crate::{playbook, source};
+use crate::app::App;
 
 /// What every command that reads an inventory takes.
 #[derive(Args)]
@@ -41,28 +40,32 @@ pub struct Loading {
 
 impl Loading {
     /// Each `-e` that is not a file, as typed and as read.
-    pub fn inline_variables(&self) -> Vec<(String, Map)> {
+    fn inline_variables(&self, context: &RunContext) -> Vec<(String, Map)> {
         let inline = self.extra_vars.iter().filter(|typed| !typed.starts_with('@'));
-        inline.filter_map(|typed| Some((typed.clone(), extra_vars::parse(typed).ok()?))).collect()
+        inline.filter_map(|typed| Some((typed.clone(), extra_vars::parse(context, typed).ok()?))).collect()
     }
 
     /// Asks for those of these variables that no `-e` gives.
-    pub fn ask_for(&mut self, names: &[String]) -> Result<()> {
-        let given = self.inline_variables();
+    pub fn ask_for(&mut self, context: &RunContext, names: &[String]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let given = self.inline_variables(context);
         for name in names.iter().filter(|name| !given.iter().any(|(_, variables)| variables.contains(name))) {
-            if !std::io::stdin().is_terminal() {
+            if !context.prompts.has_terminal() {
                 let error =
-                    Error::of(Kind::Options, format!("`{name}` looked like a secret, so its value was not kept"));
+                    Error::of(ErrorKind::Options, format!("`{name}` looked like a secret, so its value was not kept"));
                 return Err(error.with_hint(format!("give it again, as in `fleetplay resume -e {name}=VALUE`")));
             }
-            let answer = super::prompt(&format!("The value of {name}: "), true)?;
+            let answer = context.prompts.ask(&format!("The value of {name}: "), true)?;
             self.extra_vars.push(serde_json::json!({ name: answer }).to_string());
         }
         Ok(())
     }
 
     /// The last step before a command works: `settings` become those of the run.
-    pub fn settle(self, mut settings: Settings, style: Style, config: &Config) -> Result<()> {
+    /// Gives each `-e` that is not a file, as typed and as read.
+    pub fn settle(self, mut settings: Settings, style: Style, app: &mut App) -> Result<Vec<(String, Map)>> {
         if !self.inventory.is_empty() {
             settings.inventory = self.inventory.iter().map(|source| inventory_source(source)).collect();
         }
@@ -70,19 +73,20 @@ impl Loading {
         settings.flush_cache = self.flush_cache;
         settings.verbosity = settings.verbosity.saturating_add(self.verbose);
         self.limits.apply(&mut settings);
-        self.vault.load(config, &settings.limits)?;
-        settings.extra_vars = Arc::new(extra_vars::read(&self.extra_vars, settings.hash_behaviour)?);
-        settings.playbook_dir.as_deref().into_iter().for_each(playbook::search::add_playbook_folder);
-        settings::set(settings);
-        report::start(style);
+        app.settle(settings.clone());
+        app.set_style(style);
+        self.vault.load(&app.context)?;
+        let (all, inline) = extra_vars::read(&app.context, &self.extra_vars)?;
+        settings.extra_vars = Arc::new(all);
+        app.settle(settings);
         if style != Style::FailuresOnly {
-            let text = match &config.file {
+            let text = match &app.context.config().file {
                 Some(file) => format!("Using {} as config file", file.display()),
                 None => "No config file found; using defaults".into(),
             };
-            report::emit(Event::Detail { verbosity: 1, text });
+            app.context.emit(Event::Detail { verbosity: 1, text });
         }
-        Ok(())
+        Ok(inline)
     }
 }
 
@@ -94,7 +98,7 @@ fn inventory_source(typed: &str) -> String {
 }
 
 pub fn path(typed: &str) -> PathBuf {
-    source::absolute(&source::expand(typed))
+    fleetplay_value::path::absolute(&fleetplay_value::path::expand(typed))
 }
 
 /// What every command that runs tasks takes.
@@ -135,8 +139,8 @@ pub struct Running {
 
 impl Running {
     /// `connects` is false for a listing, which asks for no password.
-    pub fn settings(self, config: &Config, connects: bool) -> Result<Settings> {
-        let mut settings = Settings::from(config);
+    pub fn settings(self, app: &App, connects: bool) -> Result<Settings> {
+        let mut settings = app.settings();
         settings.forks = self.forks.map_or(settings.forks, |forks| forks as usize);
         settings.check = self.check;
         settings.diff |= self.diff;
@@ -145,9 +149,9 @@ impl Running {
         settings.display.show_secrets = self.show_secrets;
         settings.legacy = self.legacy;
         settings.ansible_version = self.ansible_version.unwrap_or(settings.ansible_version);
-        self.connection.apply(&mut settings);
+        self.connection.apply(&mut settings, &app.context);
         if connects {
-            self.passwords.apply(&mut settings, config)?;
+            self.passwords.apply(&mut settings, &app.context)?;
         }
         Ok(settings)
     }
@@ -186,14 +190,14 @@ struct Connection {
     ssh_extra_args: Option<String>,
     /// The SSH client; auto takes the system's only where the built-in one cannot do
     #[arg(long, value_name = "CLIENT")]
-    ssh: Option<crate::settings::SshClient>,
+    ssh: Option<settings::SshClient>,
     #[arg(long, hide = true, allow_hyphen_values = true)]
     scp_extra_args: Option<String>,
     #[arg(long, hide = true, allow_hyphen_values = true)]
     sftp_extra_args: Option<String>,
     /// Run tasks as another user
     #[arg(short = 'b', long = "become")]
-    escalate: bool,
+    becomes: bool,
     /// How to become that user [default: sudo]
     #[arg(long, value_name = "METHOD")]
     become_method: Option<String>,
@@ -203,7 +207,7 @@ struct Connection {
 }
 
 impl Connection {
-    fn apply(self, settings: &mut Settings) {
+    fn apply(self, settings: &mut Settings, context: &RunContext) {
         let to = &mut settings.connection;
         to.user = self.user.or(to.user.take());
         to.private_key = self.private_key.as_deref().map(path).or(to.private_key.take());
@@ -212,13 +216,13 @@ impl Connection {
         to.ssh_common_args = self.ssh_common_args.or(to.ssh_common_args.take());
         to.ssh_extra_args = self.ssh_extra_args.or(to.ssh_extra_args.take());
         to.ssh_client = self.ssh.unwrap_or(to.ssh_client);
-        to.escalate |= self.escalate;
+        to.becomes |= self.becomes;
         to.become_method = self.become_method.unwrap_or(to.become_method.clone());
         to.become_user = self.become_user.or(to.become_user.take());
         for (program, given) in [("scp", self.scp_extra_args), ("sftp", self.sftp_extra_args)] {
             if given.is_some() {
                 let unused = format!("--{program}-extra-args has no effect, since fleetplay never runs {program}");
-                report::warn(Error::new(unused).with_hint("give options of the connection in --ssh-common-args"));
+                context.warn(Error::new(unused).with_hint("give options of the connection in --ssh-common-args"));
             }
         }
     }

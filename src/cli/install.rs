@@ -5,11 +5,11 @@ use std::{env, fs, io};
 
 use clap::{Args, CommandFactory};
 use clap_mangen::Man;
+use fleetplay_value::{Error, Result};
 
 use super::DROP_INS;
 use super::commands::Cli;
-use crate::error::{Error, Result};
-use crate::report;
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Link {
@@ -21,7 +21,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         let failed = |path: &Path, error: io::Error| Error::new(format!("cannot create {}: {error}", path.display()));
         let program = own_path().map_err(|error| Error::new(format!("cannot find fleetplay itself: {error}")))?;
         let links = DROP_INS.map(|(name, _)| self.folder.join(name));
@@ -40,9 +40,9 @@ impl Link {
         }
         if !on_path(DROP_INS[0].0).is_some_and(|first| is_same_file(&first, &program)) {
             let warning = Error::new(format!("`{}` does not start fleetplay yet", DROP_INS[0].0));
-            report::warn(warning.with_hint(format!("put {} at the start of PATH", self.folder.display())));
+            app.context.warn(warning.with_hint(format!("put {} at the start of PATH", self.folder.display())));
         }
-        super::print(made)
+        app.print(made)
     }
 }
 
@@ -67,10 +67,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "fleetplay", &mut script);
-        super::print(script)
+        app.print(script)
     }
 }
 
@@ -82,7 +82,7 @@ pub struct Manual {
 }
 
 impl Manual {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         let command = Cli::command().disable_help_subcommand(true);
         let mut page = Vec::new();
         let written = match &self.into {
@@ -90,6 +90,6 @@ impl Manual {
             None => Man::new(command).render(&mut page),
         };
         written.map_err(|error| Error::new(format!("cannot write the manual: {error}")))?;
-        super::print(page)
+        app.print(page)
     }
 }

@@ -1,15 +1,14 @@
 //! `inventory`: the hosts and groups as the sources give them.
 
 use clap::Args;
-use serde_json::Value as Json;
+use fleetplay_model::inventory::Shape;
+use fleetplay_model::{Faults, Inventory};
+use fleetplay_report::Style;
+use fleetplay_template::filters::{self, Arguments};
+use fleetplay_value::{Error, ErrorKind, Map, Result, ansible_json, map};
 
 use super::flags::{self, Loading};
-use crate::error::{Error, Kind, Result};
-use crate::filters::{self, Arguments};
-use crate::inventory::{Inventory, Shape};
-use crate::report::Style;
-use crate::settings::{Config, Settings};
-use crate::value::{Map, Value, map};
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Show {
@@ -48,24 +47,24 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        let wrong = |problem| Err(Error::of(Kind::Options, problem));
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let wrong = |problem| Err(Error::of(ErrorKind::Options, problem));
         match [self.list, self.host.is_some(), self.graph].iter().filter(|chosen| **chosen).count() {
             0 => return wrong("No action selected, at least one of --host, --graph or --list needs to be specified."),
             1 => {}
             _ => return wrong("only one of --host, --graph and --list can be used at a time"),
         }
-        let mut settings = Settings::from(config);
+        let mut settings = app.settings();
         settings.playbook_dir = self.playbook_dir.as_deref().map(flags::path).or(settings.playbook_dir);
-        self.loading.settle(settings, Style::FailuresOnly, config)?;
+        self.loading.settle(settings, Style::FailuresOnly, app)?;
 
-        let inventory = Inventory::load()?;
+        let inventory = Inventory::load(&app.layers(&[], Faults::Refuse).project)?;
         let hosts = inventory.select(self.host.as_deref().unwrap_or("all"))?;
-        let view = inventory.view(self.export || config.flag("INVENTORY_EXPORT"));
+        let view = inventory.view(self.export || app.context.config().flag("INVENTORY_EXPORT"));
         let (shape, format): (_, fn(Map) -> Result<String>) = match (self.yaml, self.toml) {
             (true, _) => (Shape::Nested, yaml_text),
             (_, true) => (Shape::Flat, toml_text),
-            _ if self.list => (Shape::Script, |data| Ok(super::json_text(marked_json(&data.into())))),
+            _ if self.list => (Shape::Script, |data| Ok(super::json_text(ansible_json::write(&data.into())))),
             _ => (Shape::Script, |data| Ok(super::json_text(data.to_json().into()))),
         };
         let text = match &hosts[..] {
@@ -74,20 +73,10 @@ impl Show {
             [host] => format(view.host(host)?)?,
             _ => return wrong("You must pass a single valid host to --host parameter"),
         };
-        let Some(output) = self.output else { return super::print(text) };
+        let Some(output) = self.output else { return app.print(text) };
         std::fs::write(flags::path(&output), text)
             .map_err(|error| Error::new(format!("cannot write '{output}': {error}")))?;
         Ok(0)
-    }
-}
-
-/// JSON in which text that is no template stays none when it is read back.
-fn marked_json(value: &Value) -> Json {
-    match value {
-        Value::Str(text) if text.origin().is_none() => serde_json::json!({ "__ansible_unsafe": text.as_str() }),
-        Value::List(items) => items.iter().map(marked_json).collect(),
-        Value::Map(map) => map.iter().map(|(key, item)| (key.to_string(), marked_json(item))).collect(),
-        other => other.to_json(),
     }
 }
 

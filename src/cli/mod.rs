@@ -13,23 +13,21 @@ mod modules;
 mod outputs;
 mod passwords;
 mod plan;
-mod prompt;
+
 mod resume;
 mod run;
 mod runs;
 mod vault;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Parser;
+use fleetplay_context::settings::Config;
+use fleetplay_value::Result;
 
-use crate::error::{Error, Result};
-use crate::report::{self, Event};
-use crate::settings::{self, Config};
+use crate::app::App;
 use commands::{Cli, Command};
-pub use prompt::prompt;
 
 /// The programs that the binary becomes when it is linked under their names.
 const DROP_INS: [(&str, &str); 4] =
@@ -41,25 +39,26 @@ pub fn main(mut arguments: Vec<OsString>) -> u8 {
     if let Some((_, command)) = drop_in {
         arguments.splice(..1, ["fleetplay".into(), command.into()]);
     }
-    let outcome = match Cli::try_parse_from(arguments) {
-        Ok(cli) => load_config().and_then(|config| dispatch(cli.command, config)),
-        Err(asked) if asked.kind() == clap::error::ErrorKind::DisplayVersion => {
-            load_config().and_then(|config| print(version(drop_in.map(|(name, _)| name), config)))
-        }
+    let command = match Cli::try_parse_from(arguments) {
+        Ok(cli) => Some(cli.command),
+        Err(asked) if asked.kind() == clap::error::ErrorKind::DisplayVersion => None,
         Err(usage) => {
             let _ = usage.print();
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
-    let code = outcome.unwrap_or_else(|error| {
-        let code = error.exit_code();
-        report::emit(Event::Error(error));
-        code
+    let mut app = match App::new() {
+        Ok(app) => app,
+        Err(error) => {
+            eprintln!("[ERROR]: {error}");
+            return error.exit_code();
+        }
+    };
+    let outcome = app.load_config().and_then(|()| match command {
+        Some(command) => dispatch(command, &mut app),
+        None => app.print(version(drop_in.map(|(name, _)| name), app.context.config())),
     });
-    crate::python::close();
-    crate::journal::end(code);
-    report::finish();
-    code
+    app.finish(outcome)
 }
 
 fn drop_in() -> Option<(&'static str, &'static str)> {
@@ -73,40 +72,35 @@ fn own_arguments() -> Vec<String> {
     std::env::args_os().skip(skipped).map(|argument| argument.to_string_lossy().into_owned()).collect()
 }
 
-fn load_config() -> Result<&'static Config> {
-    let config = settings::set_config(Config::load()?);
-    config.warnings.iter().cloned().for_each(report::warn);
-    Ok(config)
-}
-
-fn dispatch(command: Command, config: &Config) -> Result<u8> {
+fn dispatch(command: Command, app: &mut App) -> Result<u8> {
     match command {
-        Command::Run(run) => run.run(config, run::Purpose::Run),
-        Command::Plan(plan) => plan.run(config),
-        Command::Runs(list) => list.run(),
-        Command::Show(show) => show.run(config),
-        Command::Report(report) => report.run(),
-        Command::Resume(resume) => resume.run(config),
-        Command::Check(check) => check.run(config),
-        Command::Exec(exec) => exec.run(config),
-        Command::Facts(facts) => facts.run(config),
-        Command::Inventory(inventory) => inventory.run(config),
-        Command::Modules(reference) => reference.run(),
-        Command::Vault(vault) => vault.run(config),
-        Command::Link(link) => link.run(),
-        Command::Completions(completions) => completions.run(),
-        Command::Man(manual) => manual.run(),
+        Command::Run(run) => run.run(app, run::Purpose::Run),
+        Command::Plan(plan) => plan.run(app),
+        Command::Runs(list) => list.run(app),
+        Command::Show(show) => show.run(app),
+        Command::Report(report) => report.run(app),
+        Command::Resume(resume) => resume.run(app),
+        Command::Check(check) => check.run(app),
+        Command::Exec(exec) => exec.run(app),
+        Command::Facts(facts) => facts.run(app),
+        Command::Inventory(inventory) => inventory.run(app),
+        Command::Modules(reference) => reference.run(app),
+        Command::Vault(vault) => vault.run(app),
+        Command::Link(link) => link.run(app),
+        Command::Completions(completions) => completions.run(app),
+        Command::Man(manual) => manual.run(app),
     }
 }
 
 /// Under one of Ansible's names the first line has Ansible's form, since other programs read it.
 fn version(drop_in: Option<&str>, config: &Config) -> String {
-    let (own, followed) = (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), settings::ANSIBLE_VERSION);
+    let (own, followed) =
+        (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), fleetplay_context::settings::ANSIBLE_VERSION);
     let heading = match drop_in {
         Some(name) => format!("{name} [core {followed}]\n  provided by = {own}"),
         None => format!(
             "{own}\n  follows = ansible-core {followed}\n  agents = {}",
-            crate::transport::agent_cpus().join(" ")
+            fleetplay_agents::AGENTS.iter().map(|agent| agent.cpu).collect::<Vec<_>>().join(" ")
         ),
     };
     let file = config.file.as_deref().unwrap_or(Path::new("None")).display();
@@ -116,16 +110,6 @@ fn version(drop_in: Option<&str>, config: &Config) -> String {
         "{heading}\n  config file = {file}\n  ansible collection location = {collections}\n  executable location = {}\n",
         executable.display()
     )
-}
-
-/// Writes a command's answer, and gives the exit code of success. A reader that left early, as `head` does, is no error.
-fn print(answer: impl AsRef<[u8]>) -> Result<u8> {
-    report::flush();
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(answer.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(format!("cannot print: {error}"))),
-        _ => Ok(0),
-    }
 }
 
 /// With sorted keys and four spaces, as Ansible prints it.

@@ -1,11 +1,13 @@
 //! `modules`: the reference of the native modules, made from their own tables. docs/modules.md is its output.
 
 use clap::Args;
+use fleetplay_engine::actions::native;
+use fleetplay_model::short_name;
 use fleetplay_modules::builtin;
-use fleetplay_modules::module::{Kind, Module, Param};
+use fleetplay_value::{Error, Result};
+use fleetplay_wire::{ModuleSpec, Param, ParamType};
 
-use crate::actions::{self, short_name};
-use crate::error::{Error, Result};
+use crate::app::App;
 
 const INTRODUCTION: &str = "# Native modules
 
@@ -24,33 +26,34 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         if self.names.is_empty() {
-            return super::print(page());
+            return app.print(page());
         }
-        let describe = |name: &String| match builtin::find(name) {
+        let describe = |name: &String| match native(name) {
             Some(module) => Ok(section(module)),
             None if controller_names().contains(&short_name(name)) => {
                 Ok(format!("## {name}\n\nNative, and takes the arguments that it takes in Ansible.\n"))
             }
             None => Err(Error::new(format!("'{name}' is not a native module"))
-                .suggesting(name, builtin::all().map(Module::short_name))),
+                .suggesting(name, builtin::all().map(|module| &module.spec).map(ModuleSpec::short_name))),
         };
-        super::print(self.names.iter().map(describe).collect::<Result<Vec<_>>>()?.join("\n"))
+        app.print(self.names.iter().map(describe).collect::<Result<Vec<_>>>()?.join("\n"))
     }
 }
 
 /// The modules that have no half on the host, or send another's.
 fn controller_names() -> Vec<&'static str> {
-    let names = actions::all().flat_map(|action| action.names.iter().copied());
+    let names = fleetplay_engine::actions::all().map(|action| action.name);
     let steering = ["import_role", "import_tasks", "include_role", "include_tasks", "meta"];
-    let mut names: Vec<_> = names.filter(|name| builtin::find(name).is_none()).chain(steering).collect();
+    let mut names: Vec<_> = names.filter(|name| native(name).is_none()).chain(steering).collect();
     names.sort_unstable();
     names
 }
 
 fn page() -> String {
-    let mut modules: Vec<_> = builtin::all().filter(|module| !module.names[0].starts_with("fleetplay.")).collect();
+    let mut modules: Vec<_> =
+        builtin::all().map(|module| &module.spec).filter(|module| !module.names[0].starts_with("fleetplay.")).collect();
     modules.sort_by_key(|module| module.short_name());
     let links: Vec<_> = modules.iter().map(|module| format!("[{0}](#{0})", module.short_name())).collect();
     let sections: Vec<_> = modules.into_iter().map(section).collect();
@@ -62,7 +65,7 @@ fn page() -> String {
     )
 }
 
-fn section(module: &Module) -> String {
+fn section(module: &ModuleSpec) -> String {
     let check_mode = if module.check_mode { "Supports check mode" } else { "Skipped in check mode" };
     let mut text =
         format!("## {}\n\n{}\n\nNames: {}. {check_mode}.\n", module.short_name(), module.summary, quoted(module.names));
@@ -79,15 +82,15 @@ fn section(module: &Module) -> String {
 fn row(param: &Param) -> String {
     let kind = match param.kind {
         _ if !param.choices.is_empty() => &quoted(param.choices),
-        Kind::Str if param.secret => "secret text",
-        Kind::Str => "text",
-        Kind::Path => "path",
-        Kind::Bool => "boolean",
-        Kind::Int => "integer",
-        Kind::Float => "number",
-        Kind::Strings | Kind::List => "list",
-        Kind::Dict => "mapping",
-        Kind::Raw => "any",
+        ParamType::Str if param.secret => "secret text",
+        ParamType::Str => "text",
+        ParamType::Path => "path",
+        ParamType::Bool => "boolean",
+        ParamType::Int => "integer",
+        ParamType::Float => "number",
+        ParamType::Strings | ParamType::List => "list",
+        ParamType::Dict => "mapping",
+        ParamType::Raw => "any",
     };
     let default = if param.required { "required".into() } else { quoted(param.default.as_slice()) };
     format!("| `{}` | {kind} | {default} | {} |\n", param.name, quoted(param.aliases))

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use clap::Args;
+use fleetplay_context::settings::{Config, Settings};
+use fleetplay_context::{RunContext, Wait, local_program};
+use fleetplay_value::vault::{self, Secret};
+use fleetplay_value::{Error, Result, source};
 
-use super::{flags, prompt};
-use crate::error::{Error, Result};
-use crate::settings::{Config, LimitFlags, Settings};
-use crate::vault::{self, Secret};
-use crate::{local_program, report, source};
+use super::flags;
 
 #[derive(Args)]
 pub struct LoginPasswords {
@@ -29,45 +29,48 @@ pub struct LoginPasswords {
 }
 
 impl LoginPasswords {
-    pub fn apply(self, settings: &mut Settings, config: &Config) -> Result<()> {
+    pub fn apply(self, settings: &mut Settings, context: &RunContext) -> Result<()> {
+        let config = context.config();
         let from_file = |flag: Option<String>, setting| {
             let file = flag.as_deref().or(config.text(setting));
-            file.map(|file| login_password(file, &settings.limits)).transpose()
+            file.map(|file| login_password(file, context)).transpose()
         };
         let asks_login = self.ask_pass || config.flag("DEFAULT_ASK_PASS");
         let login = match asks_login {
-            true => Some(prompt("SSH password: ", true)?),
+            true => Some(context.prompts.ask("SSH password: ", true)?),
             false => from_file(self.connection_password_file, "CONNECTION_PASSWORD_FILE")?,
         };
         let escalation = match self.ask_become_pass || config.flag("DEFAULT_BECOME_ASK_PASS") {
             true if asks_login => {
-                let answer = prompt("BECOME password[defaults to SSH password]: ", true)?;
+                let answer = context.prompts.ask("BECOME password[defaults to SSH password]: ", true)?;
                 if answer.is_empty() { login.clone() } else { Some(answer) }
             }
-            true => Some(prompt("BECOME password: ", true)?),
+            true => Some(context.prompts.ask("BECOME password: ", true)?),
             false => from_file(self.become_password_file, "BECOME_PASSWORD_FILE")?,
         };
         let to = &mut settings.connection;
         to.password = login.filter(|password| !password.is_empty());
         to.become_password = escalation.filter(|password| !password.is_empty()).or(to.become_password.take());
-        to.password.iter().chain(&to.become_password).for_each(|password| report::secrets::remember(password));
+        for password in to.password.iter().chain(&to.become_password) {
+            context.secrets.remember(password);
+        }
         Ok(())
     }
 }
 
-fn login_password(file: &str, limits: &LimitFlags) -> Result<String> {
+fn login_password(file: &str, context: &RunContext) -> Result<String> {
     let path = if file == "-" { "/dev/stdin".into() } else { flags::path(file) };
-    let password = source::decode(read_password(&path, &[], limits)?, &path)?;
+    let password = source::decode(&read_password(&path, &[], context)?, &path)?;
     if password.is_empty() { Err(Error::new(format!("the password from '{file}' is empty"))) } else { Ok(password) }
 }
 
 /// What the file holds, or what it prints if it is a program.
-fn read_password(path: &Path, arguments: &[&str], limits: &LimitFlags) -> Result<Vec<u8>> {
+fn read_password(path: &Path, arguments: &[&str], context: &RunContext) -> Result<Vec<u8>> {
     if !local_program::is_program(path) {
-        return Ok(source::read_bytes(path)?.trim_ascii().to_vec());
+        return Ok(context.read_bytes(path)?.trim_ascii().to_vec());
     }
     let what = format!("the password script `{}`", path.display());
-    let printed = local_program::run(Command::new(path).args(arguments), &what, limits)?.stdout;
+    let printed = local_program::run(Command::new(path).args(arguments), Wait::here(context, what))?.stdout;
     let is_text = |byte: &u8| !matches!(byte, b'\r' | b'\n');
     let end = printed.iter().rposition(is_text).map_or(0, |last| last + 1);
     Ok(printed[printed.iter().position(is_text).unwrap_or(0)..end].to_vec())
@@ -111,13 +114,13 @@ impl Identity {
     }
 
     /// A password that `is_new` is asked for twice.
-    pub fn secret(&self, is_new: bool, limits: &LimitFlags) -> Result<Secret> {
+    pub fn secret(&self, is_new: bool, context: &RunContext) -> Result<Secret> {
         let password = match self.file.as_deref().map(flags::path) {
             Some(path) if path.file_stem().is_some_and(|stem| stem.as_bytes().ends_with(b"-client")) => {
-                read_password(&path, &["--vault-id", &self.id], limits)?
+                read_password(&path, &["--vault-id", &self.id], context)?
             }
-            Some(path) => read_password(&path, &[], limits)?,
-            None => self.ask(is_new)?.trim().into(),
+            Some(path) => read_password(&path, &[], context)?,
+            None => self.ask(is_new, context)?.trim().into(),
         };
         if password.is_empty() {
             return Err(Error::new("Invalid vault password was provided: it is empty"));
@@ -125,13 +128,13 @@ impl Identity {
         Ok(Secret { id: self.id.clone(), password })
     }
 
-    fn ask(&self, is_new: bool) -> Result<String> {
+    fn ask(&self, is_new: bool, context: &RunContext) -> Result<String> {
         let id = if self.id == vault::DEFAULT_ID { String::new() } else { format!(" ({})", self.id) };
         if !is_new {
-            return prompt(&format!("Vault password{id}: "), true);
+            return context.prompts.ask(&format!("Vault password{id}: "), true);
         }
-        let password = prompt(&format!("New Vault password{id}: "), true)?;
-        if password != prompt(&format!("Confirm New Vault password{id}: "), true)? {
+        let password = context.prompts.ask(&format!("New Vault password{id}: "), true)?;
+        if password != context.prompts.ask(&format!("Confirm New Vault password{id}: "), true)? {
             return Err(Error::new("Passwords do not match"));
         }
         Ok(password)
@@ -148,19 +151,19 @@ impl VaultPasswords {
         named.map(|text| Identity::parse(&text, config)).chain(unnamed).collect()
     }
 
-    pub fn load(&self, config: &Config, limits: &LimitFlags) -> Result<()> {
-        load_secrets(&self.identities(config), false, limits).map(drop)
+    pub fn load(&self, context: &RunContext) -> Result<()> {
+        load_secrets(&self.identities(context.config()), false, context).map(drop)
     }
 }
 
 /// Makes the passwords known to the run. One that cannot be read is only a warning if another can.
-pub fn load_secrets(identities: &[Identity], are_new: bool, limits: &LimitFlags) -> Result<Vec<Secret>> {
+pub fn load_secrets(identities: &[Identity], are_new: bool, context: &RunContext) -> Result<Vec<Secret>> {
     let (mut secrets, mut failures) = (Vec::new(), Vec::new());
     for identity in identities {
-        match identity.secret(are_new, limits) {
+        match identity.secret(are_new, context) {
             Ok(secret) => {
                 // At once, since the next password's file may be a vault itself.
-                vault::add_secret(secret.clone());
+                context.add_vault_secret(secret.clone());
                 secrets.push(secret);
             }
             Err(error) if identity.file.is_none() => return Err(error),
@@ -168,6 +171,8 @@ pub fn load_secrets(identities: &[Identity], are_new: bool, limits: &LimitFlags)
         }
     }
     let fatal = if secrets.is_empty() { failures.pop() } else { None };
-    failures.into_iter().for_each(report::warn);
+    for failure in failures {
+        context.warn(failure);
+    }
     fatal.map_or(Ok(secrets), Err)
 }

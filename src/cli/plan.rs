@@ -1,12 +1,12 @@
 //! `plan`.
 
 use clap::Args;
+use fleetplay_context::Event;
+use fleetplay_report::Tallier;
+use fleetplay_value::Result;
 
 use super::run::{Purpose, Run};
-use crate::error::Result;
-use crate::report::{self, Event};
-use crate::settings::{Config, Output};
-use crate::{journal, stop};
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Plan {
@@ -21,25 +21,28 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn run(mut self, config: &Config) -> Result<u8> {
+    pub fn run(mut self, app: &mut App) -> Result<u8> {
         if self.json {
-            self.run.outputs.output = Output::PlanJson;
+            self.run.outputs.output = fleetplay_context::settings::Output::PlanJson;
         }
-        let outcome = self.run.run(config, Purpose::Plan);
         if !self.detailed_exitcode {
-            return outcome;
+            return self.run.run(app, Purpose::Plan);
         }
+        let tallier = Tallier::default();
+        app.reporter.attach(tallier.clone())?;
+        let outcome = self.run.run(app, Purpose::Plan);
         let code = outcome.unwrap_or_else(|error| {
-            report::emit(Event::Error(error));
+            app.context.emit(Event::Error(error));
             1
         });
         // The record keeps the code that says whether the plan itself went well.
-        journal::end(code);
-        let tally = report::plan_tally();
+        app.end_run(code);
+        app.reporter.flush();
+        let tally = tallier.tally();
         Ok(match code {
             0 if tally.change > 0 => 2,
             0 if tally.may_change > 0 => 3,
-            0 | stop::EXIT_CODE => code,
+            0 | fleetplay_context::INTERRUPTED => code,
             _ => 1,
         })
     }

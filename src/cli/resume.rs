@@ -3,11 +3,12 @@
 use std::os::unix::process::CommandExt;
 
 use clap::{Args, Parser};
+use fleetplay_engine::resume::{Choices, RunFolder, Stopped, Unknown};
+use fleetplay_report::journal;
+use fleetplay_value::{Error, ErrorKind, Result};
 
 use super::commands::{Cli, Command};
-use crate::error::{Error, Kind, Result};
-use crate::resume::{self, Choices, Stopped, Unknown};
-use crate::settings::Config;
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Resume {
@@ -34,8 +35,8 @@ pub struct Resume {
 }
 
 impl Resume {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        let stopped = Stopped::open(self.run.as_deref())?;
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let stopped = Stopped::open(&app.context, &find(self.run.as_deref())?)?;
         enter_surroundings(stopped.command())?;
         let mut arguments = stopped.command().arguments.clone();
         let more = self.extra_vars.into_iter().map(|vars| format!("--extra-vars={vars}")).chain(self.flags);
@@ -43,19 +44,30 @@ impl Resume {
         arguments.splice(end_of_flags..end_of_flags, more);
 
         let parsed = Cli::try_parse_from(["fleetplay", "run"].into_iter().chain(arguments.iter().map(String::as_str)));
-        let wrong = |error: clap::Error| Error::of(Kind::Options, error.to_string().trim_start_matches("error: "));
+        let wrong = |error: clap::Error| Error::of(ErrorKind::Options, error.to_string().trim_start_matches("error: "));
         let Command::Run(run) = parsed.map_err(wrong)?.command else { return Err(Error::new("not a run")) };
         let unknown = match (self.rerun_unknown, self.skip_unknown) {
             (true, _) => Unknown::Rerun,
             (_, true) => Unknown::Skip,
             _ => Unknown::Stop,
         };
-        run.resume(config, arguments, stopped, Choices { rerun: self.rerun, unknown, limit: self.limit })
+        run.resume(app, arguments, stopped, Choices { rerun: self.rerun, unknown, limit: self.limit })
     }
 }
 
+/// The run of this id, or else the latest that ran playbooks.
+fn find(wanted: Option<&str>) -> Result<RunFolder> {
+    let latest =
+        || journal::all().into_iter().rfind(|(_, folder)| folder.join(fleetplay_engine::resume::FILE).exists());
+    let (id, path) = match wanted {
+        Some(_) => journal::find(wanted)?,
+        None => latest().ok_or_else(|| Error::new("there is no run to resume"))?,
+    };
+    Ok(RunFolder { id, path })
+}
+
 /// Settings are read from the folder and the environment at the start, so this process starts anew if they differ.
-fn enter_surroundings(command: &resume::Command) -> Result<()> {
+fn enter_surroundings(command: &fleetplay_engine::resume::Command) -> Result<()> {
     let unset = || command.environment.iter().filter(|(name, _)| std::env::var_os(name).is_none());
     let failed = |error| Error::new(format!("cannot go back to the run's folder '{}': {error}", command.folder));
     let folder = std::fs::canonicalize(&command.folder).map_err(failed)?;

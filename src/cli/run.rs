@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use fleetplay_context::settings::{self, Settings};
+use fleetplay_engine::resume::{Choices, Command, Resume, RunRecord, Stopped};
+use fleetplay_model::{Faults, World, listing};
+use fleetplay_report::Style;
+use fleetplay_value::{Error, ErrorKind, Map, Result};
 
 use super::flags::{Loading, Running};
-use super::outputs::{self, Outputs};
-use crate::error::{Error, Kind, Result};
-use crate::report::Style;
-use crate::resume::{Choices, Command, Resume, Stopped};
-use crate::settings::{self, Config};
-use crate::{engine, playbook};
+use super::outputs::Outputs;
+use crate::app::App;
 
 #[derive(Args)]
 pub struct Run {
@@ -32,7 +33,7 @@ pub struct Run {
     #[arg(long)]
     force_handlers: bool,
     /// The `timeout:` of tasks that state none
-    #[arg(long, value_name = "TIME", value_parser = crate::settings::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = settings::parse_duration)]
     task_timeout: Option<std::time::Duration>,
     /// Also run the handlers that an earlier run notified and did not get to
     #[arg(long)]
@@ -62,36 +63,49 @@ pub enum Purpose {
     Check,
 }
 
+pub struct Settled {
+    pub playbooks: Vec<PathBuf>,
+    /// Each `-e` that is not a file, as typed and as read.
+    inline: Vec<(String, Map)>,
+}
+
 impl Run {
-    pub fn run(self, config: &Config, purpose: Purpose) -> Result<u8> {
+    pub fn run(self, app: &mut App, purpose: Purpose) -> Result<u8> {
         let (hosts, tasks, tags) = (self.running.list_hosts, self.list_tasks, self.list_tags);
         let only_lists = hosts || tasks || tags || self.syntax_check;
-        let command = Command::new(super::own_arguments(), &self.loading.inline_variables());
-        let playbooks = self.settle(config, if only_lists { Purpose::List } else { purpose })?;
+        let Settled { playbooks, inline } = self.settle(app, if only_lists { Purpose::List } else { purpose })?;
         if only_lists {
-            return super::print(playbook::listing(&playbooks, hosts, tasks, tags)?);
+            let world = World::load(&app.layers(&playbooks, Faults::Refuse).project)?;
+            return app.print(listing(&world, &playbooks, hosts, tasks, tags)?);
         }
-        outputs::begin(if purpose == Purpose::Plan { "plan" } else { "run" }, subject(&playbooks))?;
-        engine::run_playbooks(&playbooks, is_resumable().then(|| Resume::begin(command)).flatten())
+        let folder = app.begin_run(if purpose == Purpose::Plan { "plan" } else { "run" }, subject(&playbooks))?;
+        let resume = match &folder {
+            Some(folder) if is_resumable(&app.context.settings) => {
+                Resume::begin(&app.context, folder, Command::new(super::own_arguments(), &inline))
+            }
+            _ => None,
+        };
+        let record = resume.map(|resume| RunRecord::new(resume, folder.as_ref(), &playbooks)).unwrap_or_default();
+        app.run_playbooks(&playbooks, record)
     }
 
     /// `arguments` are those that `self` was parsed from.
-    pub fn resume(mut self, config: &Config, arguments: Vec<String>, stopped: Stopped, choices: Choices) -> Result<u8> {
-        self.loading.ask_for(&stopped.command().withheld)?;
+    pub fn resume(mut self, app: &mut App, arguments: Vec<String>, stopped: Stopped, choices: Choices) -> Result<u8> {
+        self.loading.ask_for(&app.context, &stopped.command().withheld)?;
         self.loading.limit = choices.limit.clone().or(self.loading.limit);
-        let command = Command::new(arguments, &self.loading.inline_variables());
-        let playbooks = self.settle(config, Purpose::Run)?;
-        if !is_resumable() {
-            return Err(Error::of(Kind::Options, "a run cannot be resumed with --check or --step"));
+        let Settled { playbooks, inline } = self.settle(app, Purpose::Run)?;
+        if !is_resumable(&app.context.settings) {
+            return Err(Error::of(ErrorKind::Options, "a run cannot be resumed with --check or --step"));
         }
-        outputs::begin("resume", subject(&playbooks))?;
-        engine::run_playbooks(&playbooks, Some(Resume::take_over(stopped, command, choices)?))
+        let folder = app.begin_run("resume", subject(&playbooks))?;
+        let resume =
+            Resume::take_over(&app.context, folder.as_ref(), stopped, Command::new(arguments, &inline), choices)?;
+        app.run_playbooks(&playbooks, RunRecord::new(resume, folder.as_ref(), &playbooks))
     }
 
-    /// Gives the playbooks.
-    pub fn settle(self, config: &Config, purpose: Purpose) -> Result<Vec<PathBuf>> {
+    pub fn settle(self, app: &mut App, purpose: Purpose) -> Result<Settled> {
         let is_plan = purpose == Purpose::Plan;
-        let mut settings = self.running.settings(config, matches!(purpose, Purpose::Run | Purpose::Plan))?;
+        let mut settings = self.running.settings(app, matches!(purpose, Purpose::Run | Purpose::Plan))?;
         let trimmed = |tags: Vec<String>| tags.into_iter().map(|tag| tag.trim().to_owned());
         settings.tags.extend(trimmed(self.tags));
         if self.list_tags && settings.tags.is_empty() {
@@ -107,17 +121,13 @@ impl Run {
         settings.plan = is_plan;
         settings.check |= is_plan;
         settings.diff |= is_plan;
-        // Before the inventory is read, since its plugins may lie beside a playbook.
-        for file in self.playbooks.iter().filter(|file| file.is_file()) {
-            playbook::files::normalise(file).parent().into_iter().for_each(playbook::search::add_playbook_folder);
-        }
+
         let style = match purpose {
             Purpose::Check => Style::FailuresOnly,
             Purpose::Plan => Style::Plan,
             _ => Style::Playbook,
         };
-        self.loading.settle(settings, style, config)?;
-        Ok(self.playbooks)
+        Ok(Settled { inline: self.loading.settle(settings, style, app)?, playbooks: self.playbooks })
     }
 }
 
@@ -125,6 +135,6 @@ fn subject(playbooks: &[PathBuf]) -> String {
     playbooks.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
-fn is_resumable() -> bool {
-    !settings::get().check && !settings::get().step
+fn is_resumable(settings: &Settings) -> bool {
+    !settings.check && !settings.step
 }

@@ -5,14 +5,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use clap::Args;
+use fleetplay_context::duration;
+use fleetplay_report::Selection;
+use fleetplay_report::journal::{self, Overview};
+use fleetplay_value::{Error, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use crate::error::{Error, Result};
-use crate::journal::{self, Overview};
-use crate::report::{self, Selection};
-use crate::settings::{self, Config, Settings};
+use crate::app::App;
 
 const LISTED: usize = 20;
 
@@ -27,11 +28,13 @@ pub struct List {
 }
 
 impl List {
-    pub fn run(self) -> Result<u8> {
-        let overviews =
-            journal::all().into_iter().rev().filter_map(|(_, folder)| Overview::of(&folder).map_err(report::warn).ok());
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let overviews = journal::all()
+            .into_iter()
+            .rev()
+            .filter_map(|(_, folder)| Overview::of(&folder).map_err(|error| app.context.warn(error)).ok());
         let runs: Vec<_> = overviews.take(if self.all { usize::MAX } else { LISTED }).collect();
-        super::print(match runs.as_slice() {
+        app.print(match runs.as_slice() {
             _ if self.json => super::json_text(runs.iter().map(as_json).collect()),
             [] => "No run is recorded.\n".into(),
             _ => table(&runs),
@@ -55,7 +58,7 @@ fn table(runs: &[Overview]) -> String {
         vec![
             Some(run.id.clone()),
             started,
-            Some(report::duration(*took)),
+            Some(duration(*took)),
             Some((*state).into()),
             outcome.map(|outcome| outcome.hosts.to_string()),
             outcome.map(|outcome| outcome.changed.to_string()),
@@ -84,12 +87,12 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        settings::set(Settings::from(config));
-        report::flush();
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        app.reporter.flush();
         let (_, folder) = journal::find(self.run.as_deref())?;
         let selection = Selection { hosts: self.host, only_failed: self.failed, follows: self.follow };
-        report::show(journal::read(&folder)?, &selection, || journal::is_running(&folder)).map(|()| 0)
+        fleetplay_report::show(&app.context, journal::read(&folder)?, &selection, || journal::is_running(&folder))
+            .map(|()| 0)
     }
 }
 
@@ -103,16 +106,16 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, app: &mut App) -> Result<u8> {
         let (id, folder) = journal::find(self.run.as_deref())?;
-        let page = report::html_page(journal::read(&folder)?, Overview::of(&folder)?.state)?;
+        let page = fleetplay_report::html_page(journal::read(&folder)?, Overview::of(&folder)?.state)?;
         let path = self.output.unwrap_or_else(|| format!("fleetplay-{id}.html").into());
         if path.as_os_str() == "-" {
-            return super::print(page);
+            return app.print(page);
         }
         let file = std::fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&path);
         let written = file.and_then(|mut file| file.write_all(page.as_bytes()));
         written.map_err(|error| Error::new(format!("cannot write '{}': {error}", path.display())))?;
-        super::print(format!("{}\n", path.display()))
+        app.print(format!("{}\n", path.display()))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
+mod agent;
 mod evidence;
 mod frame;
 mod job;
@@ -10,6 +11,7 @@ mod param;
 mod session;
 mod spec;
 
+pub use agent::Agent;
 pub use evidence::{Evidence, Process};
 pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
 pub use job::{Attachment, End, Fate, Job, LARGE_FILE, Limit, Limits, Stream};
@@ -20,6 +22,9 @@ pub use spec::{ModuleSpec, Traits};
 
 /// The agent's first bytes. What comes before them is noise from the login. No terminal mode alters them.
 pub const READY: &[u8] = b"<fleetplay-agent-ready>";
+
+/// The one key of an object that stands for an integer too large for JSON readers, with its digits as text.
+pub const BIG_INTEGER: &str = "__fleetplay_integer";
 
 pub type Json = serde_json::Value;
 pub type Object = serde_json::Map<String, Json>;

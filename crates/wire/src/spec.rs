@@ -54,6 +54,8 @@ pub struct Traits {
     pub runs_command: bool,
     /// Its purpose is the `ansible_facts` of its result.
     pub gathers_facts: bool,
+    /// It waits for another program, for as long as that takes.
+    pub is_open_ended: bool,
 }
 
 impl Traits {
@@ -66,6 +68,7 @@ impl Traits {
         installs_packages: false,
         runs_command: false,
         gathers_facts: false,
+        is_open_ended: false,
     };
 
     pub const fn only_reads(self) -> Self {
@@ -90,6 +93,10 @@ impl Traits {
 
     pub const fn runs_command(self) -> Self {
         Self { runs_command: true, ..self }
+    }
+
+    pub const fn is_open_ended(self) -> Self {
+        Self { is_open_ended: true, ..self }
     }
 
     pub const fn gathers_facts(self) -> Self {

@@ -5,17 +5,18 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use fleetplay_value::{Error, ErrorKind, Result};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::error::{Error, Kind, Result};
-use crate::{report, settings};
+use crate::app::App;
 
 /// Gives the text as the editor left it. The editor sees a file named like `file`, so that it knows the syntax.
-pub fn edit(plain: &[u8], file: &Path) -> Result<Vec<u8>> {
-    let editor = settings::config().text("EDITOR").unwrap_or("vi");
+pub fn edit(app: &App, plain: &[u8], file: &Path) -> Result<Vec<u8>> {
+    let editor = app.context.config().text("EDITOR").unwrap_or("vi");
     let words = shlex::split(editor).filter(|words| !words.is_empty());
-    let words = words.ok_or_else(|| Error::of(Kind::Options, format!("the editor `{editor}` is not a command")))?;
-    report::flush();
+    let words =
+        words.ok_or_else(|| Error::of(ErrorKind::Options, format!("the editor `{editor}` is not a command")))?;
+    app.reporter.flush();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.and_then(|runtime| runtime.block_on(run(&words, plain, file))).map_err(|error| {
         Error::new(format!("the editor `{editor}` failed, so '{}' is unchanged: {error}", file.display()))

@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::source;
-use crate::vault::{self, Unlocked};
+use fleetplay_value::vault::{self, Unlocked};
+use fleetplay_value::{Error, Result, path, source};
+
+use crate::app::App;
 
 /// In place of a file: standard input or output.
 pub const STANDARD_STREAM: &str = "-";
@@ -31,16 +32,16 @@ pub fn read_plain(path: &Path) -> Result<Vec<u8>> {
     Ok(data)
 }
 
-pub fn unlock(path: &Path) -> Result<Unlocked> {
+pub fn unlock(app: &App, path: &Path) -> Result<Unlocked> {
     let data = read(path)?;
-    let text = source::decode(data, path).unwrap_or_default();
-    vault::unlock(text.as_bytes()).map_err(|error| error.during(path.display()))
+    let text = source::decode(&data, path).unwrap_or_default();
+    app.context.unlock(text.as_bytes()).map_err(|error| error.during(path.display()))
 }
 
 /// Replaces the file at once, through links. It keeps its mode and owner; a new one is private.
-pub fn write(path: &Path, data: &[u8]) -> Result<()> {
+pub fn write(app: &App, path: &Path, data: &[u8]) -> Result<()> {
     if path == Path::new(STANDARD_STREAM) {
-        return crate::cli::print(data).map(drop);
+        return app.print(data).map(drop);
     }
     replace(path, data).map_err(|error| unwritable(path, &error))
 }
@@ -50,7 +51,7 @@ fn replace(path: &Path, data: &[u8]) -> io::Result<()> {
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return std::fs::write(path, data);
     }
-    let path = path.canonicalize().unwrap_or_else(|_| source::absolute(path));
+    let path = path.canonicalize().unwrap_or_else(|_| path::absolute(path));
     let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     new.write_all(data)?;
     if let Some(old) = old {

@@ -7,14 +7,13 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args, Subcommand};
+use fleetplay_context::settings::Config;
+use fleetplay_report::Style;
+use fleetplay_value::vault::{self, Secret};
+use fleetplay_value::{Error, ErrorKind, Result, Value};
 
 use super::passwords::{Identity, VaultPasswords, load_secrets};
-use super::prompt;
-use crate::error::{Error, Kind, Result};
-use crate::report::{self, Style};
-use crate::settings::{self, Config, LimitFlags, Settings};
-use crate::value::Value;
-use crate::vault::{self, Secret};
+use crate::app::App;
 use files::STANDARD_STREAM;
 
 #[derive(Args)]
@@ -104,33 +103,35 @@ struct Rekey {
 }
 
 impl Vault {
-    pub fn run(self, config: &Config) -> Result<u8> {
-        settings::set(Settings::from(config));
-        report::start(Style::FailuresOnly);
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        app.set_style(Style::FailuresOnly);
+        let (app, config) = (&*app, app.context.config());
         let mut identities = self.passwords.identities(config);
         if identities.is_empty() {
             identities.push(Identity::unnamed(None, config));
         }
         let encrypts = matches!(self.action, Action::Create { .. } | Action::Encrypt(_) | Action::EncryptString(_));
-        let secrets = load_secrets(&identities, encrypts, &LimitFlags::default())?;
+        let secrets = load_secrets(&identities, encrypts, &app.context)?;
         let wanted_id = self.encrypt_vault_id.as_deref().or(config.text("DEFAULT_VAULT_ENCRYPT_IDENTITY"));
         let chosen = || choose(&secrets, wanted_id);
         match &self.action {
-            Action::Create { file, skip_tty_check } => create(file, *skip_tty_check, chosen()?)?,
+            Action::Create { file, skip_tty_check } => create(app, file, *skip_tty_check, chosen()?)?,
             Action::Edit { files } => {
                 let secret = self.encrypt_vault_id.is_some().then(chosen).transpose()?;
-                files.iter().try_for_each(|file| edit(file, secret))?;
+                files.iter().try_for_each(|file| edit(app, file, secret))?;
             }
-            Action::View { files } => files.iter().try_for_each(|file| view(file))?,
+            Action::View { files } => files.iter().try_for_each(|file| view(app, file))?,
             Action::Encrypt(conversion) => {
                 let secret = chosen()?;
-                conversion.apply("Encryption", |file| Ok(seal(&files::read_plain(file)?, secret).into()))?;
+                conversion.apply(app, "Encryption", |file| Ok(seal(app, &files::read_plain(file)?, secret).into()))?;
             }
-            Action::Decrypt(conversion) => conversion.apply("Decryption", |file| Ok(files::unlock(file)?.plain))?,
-            Action::EncryptString(strings) => strings.encrypt(chosen()?)?,
+            Action::Decrypt(conversion) => {
+                conversion.apply(app, "Decryption", |file| Ok(files::unlock(app, file)?.plain))?
+            }
+            Action::EncryptString(strings) => strings.encrypt(app, chosen()?)?,
             Action::Rekey(rekey) => {
                 let known = self.encrypt_vault_id.is_some().then(chosen).and_then(Result::ok);
-                rekey.apply(known, config)?;
+                rekey.apply(app, known, config)?;
             }
         }
         Ok(0)
@@ -144,13 +145,13 @@ fn choose<'a>(secrets: &'a [Secret], wanted_id: Option<&str>) -> Result<&'a Secr
             Error::new(format!("Did not find a match for --encrypt-vault-id={id} in the known vault-ids {ids}"))
         }),
         (None, [only]) => Ok(only),
-        (None, _) => Err(Error::of(Kind::Options, format!("the vault ids {ids} could all be used to encrypt"))
+        (None, _) => Err(Error::of(ErrorKind::Options, format!("the vault ids {ids} could all be used to encrypt"))
             .with_hint("choose one with --encrypt-vault-id")),
     }
 }
 
-fn seal(plain: &[u8], secret: &Secret) -> String {
-    let salt = settings::config().text("VAULT_ENCRYPT_SALT").map(str::as_bytes);
+fn seal(app: &App, plain: &[u8], secret: &Secret) -> String {
+    let salt = app.context.config().text("VAULT_ENCRYPT_SALT").map(str::as_bytes);
     vault::encrypt(plain, &secret.password, Some(&secret.id), salt)
 }
 
@@ -161,48 +162,48 @@ fn announce(work: &str) {
     }
 }
 
-fn create(file: &Path, skip_tty_check: bool, secret: &Secret) -> Result<()> {
+fn create(app: &App, file: &Path, skip_tty_check: bool, secret: &Secret) -> Result<()> {
     if file.exists() {
         return Err(Error::new(format!("'{}' exists already", file.display())).with_hint("use `edit` to change it"));
     }
     if !skip_tty_check && !std::io::stdout().is_terminal() {
-        let refusal = Error::of(Kind::Options, "not a tty, editor cannot be opened");
+        let refusal = Error::of(ErrorKind::Options, "not a tty, editor cannot be opened");
         return Err(refusal.with_hint("if your editor needs no terminal, give --skip-tty-check"));
     }
     if let Some(folder) = file.parent() {
         std::fs::create_dir_all(folder).map_err(|error| files::unwritable(file, &error))?;
     }
-    files::write(file, seal(&editor::edit(b"", file)?, secret).as_bytes())
+    files::write(app, file, seal(app, &editor::edit(app, b"", file)?, secret).as_bytes())
 }
 
 /// Without `secret` the file keeps its password and its id, and is left alone if nothing changed.
-fn edit(file: &Path, secret: Option<&Secret>) -> Result<()> {
-    let before = files::unlock(file)?;
-    let after = editor::edit(&before.plain, file)?;
+fn edit(app: &App, file: &Path, secret: Option<&Secret>) -> Result<()> {
+    let before = files::unlock(app, file)?;
+    let after = editor::edit(app, &before.plain, file)?;
     if after == before.plain && secret.is_none() {
         return Ok(());
     }
     let same = Secret { id: before.id.unwrap_or_default(), ..before.secret };
-    files::write(file, seal(&after, secret.unwrap_or(&same)).as_bytes())
+    files::write(app, file, seal(app, &after, secret.unwrap_or(&same)).as_bytes())
 }
 
-fn view(file: &Path) -> Result<()> {
-    let mut plain = files::unlock(file)?.plain;
+fn view(app: &App, file: &Path) -> Result<()> {
+    let mut plain = files::unlock(app, file)?.plain;
     if !plain.ends_with(b"\n") {
         plain.push(b'\n');
     }
-    super::print(plain).map(drop)
+    app.print(plain).map(drop)
 }
 
 impl Conversion {
     /// Nothing is written unless every file can be converted.
-    fn apply(&self, work: &str, convert: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<()> {
+    fn apply(&self, app: &App, work: &str, convert: impl Fn(&Path) -> Result<Vec<u8>>) -> Result<()> {
         if self.output.is_some() && self.files.len() > 1 {
-            return Err(Error::of(Kind::Options, "--output takes only one input file"));
+            return Err(Error::of(ErrorKind::Options, "--output takes only one input file"));
         }
         let converted = self.files.iter().map(|file| convert(file)).collect::<Result<Vec<_>>>()?;
         for (file, data) in self.files.iter().zip(converted) {
-            files::write(self.output.as_ref().unwrap_or(file), &data)?;
+            files::write(app, self.output.as_ref().unwrap_or(file), &data)?;
         }
         announce(work);
         Ok(())
@@ -210,12 +211,12 @@ impl Conversion {
 }
 
 impl Strings {
-    fn encrypt(&self, secret: &Secret) -> Result<()> {
+    fn encrypt(&self, app: &App, secret: &Secret) -> Result<()> {
         let mut values: Vec<(Option<String>, Vec<u8>)> = Vec::new();
         let typed: Vec<_> = self.values.iter().filter(|value| *value != STANDARD_STREAM).collect();
         if self.prompt {
-            let name = prompt("Variable name (enter for no name): ", false)?;
-            let value = prompt("String to encrypt: ", !self.show_input)?;
+            let name = app.context.prompts.ask("Variable name (enter for no name): ", false)?;
+            let value = app.context.prompts.ask("String to encrypt: ", !self.show_input)?;
             values.push((Some(name).filter(|name| !name.is_empty()), value.into()));
         } else if typed.is_empty() || typed.len() < self.values.len() || self.stdin_name.is_some() {
             let name = self.stdin_name.as_ref().or(self.name.first().filter(|_| typed.is_empty()));
@@ -226,29 +227,29 @@ impl Strings {
         let mut yaml = String::new();
         for (name, value) in values {
             if value.is_empty() {
-                return Err(Error::of(Kind::Options, "the value to encrypt is empty"));
+                return Err(Error::of(ErrorKind::Options, "the value to encrypt is empty"));
             }
             yaml.extend(name.map(|name| name + ": "));
             yaml += "!vault |\n";
-            yaml.extend(seal(&value, secret).lines().map(|line| format!("          {line}\n")));
+            yaml.extend(seal(app, &value, secret).lines().map(|line| format!("          {line}\n")));
         }
         announce("Encryption");
-        files::write(&self.output, yaml.as_bytes())
+        files::write(app, &self.output, yaml.as_bytes())
     }
 }
 
 impl Rekey {
     /// `known` is the password that `--encrypt-vault-id` chose among those given.
-    fn apply(&self, known: Option<&Secret>, config: &Config) -> Result<()> {
-        let contents = self.files.iter().map(|file| files::unlock(file)).collect::<Result<Vec<_>>>()?;
-        let read = |identity: Identity| identity.secret(true, &LimitFlags::default());
+    fn apply(&self, app: &App, known: Option<&Secret>, config: &Config) -> Result<()> {
+        let contents = self.files.iter().map(|file| files::unlock(app, file)).collect::<Result<Vec<_>>>()?;
+        let read = |identity: Identity| identity.secret(true, &app.context);
         let secret = match (&self.new_vault_id, self.new_vault_password_file.as_deref(), known) {
             (Some(identity), ..) => read(Identity::parse(identity, config))?,
             (None, None, Some(known)) => known.clone(),
             (None, file, _) => read(Identity::unnamed(file, config))?,
         };
         for (file, content) in self.files.iter().zip(contents) {
-            files::write(file, seal(&content.plain, &secret).as_bytes())?;
+            files::write(app, file, seal(app, &content.plain, &secret).as_bytes())?;
         }
         eprintln!("Rekey successful");
         Ok(())

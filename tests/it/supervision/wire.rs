@@ -1,6 +1,6 @@
 //! Seeded properties of the frames that controller and agent exchange.
 
-use fleetplay_modules::wire::{Decoder, Frame, Kind, MAX_BODY, Outbox};
+use fleetplay_wire::{Decoder, Frame, FrameKind, MAX_BODY, Outbox};
 
 use super::Dice;
 
@@ -8,7 +8,9 @@ fn frames(dice: &mut Dice) -> Vec<Frame> {
     let frame = |dice: &mut Dice| {
         let longest = [1, 30, 2000, 400_000][dice.below(40).saturating_sub(36)];
         let body = dice.roll().to_le_bytes().repeat(longest / 8 + 1)[..dice.below(longest)].to_vec();
-        Frame::new(Kind::ALL[dice.below(Kind::ALL.len())], dice.roll()).with_number(dice.roll()).with_body(body)
+        Frame::new(FrameKind::ALL[dice.below(FrameKind::ALL.len())], dice.roll())
+            .with_number(dice.roll())
+            .with_body(body)
     };
     (0..dice.below(40)).map(|_| frame(dice)).collect()
 }
@@ -73,7 +75,7 @@ fn damaged_bytes_are_refused_or_read_as_they_stand() {
 
 #[test]
 fn a_length_past_the_limit_is_refused_before_its_body() {
-    let mut header = encoded(&[Frame::new(Kind::End, 1)]);
+    let mut header = encoded(&[Frame::new(FrameKind::End, 1)]);
     let at = header.len() - 4;
     header[at..].copy_from_slice(&(MAX_BODY as u32 + 1).to_le_bytes());
     assert!(Decoder::default().feed(&header, &mut Vec::new()).is_err());

@@ -35,7 +35,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command(),
+    traits: Traits::NONE.runs_command().is_open_ended(),
 };
 
 pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outcome> {

@@ -29,7 +29,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command(),
+    traits: Traits::NONE.runs_command().is_open_ended(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,9 +1,9 @@
 //! What a module printed becomes its result.
 
+use fleetplay_wire::BIG_INTEGER;
 use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
-use super::BIG_INTEGER;
 use crate::module::Output;
 
 /// Marks the objects that ansible-core 2.19 uses for warnings, errors and tagged values.

@@ -12,9 +12,6 @@ modules! {
     host_op launch
 }
 
-/// The only key of an object that stands for an integer beyond 64 bits, such as a key's modulus. Its value is the digits.
-pub const BIG_INTEGER: &str = "__fleetplay_integer";
-
 /// What to run. The job's attachments are bundles, of which the first holds `file`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Order {

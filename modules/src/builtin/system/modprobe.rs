@@ -21,7 +21,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_open_ended(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

@@ -37,7 +37,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_open_ended(),
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -39,7 +39,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_transaction().installs_packages(),
+    traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
 };
 
 const OPERATORS: [char; 5] = ['<', '>', '=', '!', '~'];

@@ -28,7 +28,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_open_ended(),
 };
 
 pub(crate) fn script(name: &str) -> Option<String> {

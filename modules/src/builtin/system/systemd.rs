@@ -27,7 +27,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_open_ended(),
 };
 
 fn systemctl<'a>(context: &'a Context, args: &Args, verb: &str) -> Result<Tool<'a>> {

@@ -43,7 +43,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_open_ended(),
 };
 
 struct Extraction<'a> {

@@ -59,7 +59,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_transaction().installs_packages(),
+    traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
 };
 
 const LOST_RACE: &str = "Could not get lock";

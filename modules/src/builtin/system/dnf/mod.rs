@@ -54,7 +54,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_transaction().installs_packages(),
+    traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
 };
 
 const LOCKS: Locks = Locks {

@@ -1,0 +1,27 @@
+//! What all parts of one run share: settings, events, secrets, cancellation, prompts, and the one bounded wait.
+//!
+//! This crate is internal to fleetplay, and offers no Rust item to users.
+
+pub mod activity;
+mod event;
+mod files;
+mod limits;
+pub mod local_program;
+mod run_context;
+pub mod secrets;
+pub mod settings;
+mod supervisor;
+mod text;
+mod wait;
+mod workers;
+
+pub use event::{
+    BatchInfo, Changes, Counts, CutShort, Doubt, Event, EventSink, Finished, Outlook, Retry, RunInfo, Status, TaskInfo,
+    Who, WorkKey,
+};
+pub use limits::{GaveUp, StatedWaits, TaskLimits};
+pub use run_context::{INTERRUPTED, Prompts, RunContext, Unattended};
+pub use supervisor::{Lost, Supervisor};
+pub use text::{duration, fingerprint, neutralise};
+pub use wait::Wait;
+pub use workers::blocking;

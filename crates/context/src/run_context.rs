@@ -1,0 +1,167 @@
+//! One run as a value. Two of them can live in one process, and share nothing.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use fleetplay_value::vault::{self, Secret, Unlocked};
+use fleetplay_value::{Error, FileCache, Result, Text, Value};
+use parking_lot::{Mutex, RwLock};
+use tokio_util::sync::CancellationToken;
+
+use crate::activity;
+use crate::event::{Event, EventSink};
+use crate::secrets::Secrets;
+use crate::settings::{Config, Settings};
+
+/// Ansible's exit code for an interrupted run.
+pub const INTERRUPTED: u8 = 99;
+
+/// Questions to the person who started the run.
+pub trait Prompts: Send + Sync {
+    fn has_terminal(&self) -> bool;
+
+    /// A run in the background that read its terminal would be stopped by the kernel, without a word.
+    fn is_in_foreground(&self) -> bool;
+
+    /// Blocks until there is an answer.
+    fn ask(&self, question: &str, hidden: bool) -> Result<String>;
+}
+
+/// Nobody is there to ask.
+pub struct Unattended;
+
+impl Prompts for Unattended {
+    fn has_terminal(&self) -> bool {
+        false
+    }
+
+    fn is_in_foreground(&self) -> bool {
+        false
+    }
+
+    fn ask(&self, question: &str, _: bool) -> Result<String> {
+        Err(Error::new(format!("nobody is there to answer '{}'", question.trim())))
+    }
+}
+
+/// Clones are cheap, and stand for the same run.
+#[derive(Clone)]
+pub struct RunContext(Arc<Parts>);
+
+pub struct Parts {
+    pub settings: Settings,
+    pub events: Arc<dyn EventSink>,
+    pub secrets: Arc<Secrets>,
+    pub prompts: Arc<dyn Prompts>,
+    /// Cancelled when the user stops the run.
+    pub cancel: CancellationToken,
+    vault_secrets: Arc<RwLock<Vec<Secret>>>,
+    /// By their ciphertext. Deriving a key is slow by design, and every host reads the same values.
+    revealed: Mutex<HashMap<Text, Text>>,
+    pub(crate) yaml_files: FileCache<Value>,
+}
+
+impl Deref for RunContext {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl RunContext {
+    pub fn new(
+        settings: Settings,
+        events: Arc<dyn EventSink>,
+        secrets: Arc<Secrets>,
+        prompts: Arc<dyn Prompts>,
+        cancel: CancellationToken,
+    ) -> Self {
+        let (vault_secrets, revealed, yaml_files) = Default::default();
+        Self(Arc::new(Parts { settings, events, secrets, prompts, cancel, vault_secrets, revealed, yaml_files }))
+    }
+
+    /// A run that nobody attends, and the list that its events gather in.
+    pub fn unattended(settings: Settings) -> (Self, Arc<Mutex<Vec<Event>>>) {
+        let events = Arc::new(Mutex::default());
+        (Self::new(settings, events.clone(), Arc::default(), Arc::new(Unattended), CancellationToken::new()), events)
+    }
+
+    /// The same run with other settings. The command line needs passwords and files before it has settled them all.
+    pub fn with_settings(&self, settings: Settings) -> Self {
+        Self(Arc::new(Parts {
+            settings,
+            events: self.events.clone(),
+            secrets: self.secrets.clone(),
+            prompts: self.prompts.clone(),
+            cancel: self.cancel.clone(),
+            vault_secrets: self.vault_secrets.clone(),
+            revealed: Mutex::default(),
+            yaml_files: FileCache::default(),
+        }))
+    }
+
+    /// What the environment and ansible.cfg say, for the settings that no flag changes.
+    pub fn config(&self) -> &Config {
+        &self.settings.config
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    pub fn emit(&self, event: Event) {
+        // The result of abandoned work has been reported, and nothing of it may follow that.
+        if !activity::is_abandoned() {
+            self.events.emit(event);
+        }
+    }
+
+    pub fn warn(&self, warning: Error) {
+        self.emit(Event::Warning(warning));
+    }
+
+    pub fn deprecate(&self, warning: Error) {
+        activity::note_deprecation(warning.message());
+        self.emit(Event::Deprecation(warning));
+    }
+
+    /// A line that is shown at `-v` times `verbosity` and above, and only then made.
+    pub fn detail(&self, verbosity: u8, text: impl FnOnce() -> String) {
+        if self.settings.verbosity >= verbosity {
+            self.emit(Event::Detail { verbosity, text: text() });
+        }
+    }
+
+    /// Asks on a thread of its own, so that the caller can stop waiting.
+    pub async fn ask(&self, question: String, hidden: bool) -> Result<String> {
+        let prompts = self.prompts.clone();
+        let answer = tokio::task::spawn_blocking(move || prompts.ask(&question, hidden)).await;
+        answer.map_err(|fault| Error::new(fault.to_string()))?
+    }
+
+    pub fn add_vault_secret(&self, secret: Secret) {
+        self.vault_secrets.write().push(secret);
+    }
+
+    /// Decrypts a vault with whichever of the run's passwords fits.
+    pub fn unlock(&self, data: &[u8]) -> Result<Unlocked> {
+        let config = self.config();
+        let (id, must_match) = (config.text("DEFAULT_VAULT_IDENTITY"), config.flag("DEFAULT_VAULT_ID_MATCH"));
+        vault::unlock(data, &self.vault_secrets.read(), id, must_match)
+    }
+
+    /// The text of an inline `!vault`. It is inert, and masked in the output from now on.
+    pub fn reveal(&self, ciphertext: &Text) -> Result<Text> {
+        let mut revealed = self.revealed.lock();
+        if let Some(plain) = revealed.get(ciphertext) {
+            return Ok(plain.clone());
+        }
+        let unlocked = self.unlock(ciphertext.as_bytes()).map_err(|error| error.at(ciphertext.origin()))?;
+        let plain = String::from_utf8(unlocked.plain)
+            .map_err(|_| Error::new("the vaulted value is not UTF-8 text").at(ciphertext.origin()))?;
+        self.secrets.remember(&plain);
+        Ok(revealed.entry(ciphertext.inert()).or_insert(Text::revealed(plain, ciphertext)).clone())
+    }
+}

@@ -1,0 +1,186 @@
+//! Ansible's settings by their own names, from the environment, then ansible.cfg, then the defaults.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use fleetplay_value::{Error, ErrorKind, Origin, Result, Value, key_value, path};
+
+use super::file::{self, Entries};
+use super::table::{self, Setting, Type};
+
+/// The settings by which ansible-runner asks for its events.
+const SET_BY_RUNNER: [&str; 2] = ["DEFAULT_STDOUT_CALLBACK", "DEFAULT_LOAD_CALLBACK_PLUGINS"];
+
+pub struct Config {
+    pub file: Option<PathBuf>,
+    /// Where ansible-runner wants its job events, if it started this process.
+    pub runner_artifacts: Option<PathBuf>,
+    /// Kept until the reporter has started, which needs the settings first.
+    pub warnings: Vec<Error>,
+    values: HashMap<&'static str, Value>,
+    stated: HashMap<&'static str, Origin>,
+    python: OnceLock<PathBuf>,
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let mut warnings = Vec::new();
+        let file = file::find(&mut warnings);
+        let entries = file.as_deref().map(file::read).transpose()?.unwrap_or_default();
+        let mut config = Self {
+            file,
+            runner_artifacts: runner_artifacts(),
+            warnings,
+            values: HashMap::new(),
+            stated: HashMap::new(),
+            python: OnceLock::new(),
+        };
+        for setting in table::all() {
+            let default = config.default_of(setting);
+            let value = match find(setting, &entries) {
+                Some((text, origin)) => config.take(setting, &text, origin, &default)?,
+                None => default,
+            };
+            config.values.insert(setting.name, value);
+        }
+        Ok(config)
+    }
+
+    pub fn defaults() -> Self {
+        let mut config = Self {
+            file: None,
+            runner_artifacts: None,
+            warnings: Vec::new(),
+            values: HashMap::new(),
+            stated: HashMap::new(),
+            python: OnceLock::new(),
+        };
+        for setting in table::all() {
+            config.values.insert(setting.name, config.default_of(setting));
+        }
+        config
+    }
+
+    fn default_of(&self, setting: &Setting) -> Value {
+        let text =
+            setting.default.replace("@home", self.values.get("ANSIBLE_HOME").and_then(Value::as_str).unwrap_or(""));
+        match setting.kind {
+            Type::List | Type::PathList | Type::SearchPath if text.is_empty() => Vec::new().into(),
+            _ if text.is_empty() => Value::Null,
+            kind => convert(kind, &text, Path::new("")).expect("the table's defaults have their types"),
+        }
+    }
+
+    fn take(&mut self, setting: &Setting, text: &str, origin: Origin, default: &Value) -> Result<Value> {
+        let from_file = origin.line > 0;
+        let spelled = if from_file { setting.key().to_owned() } else { origin.to_string() };
+        let place = from_file.then_some(&origin);
+        let base = place.and_then(|origin| origin.file.parent()).unwrap_or(Path::new(""));
+        let value =
+            convert(setting.kind, if from_file { key_value::unquote(text) } else { text }, base).map_err(|wanted| {
+                let error =
+                    Error::of(ErrorKind::Options, format!("`{spelled}` must be {wanted}, not '{text}'")).at(place);
+                if text.contains(" #") { error.with_hint("a comment after a value starts with `;`") } else { error }
+            })?;
+        if value != *default
+            && value.is_truthy() | default.is_truthy()
+            && table::is_unsupported(setting.name)
+            && !(self.runner_artifacts.is_some() && SET_BY_RUNNER.contains(&setting.name))
+        {
+            let warning = Error::new(format!("the setting `{spelled}` is not supported, and has no effect")).at(place);
+            self.warnings.push(match setting.name {
+                "DEFAULT_STDOUT_CALLBACK" | "CALLBACKS_ENABLED" => {
+                    warning.with_hint(format!("these callback plugins will not run: {text}"))
+                }
+                _ => warning,
+            });
+        }
+        let is_known_cache = ["memory", "jsonfile", ""].contains(&text.trim().rsplit('.').next().unwrap_or(text));
+        if setting.name == "CACHE_PLUGIN" && !is_known_cache {
+            let warning = Error::new(format!("the fact cache `{text}` is not supported, so facts last for one run"));
+            self.warnings.push(warning.at(place).with_hint("use `jsonfile`"));
+        }
+        self.stated.insert(setting.name, origin);
+        Ok(value)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.values.get(name)
+    }
+
+    /// As the `config` lookup knows it.
+    pub fn lookup(&self, name: &str) -> Option<Value> {
+        match name {
+            "CONFIG_FILE" => Some(self.file.as_deref().into()),
+            _ => self.get(name).cloned(),
+        }
+    }
+
+    /// The controller's Python.
+    pub fn python(&self) -> &Path {
+        self.python.get_or_init(super::python::find)
+    }
+
+    /// Where the user set it; `None` if it has its default.
+    pub fn origin(&self, name: &str) -> Option<&Origin> {
+        self.stated.get(name)
+    }
+
+    fn value(&self, name: &str) -> &Value {
+        self.get(name).unwrap_or_else(|| panic!("{name} is not in the table of settings"))
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.value(name).is_truthy()
+    }
+
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.value(name).to_int().and_then(|number| number.try_into().ok())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.value(name).as_str().filter(|text| !text.is_empty())
+    }
+
+    pub fn list(&self, name: &str) -> Vec<String> {
+        self.value(name).as_items().iter().map(Value::to_string).collect()
+    }
+}
+
+fn runner_artifacts() -> Option<PathBuf> {
+    let is_asked_for = std::env::var_os("ANSIBLE_STDOUT_CALLBACK").is_some_and(|name| name == "awx_display");
+    std::env::var_os("AWX_ISOLATED_DATA_DIR").filter(|folder| is_asked_for && !folder.is_empty()).map(PathBuf::from)
+}
+
+/// Of a setting's several names, the last one that is set wins.
+fn find(setting: &Setting, entries: &Entries) -> Option<(String, Origin)> {
+    let from_environment =
+        setting.variables().rev().find_map(|name| Some((std::env::var(&name).ok()?, Origin::named(&name))));
+    from_environment.or_else(|| setting.keys().rev().find_map(|key| entries.get(&key).cloned()))
+}
+
+/// The error says what was wanted.
+fn convert(kind: Type, text: &str, base: &Path) -> Result<Value, String> {
+    let path = |text: &str| {
+        let cwd = path::absolute(Path::new(""));
+        let typed = path::expand(&text.trim().replace("{{CWD}}", &cwd.to_string_lossy()));
+        Value::from(path::absolute(&base.join(typed)).as_path())
+    };
+    let parts = |separator| text.split(separator).map(str::trim).filter(|part| !part.is_empty());
+    Ok(match kind {
+        Type::Flag => Value::from(text).to_bool().unwrap_or(false).into(),
+        Type::Number => Value::from(text).to_int().ok_or("a whole number")?.into(),
+        Type::Text => text.into(),
+        Type::Choice(choices) => choices
+            .split(' ')
+            .find(|choice| *choice == text)
+            .map(Value::from)
+            .ok_or_else(|| format!("one of {}", choices.replace(' ', ", ")))?,
+        Type::List => parts(',').map(key_value::unquote).collect(),
+        Type::Path if text.is_empty() => Value::Null,
+        Type::Path => path(text),
+        Type::PathList => parts(',').map(path).collect(),
+        Type::SearchPath => parts(':').map(path).collect(),
+    })
+}

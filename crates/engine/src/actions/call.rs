@@ -1,0 +1,276 @@
+//! One use of a module on one host, and all that an action can do with that host.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use fleetplay_context::activity::Activity;
+use fleetplay_context::settings::Settings;
+use fleetplay_context::{Event, RunContext, TaskLimits, Wait, Who};
+use fleetplay_model::inventory::NewHost;
+use fleetplay_model::{Keywords, Task, World};
+use fleetplay_modules::builtin;
+use fleetplay_modules::module::Module;
+use fleetplay_template::Scope;
+use fleetplay_transport::{Progress, Request, Target, Transport, Unreachable};
+use fleetplay_value::{Error, Map, Result, Text, Value};
+use fleetplay_wire::{End, Job, Limit, ModuleSpec, Stream};
+use parking_lot::Mutex;
+
+use super::defaults::module_defaults;
+use super::foreign::ForeignModules;
+use super::queueing::Queueing;
+use super::resolve::{self, Modules, Resolved, native};
+use super::without_agent;
+use crate::result::Cut;
+use crate::resume::Intents;
+use crate::target::{Connection, ConnectionKeywords};
+
+/// A module that failed has a result too, which says `failed`.
+pub type Outcome = Result<Map, NoResult>;
+
+/// Why there is no result.
+#[derive(Debug)]
+pub enum NoResult {
+    Error(Error),
+    Unreachable(Unreachable),
+    CutShort(Box<Cut>),
+}
+
+impl From<Error> for NoResult {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<Unreachable> for NoResult {
+    fn from(why: Unreachable) -> Self {
+        Self::Unreachable(why)
+    }
+}
+
+/// What every task of a run works with.
+pub struct Services {
+    pub world: Arc<World>,
+    pub modules: Arc<Modules>,
+    pub transport: Arc<dyn Transport>,
+    /// The template behind `ansible_delegated_vars`. A text keeps what it was compiled to, so it is the run's own.
+    pub delegated_vars: OnceLock<Text>,
+}
+
+/// The way to the host that a task runs on. It is worked out only if the task goes there.
+pub struct Route {
+    pub host: Text,
+    /// The variables of that host.
+    scope: Scope,
+    target: OnceLock<Result<Target>>,
+}
+
+impl Route {
+    pub fn new(host: &Text, scope: Scope) -> Self {
+        Self { host: host.clone(), scope, target: OnceLock::new() }
+    }
+
+    /// Keywords are rendered with the variables of the task's own host, in `own`.
+    fn connection(&self, keywords: &Keywords, own: &Scope) -> Result<Connection<'_>> {
+        Ok(Connection { host: &self.host, scope: &self.scope, keywords: ConnectionKeywords::render(keywords, own)? })
+    }
+
+    pub fn target(&self, keywords: &Keywords, own: &Scope) -> Result<&Target> {
+        self.target.get_or_init(|| self.connection(keywords, own)?.target()).as_ref().map_err(Error::clone)
+    }
+}
+
+pub struct Call {
+    pub who: Who,
+    /// As the author wrote it.
+    pub name: Text,
+    pub resolved: Resolved,
+    /// Rendered. Free-form text is `_raw_params`.
+    pub args: Map,
+    pub scope: Scope,
+    pub check_mode: bool,
+    pub diff: bool,
+    pub no_log: bool,
+    pub collections: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    /// The task's `async:`.
+    pub background: Option<u64>,
+    pub limits: TaskLimits,
+    pub task: Arc<Task>,
+    pub route: Route,
+    pub(crate) services: Arc<Services>,
+    pub(crate) activity: Arc<Activity>,
+    /// Where jobs are put on record, for `resume`.
+    pub(crate) intents: Option<Arc<Intents>>,
+    pub(crate) queueing: Option<Arc<Queueing>>,
+    /// What the earlier items of a loop will add to the inventory, by name.
+    pub(crate) added_hosts: Option<Arc<AddedHosts>>,
+}
+
+pub type AddedHosts = Mutex<HashMap<String, Vec<NewHost>>>;
+
+impl Call {
+    pub fn context(&self) -> &RunContext {
+        self.services.world.context()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.services.world.settings()
+    }
+
+    pub(crate) fn foreign(&self) -> &dyn ForeignModules {
+        &*self.services.modules.foreign
+    }
+
+    /// Runs a module on the host, natively if it can be. Never an action.
+    pub async fn module(&self, name: &str, args: &Map) -> Outcome {
+        let mut all = Map::new();
+        if self.resolved.is(|action| action.stands_in) && self.task.keywords.has("module_defaults") {
+            all = module_defaults(name, &self.task.keywords, &self.scope, &self.services.modules)?;
+        }
+        all.extend(args);
+        let foreign = match (self.foreign().find_own(name, &[])?, native(name)) {
+            (Some(own), _) => own,
+            (None, Some(module)) => return self.native(module, &all).await,
+            (None, None) => self.foreign().find(name, &self.collections)?.ok_or_else(|| resolve::unknown(name))?,
+        };
+        self.foreign().run_module(&foreign, self, &all).await
+    }
+
+    pub(super) async fn native(&self, module: &ModuleSpec, args: &Map) -> Outcome {
+        let name = module.names[0];
+        let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null()))
+        else {
+            let outcome = self.send(self.request_for(module, args)).await;
+            return without_agent::redo_module(self, name, args, outcome).await;
+        };
+        let why = format!("the native {name} lacks the argument `{lacking}`");
+        self.foreign().run_module(&*without_agent::counterpart(self, name, &why)?, self, args).await
+    }
+
+    /// A job with the task's environment, limits and modes.
+    pub fn request(&self, module: &Module, args: &Map) -> Request {
+        self.request_for(&module.spec, args)
+    }
+
+    pub fn request_for(&self, module: &ModuleSpec, args: &Map) -> Request {
+        self.hide_secret_arguments(module, args);
+        let job = Job {
+            module: module.name(),
+            args: args.to_json(),
+            check_mode: self.check_mode,
+            diff: self.diff,
+            no_log: self.no_log,
+            environment: self.environment.clone(),
+            limits: self.limits.left(),
+            background: self.background,
+            ..Job::default()
+        };
+        Request { job, traits: module.traits, ..Request::default() }
+    }
+
+    pub(crate) fn hide_secret_arguments(&self, module: &ModuleSpec, args: &Map) {
+        let secret_names = module.params().filter(|param| param.secret).flat_map(|param| param.names());
+        for secret in secret_names.filter_map(|name| args.get(name)?.as_str()) {
+            self.context().secrets.remember(secret);
+        }
+    }
+
+    pub async fn send(&self, request: Request) -> Outcome {
+        self.send_to(self.target()?, request).await
+    }
+
+    pub async fn send_to(&self, target: &Target, mut request: Request) -> Outcome {
+        let (context, cancel) = (self.context(), &self.activity.cancel);
+        if cancel.is_cancelled() {
+            return Err(self.cut(Limit::Cancelled));
+        }
+        if let Some(queueing) = &self.queueing {
+            queueing.join(target, &mut request.job, &self.activity)?;
+        }
+        if context.settings.verbosity >= 2
+            && !builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module))
+        {
+            context.detail(2, || format!("<{}> {} runs natively", self.route.host, request.job.module));
+        }
+        let (is_live, who) = (!request.job.no_log, || self.who.clone());
+        let watch = |progress| match progress {
+            Progress::Output(stream, data) if is_live => self.output(stream, data),
+            Progress::Output(..) => {}
+            Progress::Sending(ticket) => {
+                if let Some(queueing) = &self.queueing {
+                    queueing.note_sent(target, ticket.job);
+                }
+            }
+            Progress::Dropped(stream, bytes) => context.emit(Event::OutputDropped { who: who(), stream, bytes }),
+            Progress::Notice(evidence) => context.emit(Event::Notice { who: who(), evidence }),
+            Progress::Waiting { what, elapsed } => context.emit(Event::Waiting { who: who(), what, elapsed }),
+        };
+        let transport = &*self.services.transport;
+        let end = match &self.intents {
+            Some(intents) => intents.run(transport, target, request, &watch, cancel).await,
+            None => transport.run(target, request, &watch, cancel).await,
+        };
+        match end? {
+            End::Result(mut fields) => {
+                // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
+                fields.retain(|name, _| !name.starts_with("_ansible_"));
+                Ok(fields.into())
+            }
+            End::CutShort { limit, evidence, fate, stdout, stderr } => {
+                Err(NoResult::CutShort(Box::new(Cut { limit, evidence, fate, stdout, stderr })))
+            }
+        }
+    }
+
+    pub fn target(&self) -> Result<&Target> {
+        self.route.target(&self.task.keywords, &self.scope)
+    }
+
+    /// The parts of the target, for plugins that look at them.
+    pub fn connection(&self) -> Result<Connection<'_>> {
+        self.route.connection(&self.task.keywords, &self.scope)
+    }
+
+    /// A variable of the host that the task runs on: the delegate, if there is one.
+    pub fn host_variable(&self, name: &str) -> Result<Option<Value>> {
+        self.route.scope.get(name)
+    }
+
+    pub async fn reset_connection(&self) {
+        if let Ok(target) = self.target() {
+            self.services.transport.reset(target).await;
+        }
+    }
+
+    /// Waits within the task's limits, for something that is rightly quiet. `what` follows "waiting for".
+    pub async fn wait<T>(&self, what: &str, work: impl Future<Output = T>) -> Result<T, NoResult> {
+        self.wait_within(TaskLimits { stall: None, ..self.limits.clone() }, what, work).await
+    }
+
+    pub async fn wait_within<T>(
+        &self,
+        limits: TaskLimits,
+        what: &str,
+        work: impl Future<Output = T>,
+    ) -> Result<T, NoResult> {
+        let mut wait = Wait::new(self.context(), Some(self.who.clone()), what, limits);
+        wait.on(work).await.map_err(|gave_up| self.cut(gave_up.limit))
+    }
+
+    /// The end of work that had no process on the host.
+    pub fn cut(&self, limit: Limit) -> NoResult {
+        let since = if limit == Limit::Budget { self.limits.task_started } else { self.limits.attempt_started };
+        NoResult::CutShort(Box::new(Cut::on_controller(limit, since.elapsed())))
+    }
+
+    pub fn say(&self, text: impl Into<String>) {
+        self.context().emit(Event::Said { who: self.who.clone(), text: text.into() });
+    }
+
+    fn output(&self, stream: Stream, data: Vec<u8>) {
+        if !self.no_log {
+            self.context().emit(Event::Output { who: self.who.clone(), stream, data });
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The controller's half of the modules that move files.
+
+mod assemble;
+mod copy;
+mod fetch;
+mod sources;
+mod template;
+mod unarchive;
+
+use fleetplay_wire::Traits;
+
+use super::Action;
+use super::action::on_host;
+
+pub use sources::{find_source, payload};
+
+pub static ALL: &[Action] = &[
+    on_host!("assemble", assemble::run),
+    on_host!("copy", copy::run),
+    // Its module only reads the host, but the action writes on the controller.
+    Action { traits: Some(Traits::NONE), ..on_host!("fetch", fetch::run) },
+    on_host!("template", template::run),
+    on_host!("unarchive", unarchive::run),
+];

@@ -1,0 +1,32 @@
+//! The controller's half of a module, and which code a module's name stands for.
+
+mod action;
+mod call;
+pub(crate) mod commands;
+mod controller;
+mod defaults;
+mod files;
+mod foreign;
+mod network;
+mod queueing;
+mod resolve;
+mod system;
+pub mod without_agent;
+
+pub use action::Action;
+pub(crate) use call::AddedHosts;
+pub use call::{Call, NoResult, Outcome, Route, Services};
+use controller::arguments::Arguments;
+pub(crate) use defaults::{module_defaults, qualified};
+pub use foreign::{Foreign, ForeignModules, Located, NoForeignModules};
+pub(crate) use queueing::Queueing;
+pub use resolve::{Modules, Resolved, native, native_names};
+
+pub fn all() -> impl Iterator<Item = &'static Action> {
+    [controller::ALL, commands::ALL, files::ALL, system::ALL, network::ALL].into_iter().flatten()
+}
+
+/// Takes a short name.
+pub fn find(name: &str) -> Option<&'static Action> {
+    all().find(|action| action.name == name)
+}

@@ -1,0 +1,15 @@
+//! Decides who runs what next, and takes each task through its pipeline. It emits events and never prints.
+//!
+//! This crate is internal to fleetplay, and offers no Rust item to users.
+
+pub mod actions;
+mod plan;
+mod result;
+pub mod resume;
+mod scheduler;
+mod target;
+mod task;
+
+pub use result::Answer;
+pub use scheduler::{Ended, Engine, Loaded, Strategy};
+pub use target::{Connection, ConnectionKeywords};

@@ -1,0 +1,115 @@
+//! The lines of `resume.jsonl`. This is a stored format: tests/it/resume/v1.jsonl must always open.
+
+use fleetplay_model::Task;
+use fleetplay_transport::Ticket;
+use fleetplay_wire::ModuleName;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::Command;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogEntry {
+    /// Of the run, and of each resumption.
+    Start(Start),
+    Sent(Intent),
+    /// The job that was sent has ended, and is to be tried again.
+    Settled(Spot),
+    Done(Record),
+    /// The host turned to a `rescue`, or is out if `fatal`.
+    Failed {
+        host: String,
+        play: u32,
+        fatal: bool,
+        gives_up: bool,
+    },
+    /// The host's failure was forgiven.
+    Cleared(String),
+    /// The fingerprint of a task whose change was accepted.
+    Mended(String),
+    /// `cut`: hosts may have stopped without failing.
+    End {
+        cut: bool,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Start {
+    pub version: u32,
+    pub command: Command,
+    pub seed: u64,
+    /// Names the controller's boot.
+    pub boot: Option<String>,
+}
+
+/// A task or loop item on a host, named so that it is still found after the task has been mended.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spot {
+    pub host: String,
+    /// Counts through the run.
+    pub play: u32,
+    pub title: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
+}
+
+impl Spot {
+    pub fn new(host: &str, play: u32, task: &Task, item: Option<&str>) -> Self {
+        Self { host: host.into(), play, title: task.written_title(), item: item.map(Into::into) }
+    }
+
+    /// Whether `other` is this, or an item of this task.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.play == other.play && self.title == other.title && (self.item.is_none() || self.item == other.item)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Intent {
+    pub at: Spot,
+    pub fingerprint: String,
+    pub module: ModuleName,
+    /// No other job of the same attempt came before it.
+    pub first: bool,
+    pub ticket: Ticket,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub at: Spot,
+    pub fingerprint: String,
+    /// Whole only if a later task can read it.
+    pub result: Json,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<StoredEffect>,
+    /// Fields of the result that were left out as secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+    /// It failed, and that counted.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub failed: bool,
+    /// Its values were not kept, and it changes no host, so it simply runs again.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub again: bool,
+    /// The position among the host's records of one that this run made anew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredEffect {
+    Facts { values: Json, delegate: Option<String> },
+    Variables { values: Json, delegate: Option<String> },
+    Withheld { names: Vec<String>, delegate: Option<String> },
+    Notify(String),
+    Group { name: String, parents: Vec<String> },
+    Stats(Json),
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

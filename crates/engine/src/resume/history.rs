@@ -1,0 +1,156 @@
+//! Reads from a log what each host has finished, and where it stopped.
+
+use std::collections::{HashMap, HashSet};
+
+use super::entry::{Intent, LogEntry, Record, Spot, Start};
+
+pub struct History {
+    /// The latest.
+    pub start: Start,
+    pub trails: HashMap<String, Trail>,
+    /// Fingerprints of tasks that may change, though some host has finished them.
+    pub mendable: HashSet<String>,
+    /// `None` if the controller died.
+    was_cut: Option<bool>,
+    /// The latest play in which the latest start got something done.
+    latest_play: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct Trail {
+    pub done: Vec<Record>,
+    pub open: Open,
+    /// The play in which the host stopped short.
+    pub stopped_in: Option<u32>,
+    /// Tasks of `rescue` or `always` that changed the host after its failure.
+    pub aftermath: Vec<String>,
+    last_play: Option<u32>,
+    /// The last record is a failure whose consequence is not known yet, and this was open at it.
+    unjudged: Option<Open>,
+    /// The position of the latest failure, and what was open at it.
+    failure: Option<(usize, Open)>,
+    /// The play of a fatal failure.
+    out_in: Option<u32>,
+}
+
+/// What is known of tasks that have no result.
+#[derive(Default)]
+pub struct Open {
+    pub items: Vec<Record>,
+    pub intents: Vec<Intent>,
+}
+
+impl Open {
+    fn settle(&mut self, spot: &Spot) {
+        self.intents.retain(|intent| !spot.covers(&intent.at));
+    }
+}
+
+impl History {
+    pub fn of(entries: Vec<LogEntry>) -> Option<Self> {
+        let mut entries = entries.into_iter();
+        let Some(LogEntry::Start(start)) = entries.next() else { return None };
+        let mut history =
+            Self { start, trails: HashMap::new(), mendable: HashSet::new(), was_cut: None, latest_play: None };
+        entries.for_each(|entry| history.add(entry));
+        history.stop();
+        Some(history)
+    }
+
+    /// Entries are not synced to disk, which would cost more than most tasks do.
+    pub fn may_have_lost_its_end(&self) -> bool {
+        self.was_cut.is_none() && self.start.boot != boot()
+    }
+
+    fn add(&mut self, entry: LogEntry) {
+        match entry {
+            LogEntry::Start(start) => {
+                self.stop();
+                (self.start, self.was_cut) = (start, None);
+            }
+            LogEntry::Sent(intent) => {
+                let open = &mut self.advance(&intent.at).open;
+                open.settle(&intent.at);
+                open.intents.push(intent);
+            }
+            LogEntry::Settled(spot) => self.advance(&spot).open.settle(&spot),
+            LogEntry::Done(record) => match record.replaces {
+                Some(position) => {
+                    let trail = self.trails.entry(record.at.host.clone()).or_default();
+                    if let Some(old) = trail.done.get_mut(position) {
+                        *old = record;
+                    }
+                }
+                None => self.advance(&record.at).finish(record),
+            },
+            LogEntry::Failed { host, play, fatal, gives_up } => {
+                self.trails.entry(host).or_default().fail(fatal.then_some(play), gives_up)
+            }
+            LogEntry::Cleared(host) => self.trails.entry(host).or_default().out_in = None,
+            LogEntry::Mended(fingerprint) => _ = self.mendable.insert(fingerprint),
+            LogEntry::End { cut } => self.was_cut = Some(cut),
+        }
+    }
+
+    fn advance(&mut self, spot: &Spot) -> &mut Trail {
+        self.latest_play = self.latest_play.max(Some(spot.play));
+        let trail = self.trails.entry(spot.host.clone()).or_default();
+        (trail.last_play, trail.stopped_in) = (Some(spot.play), None);
+        trail.aftermath.clear();
+        trail
+    }
+
+    /// Takes each host that failed back to just before its failure.
+    fn stop(&mut self) {
+        let cut_in = self.latest_play.take().filter(|_| self.was_cut != Some(false));
+        for trail in self.trails.values_mut() {
+            if trail.unjudged.is_some() {
+                trail.fail(trail.last_play, false);
+            }
+            if let Some(play) = trail.out_in.take() {
+                trail.stopped_in = Some(play);
+                self.mendable.extend(trail.rewind());
+            } else if cut_in.is_some() && trail.last_play == cut_in {
+                trail.stopped_in = cut_in;
+            }
+        }
+    }
+}
+
+impl Trail {
+    fn finish(&mut self, record: Record) {
+        self.open.settle(&record.at);
+        if record.at.item.is_some() {
+            self.open.items.retain(|item| item.at != record.at);
+            return self.open.items.push(record);
+        }
+        let items = self.open.items.extract_if(.., |item| record.at.covers(&item.at)).collect();
+        self.unjudged = record.failed.then_some(Open { items, intents: Vec::new() });
+        self.done.push(record);
+    }
+
+    fn fail(&mut self, out_in: Option<u32>, gives_up: bool) {
+        let own = self.unjudged.take();
+        if self.out_in.is_some() {
+            return;
+        }
+        self.out_in = out_in;
+        if !gives_up || self.failure.is_none() {
+            self.failure = Some((self.done.len() - usize::from(own.is_some()), own.unwrap_or_default()));
+        }
+    }
+
+    /// Gives the fingerprint of the task that failed.
+    fn rewind(&mut self) -> Option<String> {
+        let (position, open) = self.failure.take()?;
+        self.open.items.extend(open.items);
+        let dropped = self.done.split_off(position);
+        let changed = dropped.iter().filter(|record| !record.failed && record.result["changed"] == true);
+        self.aftermath = changed.map(|record| record.at.title.clone()).collect();
+        dropped.into_iter().next().filter(|record| record.failed).map(|record| record.fingerprint)
+    }
+}
+
+pub fn boot() -> Option<String> {
+    Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned())
+}

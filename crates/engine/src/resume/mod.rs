@@ -1,0 +1,199 @@
+//! What a run keeps so that it can go on later, and the going on: a resumed run walks its playbook again, and takes
+//! the results of finished tasks from the log.
+
+mod command;
+mod entry;
+mod history;
+mod intents;
+mod log;
+mod outcome;
+mod pending;
+mod play_record;
+mod replay;
+mod task_record;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fleetplay_context::{RunContext, Status, Who};
+use fleetplay_model::Task;
+use fleetplay_value::{Error, Result, Text, Value, tagged};
+
+use crate::result::TaskResult;
+use entry::{LogEntry, Spot, Start};
+use history::History;
+use log::Log;
+use outcome::Outcome;
+use replay::{Replay, Step};
+
+pub use command::Command;
+pub(crate) use intents::Intents;
+pub use intents::Unknown;
+pub use play_record::RunRecord;
+pub(crate) use play_record::{Part, PlayRecord};
+pub(crate) use task_record::TaskRecord;
+
+/// Where a run is recorded.
+#[derive(Clone)]
+pub struct RunFolder {
+    pub id: String,
+    pub path: PathBuf,
+}
+
+/// In a run's folder.
+pub const FILE: &str = "resume.jsonl";
+
+/// What the user decided about the tasks that cannot simply be replayed.
+#[derive(Clone, Default)]
+pub struct Choices {
+    pub rerun: Vec<String>,
+    pub unknown: Unknown,
+    /// Takes the place of the run's own `--limit`, this time.
+    pub limit: Option<String>,
+}
+
+/// A run that stopped. No other process can resume it while this value lives.
+pub struct Stopped {
+    log: Log,
+    history: History,
+}
+
+impl Stopped {
+    pub fn open(context: &RunContext, RunFolder { id, path }: &RunFolder) -> Result<Self> {
+        let path = path.join(FILE);
+        let (log, entries) = Log::reopen(context, &path).map_err(|error| error.during(format_args!("run {id}")))?;
+        let history = History::of(entries).ok_or_else(|| Error::new(format!("run {id} has nothing left to resume")))?;
+        Ok(Self { log, history })
+    }
+
+    pub fn command(&self) -> &Command {
+        &self.history.start.command
+    }
+}
+
+pub struct Resume {
+    context: RunContext,
+    log: Log,
+    replay: Replay,
+    unknown: Unknown,
+
+    /// Values of `-e` that look secret.
+    secrets: Arc<[String]>,
+    /// Makes `order: shuffle` come out the same again.
+    pub seed: u64,
+    pub is_resumed: bool,
+    /// Some hosts are left for later.
+    is_partial: bool,
+}
+
+impl Resume {
+    /// `None` if the run cannot be recorded.
+    pub fn begin(context: &RunContext, folder: &RunFolder, command: Command) -> Option<Self> {
+        let created = Log::create(context, &folder.path.join(FILE));
+        let log = created.map_err(|error| context.warn(error.during("this run cannot be resumed"))).ok()?;
+        Some(Self::new(context, log, command, rand::random(), Replay::empty(context), Unknown::default()))
+    }
+
+    pub fn take_over(
+        context: &RunContext,
+        folder: Option<&RunFolder>,
+        stopped: Stopped,
+        command: Command,
+        choices: Choices,
+    ) -> Result<Self> {
+        let Stopped { log, history } = stopped;
+        if history.may_have_lost_its_end() && choices.unknown != Unknown::Rerun {
+            let why = "this machine has restarted during the run, so the last tasks that it sent may not be on record";
+            return Err(Error::new(why).with_hint("look at the hosts, then resume with --rerun-unknown"));
+        }
+        let seed = history.start.seed;
+        let replay = Replay::new(context, history, choices.rerun)?;
+        // Both runs hold the same file, so either id resumes from the latest state, and one lock serves both.
+        if let Some(folder) = folder {
+            log.link(&folder.path.join(FILE));
+        }
+        Ok(Self {
+            is_resumed: true,
+            is_partial: choices.limit.is_some(),
+            ..Self::new(context, log, command, seed, replay, choices.unknown)
+        })
+    }
+
+    fn new(context: &RunContext, log: Log, mut command: Command, seed: u64, replay: Replay, unknown: Unknown) -> Self {
+        let secrets = std::mem::take(&mut command.secrets).into();
+        log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
+        Self { log, context: context.clone(), replay, unknown, secrets, seed, is_resumed: false, is_partial: false }
+    }
+
+    fn has_records_left(&self, host: &str) -> bool {
+        self.replay.has_records_left(host)
+    }
+
+    /// Whether this task is the next that the host's records tell of.
+    fn is_at(&self, host: &str, play: u32, task: &Task) -> bool {
+        self.replay.is_at(host, play, task)
+    }
+
+    fn step(&self, host: &str, play: u32, task: &Task) -> Result<Step> {
+        self.replay.step(host, play, task, &mut |fingerprint| self.log.write(LogEntry::Mended(fingerprint)))
+    }
+
+    /// The result of a loop item that finished before its task stopped.
+    fn finished_item(&self, who: &Who, play: u32, task: &Task, item: &str) -> Option<TaskResult> {
+        let record = self.replay.take_item(&Spot::new(&who.host, play, task, Some(item)))?;
+        (!record.again).then(|| outcome::restore(&record, who.clone()))
+    }
+
+    /// A name for a loop item that survives a mended list, unless it would tell of a secret.
+    fn item_key(&self, item: &Value, index: usize, no_log: bool) -> String {
+        match no_log || outcome::holds_secret(item, &self.context.secrets, &self.secrets) {
+            true => format!("#{index}"),
+            false => tagged::digest(item),
+        }
+    }
+
+    fn intents(self: &Arc<Self>, host: &Text, play: u32, task: &Arc<Task>, item: Option<&str>) -> Arc<Intents> {
+        let spot = self.replay.replaced(host).is_none().then(|| Spot::new(host, play, task, item));
+        let earlier = spot.as_ref().and_then(|spot| self.replay.take_intent(spot));
+        Arc::new(Intents::new(self.clone(), spot, task.clone(), earlier))
+    }
+
+    /// A result that the host has let go of is written at once. Any other can be worked out again, and waits.
+    fn record(&self, outcome: Outcome, is_urgent: bool) {
+        let replaces = self.replay.replaced(&outcome.host);
+        let is_bad = outcome.counts_against_host;
+        if outcome.status == Status::Unreachable && is_bad || replaces.is_some() && (is_bad || outcome.item.is_some()) {
+            return;
+        }
+        let (known, secrets) = (self.context.secrets.clone(), self.secrets.clone());
+        self.log.defer(move || outcome.into_entry(replaces, &known, &secrets));
+        if is_urgent {
+            self.log.flush();
+        }
+    }
+
+    /// `gives_up`: a `rescue` has only passed on the failure that led to it.
+    fn note_failure(&self, host: &Text, play: u32, is_rescued: bool, gives_up: bool) {
+        if !self.has_records_left(host) {
+            let fatal = !is_rescued || self.context.is_stopping();
+            self.log.write(LogEntry::Failed { host: host.to_string(), play, fatal, gives_up });
+        }
+    }
+
+    fn note_cleared(&self, host: &Text) {
+        self.log.write(LogEntry::Cleared(host.to_string()));
+    }
+
+    /// Says whether there is something to resume.
+    fn end(&self, has_succeeded: bool, is_cut: bool) -> bool {
+        match has_succeeded && !self.is_partial {
+            true => self.log.empty(),
+            false => self.log.write(LogEntry::End { cut: is_cut }),
+        }
+        !has_succeeded && self.log.is_whole()
+    }
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Error {
+    Error::new(format!("cannot write '{}': {error}", path.display()))
+}

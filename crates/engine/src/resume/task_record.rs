@@ -1,0 +1,84 @@
+//! The pipeline's one seam with `resume`: it puts a task's jobs and results on record, and gives back finished items.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fleetplay_context::{Who, activity};
+use fleetplay_model::{Task, TaskKind};
+use fleetplay_template::Scope;
+use fleetplay_value::{Text, Value};
+
+use super::Resume;
+use super::intents::Intents;
+use super::outcome::Outcome;
+use crate::actions::{Action, Resolved};
+use crate::result::TaskResult;
+
+pub struct TaskRecord {
+    /// `None` if the run is not recorded.
+    resume: Option<Arc<Resume>>,
+    play: u32,
+    task: Arc<Task>,
+    /// Our action that needs no host, if the task is one.
+    local_action: Option<&'static Action>,
+    /// A plugin may have done anything on the controller.
+    may_be_foreign: bool,
+}
+
+impl TaskRecord {
+    /// `module` is `None` if its name is a template.
+    pub(super) fn new(resume: Option<Arc<Resume>>, play: u32, task: &Arc<Task>, module: Option<&Resolved>) -> Self {
+        let local_action = module.and_then(Resolved::action).filter(|action| !action.needs_host);
+        let may_be_foreign = matches!(module, None | Some(Resolved::Foreign(_)));
+        Self { resume, play, task: task.clone(), local_action, may_be_foreign }
+    }
+
+    /// Includes have no records.
+    fn resume(&self) -> Option<&Arc<Resume>> {
+        if self.task.kind == TaskKind::Module { self.resume.as_ref() } else { None }
+    }
+
+    pub fn is_resumed(&self) -> bool {
+        self.resume.as_ref().is_some_and(|resume| resume.is_resumed)
+    }
+
+    /// `None` if the run is not recorded, or the task goes to no host.
+    pub fn intents(&self, host: &Text, item: Option<&str>) -> Option<Arc<Intents>> {
+        let (Some(resume), None) = (self.resume(), self.local_action) else { return None };
+        Some(resume.intents(host, self.play, &self.task, item))
+    }
+
+    /// By which a resumed run knows the items of a loop. Empty if they are not recorded.
+    pub fn item_keys(&self, items: &[Value], scope: &Scope) -> Vec<String> {
+        let (Some(resume), None) = (self.resume(), self.local_action) else { return Vec::new() };
+        let no_log = self.task.keywords.is_secret(scope);
+        // Equal items are told apart by counting.
+        let mut seen = HashMap::new();
+        let key = |(index, item)| {
+            let key = resume.item_key(item, index, no_log);
+            let count = seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+            format!("{key}.{count}")
+        };
+        items.iter().enumerate().map(key).collect()
+    }
+
+    pub fn finished_item(&self, who: &Who, key: &str) -> Option<TaskResult> {
+        self.resume()?.finished_item(who, self.play, &self.task, key)
+    }
+
+    /// Whether this is an include that the host has been through before the run was resumed.
+    pub fn is_retraced(&self, host: &str) -> bool {
+        self.task.kind != TaskKind::Module && self.resume.as_ref().is_some_and(|resume| resume.has_records_left(host))
+    }
+
+    /// `has_sent`: a job went out that may have changed the host.
+    pub fn record(&self, result: &TaskResult, has_sent: bool, item: Option<String>) {
+        // Abandoned work has its result on record already.
+        let (Some(resume), false) = (self.resume(), activity::is_abandoned()) else { return };
+        let mut outcome = Outcome::new(result, self.play, &self.task, item);
+        outcome.action = self.local_action;
+        outcome.is_repeatable = !has_sent && !self.may_be_foreign;
+        let is_urgent = !outcome.is_repeatable;
+        resume.record(outcome, is_urgent);
+    }
+}

@@ -1,0 +1,108 @@
+//! `meta` tasks, which steer the run and touch no host.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use fleetplay_context::{Event, Who};
+use fleetplay_model::Task;
+use fleetplay_value::{Error, Result, Value};
+
+use super::batch::Batch;
+use super::host::{Host, HostState};
+use super::walk::Place;
+use crate::actions::Route;
+use crate::result::{TaskResult, fields};
+
+const FOR_EACH_HOST: &[&str] = &["end_host", "end_role", "flush_handlers", "noop", "reset_connection"];
+const FOR_THE_PLAY: &[&str] = &["clear_facts", "clear_host_errors", "end_batch", "end_play", "refresh_inventory"];
+const UNCONDITIONAL: &[&str] = &["noop", "refresh_inventory", "reset_connection"];
+
+pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &Place) -> Result<()> {
+    let vars = batch.vars(&task.keywords);
+    let first = vars.for_host(&hosts[0].name)?;
+    let written = task.written_args().get("_raw_params").cloned().unwrap_or_default();
+    let action = first.render(&written)?.unwrap_or_default().to_string();
+    let hosts = match action.as_str() {
+        action if FOR_EACH_HOST.contains(&action) => hosts,
+        action if FOR_THE_PLAY.contains(&action) => &hosts[..1],
+        _ => {
+            let error = Error::new(format!("invalid meta action requested: {action}")).at(&task.origin);
+            return Err(error.suggesting(&action, FOR_EACH_HOST.iter().chain(FOR_THE_PLAY).copied()));
+        }
+    };
+    let is_conditional = !UNCONDITIONAL.contains(&action.as_str());
+    if !is_conditional && task.keywords.has("when") {
+        batch.context().warn(Error::new(format!("`when` has no effect on `meta: {action}`")).at(&task.origin));
+    }
+
+    let mut chosen = Vec::new();
+    for host in hosts {
+        let scope = vars.for_host(&host.name)?;
+        let info = super::fan_out::task_info(batch, task, None, &scope, 1);
+        batch.context().emit(Event::TaskStarted(info.clone()));
+        let who = Who::of(&info, &host.name);
+        let passed_over = match if is_conditional { task.keywords.false_condition(&scope) } else { Ok(None) } {
+            Ok(None) => None,
+            Ok(Some(condition)) => {
+                let mut fields = fields::skipped_by(condition);
+                fields.insert("msg", action.as_str());
+                Some(TaskResult::new(who, fields))
+            }
+            Err(error) => Some(crate::plan::open_meta(&who, &error).ok_or(error.at(&task.origin))?),
+        };
+        if let Some(result) = passed_over {
+            batch.context().emit(Event::Finished(result.finished()));
+            continue;
+        }
+        if action == "reset_connection" {
+            let route = Route::new(&host.name, scope.clone());
+            batch.run.services.transport.reset(route.target(&task.keywords, &scope)?).await;
+        }
+        batch.context().emit(Event::Detail { verbosity: 2, text: format!("META: {action} for {}", host.name) });
+        chosen.push(host.clone());
+    }
+    match action.as_str() {
+        _ if chosen.is_empty() => Ok(()),
+        "flush_handlers" => super::handlers::flush_handlers(batch, &chosen, place).await,
+        action => steer(batch, action, &chosen),
+    }
+}
+
+fn steer(batch: &Batch, action: &str, chosen: &[Arc<Host>]) -> Result<()> {
+    let world = batch.world();
+    let set = |hosts: &[Arc<Host>], state| {
+        for host in hosts {
+            host.set(state);
+        }
+    };
+    match action {
+        "end_role" => set(chosen, HostState::LeftRole),
+        "end_host" => set(chosen, HostState::Gone),
+        "end_batch" | "end_play" => {
+            set(&batch.hosts, HostState::Gone);
+            batch.ends_play.store(action == "end_play", Ordering::Relaxed);
+        }
+        "clear_facts" => {
+            for host in &batch.hosts {
+                world.hosts.clear_facts(&host.name);
+            }
+        }
+        "clear_host_errors" => {
+            // One that is in an `always` is out, though it stands as active.
+            for host in
+                batch.hosts.iter().filter(|host| host.is(HostState::Failed) || batch.run.out(&host.name).is_some())
+            {
+                host.progress.lock().is_cleared = true;
+            }
+            for name in batch.all.lock().clone().as_items().iter().filter_map(Value::as_text) {
+                if batch.run.tally(name, |tally| tally.out.take().is_some()) {
+                    batch.record().note_cleared(name);
+                }
+            }
+        }
+        "refresh_inventory" => world.inventory.refresh()?,
+        _ => {}
+    }
+    batch.forget_host_lists();
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! One play, batch after batch.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use fleetplay_context::{BatchInfo, Event};
+use fleetplay_model::{Play, main_tasks};
+use fleetplay_value::{Result, Value};
+
+use super::batch::Batch;
+use super::run::Run;
+
+/// Breaks if the rest of the playbook must not run.
+pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
+    let number = run.play_starts.fetch_add(1, Ordering::Relaxed) + 1;
+    run.world().inventory.set_playbook_folder(&play.loader.folder);
+    super::prompts::ask_variables(play).await?;
+    let scope = play.loader.static_scope(&play.keywords);
+    let name = scope.render_lenient(&play.title()).to_string();
+    play.loader.vars.write().name = name.as_str().into();
+    let check_mode = play.keywords.flag("check_mode", &scope).ok().flatten().unwrap_or(run.context().settings.check);
+    let pattern = play.pattern()?.trim_end_matches(',').to_owned();
+    let announce =
+        || run.context().emit(Event::PlayStarted { name: name.clone(), pattern: pattern.clone(), check_mode });
+
+    let mut hosts = run.world().inventory.select(&pattern)?;
+
+    super::serial::order(&mut hosts, play, &scope, run.record.seed().wrapping_add(number.into()))?;
+    if hosts.is_empty() {
+        announce();
+        run.context().emit(Event::NoHostsMatched);
+    }
+    let all: Value = hosts.iter().collect();
+
+    let batches = super::serial::batches(&hosts, play, &scope)?;
+    for (batch_number, names) in (1..).zip(batches.iter().copied()) {
+        announce();
+
+        let batch = Arc::new(Batch::new(run, play, number, names, &all, &scope)?);
+        run.context().emit(Event::BatchStarted(BatchInfo {
+            number: batch_number,
+            batches: batches.len(),
+            hosts: batch.hosts.iter().map(|host| host.name.clone()).collect(),
+            outline: main_tasks(&play.steps).iter().map(|task| task.origin.clone()).collect(),
+        }));
+        let lost = batch.run().await?;
+        let has_failed_too_much = batch.has_failed_too_much.load(Ordering::Relaxed);
+        if has_failed_too_much {
+            // Ansible says it when the limit is passed, and again when the batch ends.
+            run.context().emit(Event::NoHostsLeft);
+        }
+        if lost == names.len() || has_failed_too_much {
+            return Ok(ControlFlow::Break(()));
+        }
+        if batch.ends_play.load(Ordering::Relaxed) || run.context().is_stopping() {
+            break;
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}

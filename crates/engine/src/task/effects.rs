@@ -1,0 +1,63 @@
+//! Reads from a result what it asks of the run. A module may set facts and stats; only our own actions may do more.
+
+use std::sync::Arc;
+
+use fleetplay_context::Status;
+use fleetplay_model::Keywords;
+use fleetplay_model::vars::{self, Source};
+use fleetplay_template::Scope;
+use fleetplay_value::{Map, Result, Value};
+
+use crate::actions::Call;
+use crate::result::{Effect, TaskResult};
+
+fn facts(result: &TaskResult) -> Option<&Arc<Map>> {
+    match result.fields.get("ansible_facts") {
+        Some(Value::Map(facts)) if !facts.is_empty() => Some(facts),
+        _ => None,
+    }
+}
+
+/// For a result that has been judged. `is_cacheable`: the variables that it sets are facts too.
+pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope: &Scope) -> Result<()> {
+    if matches!(result.status, Status::Failed | Status::Skipped) {
+        result.effects.clear();
+        return Ok(());
+    }
+    let (keywords, mut effects) = (&call.task.keywords, std::mem::take(&mut result.effects));
+    if let Some(source) = call.resolved.sets() {
+        if let Some(variables) = facts(result) {
+            let is_for_delegate = keywords.flag("delegate_facts", scope)? == Some(true);
+            let delegate = if is_for_delegate { result.who.delegate.clone() } else { None };
+            for source in is_cacheable.then_some(Source::Facts).into_iter().chain([source]) {
+                effects.push(Effect::Variables { source, variables: variables.clone(), delegate: delegate.clone() });
+            }
+        }
+        effects.extend(result.fields.get("ansible_stats").cloned().map(Effect::Stats));
+    }
+    let notified = keywords.value("notify", scope)?.unwrap_or_default();
+    effects.extend(notified.as_items().iter().flat_map(Value::as_items).map(|name| Effect::Notify(name.to_string())));
+    result.effects = effects;
+    Ok(())
+}
+
+/// What the rest of this very task sees of a result: its conditions, and the later items of its loop.
+pub fn learned(keywords: &Keywords, sets: Option<Source>, result: &TaskResult, scope: &Scope) -> Map {
+    let mut learned = Map::new();
+    let is_for_delegate = || keywords.flag("delegate_facts", scope).ok().flatten() == Some(true);
+    match sets.zip(facts(result)) {
+        Some(_) if is_for_delegate() => {}
+        Some((Source::Facts, facts)) => {
+            let known = scope.variables().get("ansible_facts").ok().flatten();
+            let mut all = known.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
+            all.extend(vars::namespaced(facts));
+            let is_injected = |name: &str| vars::is_injected(name, &scope.context().settings);
+            learned.extend(facts.iter().filter(|(name, _)| name.as_str().is_some_and(is_injected)));
+            learned.insert("ansible_facts", all);
+        }
+        Some((_, variables)) => learned.extend(&**variables),
+        None => {}
+    }
+    learned.extend(keywords.all("register").map(|name| (name, result.registered())));
+    learned
+}

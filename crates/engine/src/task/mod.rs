@@ -1,0 +1,141 @@
+//! One task on one host, as a pipeline: loop, when, arguments, attempts, judgement.
+
+mod attempts;
+mod diagnose;
+mod effects;
+mod item;
+mod loops;
+mod pipelining;
+mod prepare;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use fleetplay_context::activity::Activity;
+use fleetplay_context::{Lost, RunContext, Status, Supervisor, TaskInfo, Who};
+use fleetplay_model::vars::TaskVars;
+use fleetplay_model::{Play, Task, TaskKind};
+use fleetplay_value::{Result, Text, Value, map};
+use tracing::Instrument;
+
+use crate::actions::{Resolved, Services};
+use crate::plan::{Plan, PlannedTask};
+use crate::result::TaskResult;
+use crate::resume::{PlayRecord, TaskRecord};
+use item::ItemRun;
+
+/// What the tasks of one batch of a play share.
+pub struct PlayRun {
+    pub services: Arc<Services>,
+    pub play: Arc<Play>,
+    pub record: PlayRecord,
+    /// Only in `fleetplay plan`.
+    pub plan: Option<Arc<Plan>>,
+}
+
+/// One start of a task: what its hosts share.
+pub struct TaskRun {
+    play: Arc<PlayRun>,
+    task: Arc<Task>,
+    info: Arc<TaskInfo>,
+    vars: Arc<TaskVars>,
+    /// `None` for an include, and if the module's name is a template.
+    module: Option<Result<Resolved>>,
+    record: TaskRecord,
+}
+
+impl PlayRun {
+    /// The task's module, if that is the same for all hosts.
+    pub fn module_of(&self, task: &Task) -> Option<Result<Resolved>> {
+        let is_known = task.kind == TaskKind::Module && !task.action.is_template();
+        is_known.then(|| self.services.modules.resolve(&task.action, &task.keywords.collections()))
+    }
+}
+
+impl TaskRun {
+    pub fn new(
+        play: &Arc<PlayRun>,
+        task: &Arc<Task>,
+        info: Arc<TaskInfo>,
+        vars: Arc<TaskVars>,
+        module: Option<Result<Resolved>>,
+    ) -> Arc<Self> {
+        let record = play.record.of_task(task, module.as_ref().and_then(|module| module.as_ref().ok()));
+        Arc::new(Self { play: play.clone(), task: task.clone(), info, vars, module, record })
+    }
+
+    /// Starts the task for one host, apart from all others. Whatever becomes of that work, there is a result.
+    pub fn start(
+        self: &Arc<Self>,
+        host: &Text,
+        supervisor: &Supervisor,
+    ) -> impl Future<Output = TaskResult> + Send + use<> {
+        let (run, who) = (self.clone(), Who::of(&self.info, host));
+        let activity = Activity::new(&self.context().cancel, Some(who.clone()));
+        let span = tracing::debug_span!("host", name = host.as_str());
+        let span = tracing::debug_span!(parent: &span, "task", name = self.info.name, at = %self.info.origin);
+        let work = supervisor.spawn(activity.clone(), self.clone().whole(who.clone(), activity).instrument(span));
+        async move { work.await.unwrap_or_else(|lost| run.lost(who, lost)) }
+    }
+
+    async fn whole(self: Arc<Self>, who: Who, activity: Arc<Activity>) -> TaskResult {
+        let (started, task, project) = (Instant::now(), self.task.clone(), self.play.services.world.project.clone());
+        activity.begin_stage(move || item::limits(&task, &project.extra_scope(), started));
+        let scope = match self.vars.for_host(&who.host) {
+            Ok(scope) => scope,
+            Err(error) => return TaskResult::of_error(who, error),
+        };
+        let whole = ItemRun::whole(&self, who, scope, activity, started);
+        let mut result = match &self.task.looping {
+            Some(looping) => Box::pin(loops::run(looping, &whole)).await,
+            None => whole.run().await,
+        };
+        result.deprecations = deprecations(&whole);
+        self.record.record(&result, whole.has_sent(), None);
+        if let Some(plan) = self.plan() {
+            plan.note(&result);
+        }
+        if result.status == Status::Failed {
+            Box::pin(diagnose::run(&whole, &mut result)).await;
+        }
+        tracing::debug!(status = ?result.status, "ended");
+        result
+    }
+
+    /// The result of work that is stuck or has panicked. The host's variables may be the cause, so they are not asked.
+    fn lost(&self, who: Who, lost: Lost) -> TaskResult {
+        let (scope, keywords) = (self.play.services.world.project.extra_scope(), &self.task.keywords);
+        let mut result = match lost {
+            Lost::Abandoned(gave_up) => TaskResult::gave_up(self.context(), who, gave_up),
+            Lost::Panicked(report) => TaskResult { is_final: true, ..TaskResult::of_error(who, report) },
+        };
+        result.no_log = keywords.is_secret(&scope);
+        result.is_ignored = !result.is_final && keywords.flag("ignore_errors", &scope).ok().flatten() == Some(true);
+        self.record.record(&result, true, None);
+        result
+    }
+
+    fn context(&self) -> &RunContext {
+        self.play.services.world.context()
+    }
+
+    fn known_module(&self) -> Option<&Resolved> {
+        self.module.as_ref()?.as_ref().ok()
+    }
+
+    fn plan(&self) -> Option<PlannedTask<'_>> {
+        Some(PlannedTask {
+            plan: self.play.plan.as_ref()?,
+            task: &self.task,
+            info: &self.info,
+            module: self.known_module(),
+        })
+    }
+}
+
+fn deprecations(whole: &ItemRun) -> Option<Value> {
+    let found = whole.activity.take_deprecations();
+    let stated = || whole.scope.get("ansible_deprecation_warnings").ok().flatten().and_then(|wanted| wanted.to_bool());
+    let are_wanted = !found.is_empty() && stated().unwrap_or(whole.of.context().settings.display.deprecation_warnings);
+    are_wanted.then(|| found.into_iter().map(|msg| map! { "msg" => msg }).collect())
+}

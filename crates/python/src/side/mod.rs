@@ -1,0 +1,80 @@
+//! The side processes in which plugins run.
+//!
+//! One Python loads ansible-core and then forks a worker for each socket that it is handed. When our end of a socket
+//! closes, it kills that worker and all that it started. So dropping a `Worker` is how a plugin is ended.
+
+mod fork_server;
+mod pool;
+mod questions;
+
+use std::sync::{Arc, LazyLock};
+
+use fleetplay_context::{Wait, blocking, duration};
+use fleetplay_template::Scope;
+use fleetplay_value::{Error, Map, Origin, Result, Value};
+use fleetplay_wire::Limit;
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::installation::Installation;
+use fork_server::ForkServer;
+use pool::Pool;
+
+pub use pool::{Heard, Worker};
+pub use questions::{answer, variables_of};
+
+pub struct Side {
+    pub at: Arc<Installation>,
+    fork_server: Mutex<Option<ForkServer>>,
+    pool: Pool,
+}
+
+impl Side {
+    pub fn new(at: &Arc<Installation>) -> Self {
+        Self { at: at.clone(), fork_server: Mutex::default(), pool: Pool::default() }
+    }
+
+    /// One job for a plugin, from code that cannot await: within the task's limits, and named when it takes long.
+    /// `what` names the plugin. With an `author`, text that Python trusts stays a template.
+    pub fn consult(&self, what: &str, job: Map, scope: Option<&Scope>, author: Option<Origin>) -> Result<Value> {
+        let mut wait = scope.map_or_else(|| Ok(Wait::here(&self.at.context, what)), |scope| scope.wait(what))?;
+        let work = async {
+            let mut worker = Worker::start(self, what, job).await?;
+            worker.author = author;
+            let end = loop {
+                match worker.listen().await? {
+                    Heard::Question(question) => worker.reply(answer(&question, &self.at.context, scope)).await,
+                    Heard::Done(value) => break Ok(value),
+                    Heard::Failed(error) => break Err(error),
+                }
+            };
+            worker.release();
+            end
+        };
+        block_on(wait.on(work)).map_err(|gave_up| {
+            let setting = match gave_up.limit {
+                Limit::Timeout => "timeout:",
+                Limit::Stall => "fleetplay_stall",
+                Limit::Budget => "fleetplay_budget",
+                Limit::Cancelled | Limit::Orphaned => return Error::new(format!("{what} was interrupted")),
+            };
+            Error::new(format!("{what} gave no answer within {}, and was killed", duration(gave_up.allowed)))
+                .with_hint(format!("raise `{setting}` if it needs longer"))
+        })?
+    }
+
+    pub fn close(&self) {
+        if let Some(running) = self.fork_server.lock().take() {
+            running.close();
+        }
+    }
+}
+
+/// Templates and inventories are synchronous, and may be used where there is no runtime.
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a thread can be started")
+    });
+    // The answer to a plugin's question may need another plugin, and so come back here.
+    blocking(|| tokio::task::block_in_place(|| RUNTIME.block_on(work)))
+}

@@ -1,0 +1,67 @@
+//! Results as `ansible` prints them, with and without `--one-line`.
+
+use fleetplay_context::{Finished, Status};
+use fleetplay_value::{Map, Value};
+
+use super::Console;
+use super::json::{Layout, dump};
+use crate::Style;
+use crate::page::{Channel, Color};
+
+impl Console {
+    pub(super) fn adhoc_result(&mut self, done: &Finished) {
+        let has_failed = matches!(done.status, Status::Failed | Status::Unreachable);
+        let channel = match self.options.style {
+            Style::FailuresOnly if has_failed => Channel::Err,
+            Style::FailuresOnly => return,
+            _ => Channel::Out,
+        };
+        let one_line = self.options.display.one_line;
+        if !one_line {
+            self.diff_of(done);
+            if has_failed {
+                self.explain_failure(done);
+            }
+        }
+        let (word, color) = match done.status {
+            Status::Ok => ("SUCCESS", Color::Green),
+            Status::Changed => ("CHANGED", Color::Yellow),
+            Status::Skipped => ("SKIPPED", Color::Cyan),
+            Status::Failed => ("FAILED", Color::Red),
+            Status::Unreachable => ("UNREACHABLE", Color::BrightRed),
+        };
+        let field = |name| done.result.get(name).map(Value::to_string).unwrap_or_default();
+        let is_command = matches!(done.who.task.module(), "command" | "shell" | "raw")
+            && !done.result.contains("ansible_job_id")
+            && !done.result.contains("censored");
+        let rc = done.result.get("rc").and_then(Value::to_int).unwrap_or(-1);
+        let mark = if has_failed { "!" } else { "" };
+        let rest = match done.status {
+            Status::Skipped => String::new(),
+            Status::Unreachable if one_line => format!("!: {}", field("msg")),
+            Status::Ok | Status::Changed | Status::Failed if is_command && one_line => {
+                let flat = |name| field(name).replace('\n', "\\n").replace('\r', "\\r");
+                let stderr =
+                    Some(flat("stderr")).filter(|text| !text.is_empty()).map(|text| format!(" (stderr) {text}"));
+                let whole = has_failed
+                    .then(|| format!("\n{} | FAILED! => {}", done.who.host, self.details(done, Layout::Tight)));
+                format!(
+                    " | rc={rc} | (stdout) {}{}{}",
+                    flat("stdout"),
+                    stderr.unwrap_or_default(),
+                    whole.unwrap_or_default()
+                )
+            }
+            Status::Ok | Status::Changed | Status::Failed if is_command => {
+                format!(" | rc={rc} >>\n{}{}{}\n", field("stdout"), field("stderr"), field("msg"))
+            }
+            _ if one_line && done.verbose => {
+                let is_shown = |field: &str| field != "failed" && !field.starts_with("_ansible_");
+                let shown: Map = done.result.iter().filter(|(field, _)| field.as_str().is_none_or(is_shown)).collect();
+                format!("{mark} => {}", dump(&shown.into(), Layout::Indented).replace('\n', ""))
+            }
+            _ => format!("{mark} => {}", self.details(done, if one_line { Layout::Tight } else { Layout::Indented })),
+        };
+        self.page.line(channel, color, &format!("{} | {word}{rest}", done.who.host));
+    }
+}

@@ -1,0 +1,237 @@
+//! The stage that every event passes before a consumer sees it.
+
+mod old_values;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fleetplay_context::secrets::{MASK, Masker, SHORTEST, replace};
+use fleetplay_context::{Event, Finished, TaskInfo, Who, WorkKey};
+use fleetplay_value::{Error, Map, Value};
+use fleetplay_wire::{Evidence, Fate, Process, Stream};
+
+/// Output that is nothing but overlapping secrets is masked and let go at this size.
+const MOST_HELD: usize = 256 << 10;
+
+#[derive(Default)]
+struct Held {
+    /// The end of the output so far, which may be the start of a secret.
+    tail: Vec<u8>,
+    /// Output was dropped, so the rest of the line may be the end of one.
+    after_gap: bool,
+}
+
+#[derive(Default)]
+pub struct Redactor {
+    secrets: Arc<Masker>,
+    debug_reveals: bool,
+    held: HashMap<(WorkKey, Stream), Held>,
+}
+
+impl Redactor {
+    pub fn configure(&mut self, secrets: Arc<Masker>, debug_reveals: bool) {
+        (self.secrets, self.debug_reveals) = (secrets, debug_reveals);
+    }
+
+    pub fn pass(&mut self, mut event: Event, consumer: &mut dyn FnMut(Event)) {
+        if self.secrets.is_empty() {
+            return consumer(event);
+        }
+        self.mask_names(&mut event);
+        match &mut event {
+            Event::Output { who, stream, data } => *data = self.mask_chunk(who, *stream, data),
+            Event::OutputDropped { who, stream, .. } => {
+                self.held.insert((who.work(), *stream), Held { tail: Vec::new(), after_gap: true });
+            }
+            Event::AttemptStarted(who, _) => self.release(who, true, consumer),
+            Event::Retry(retry) => {
+                self.release(&retry.who, true, consumer);
+                self.text(&mut retry.condition);
+                retry.result = self.map(&retry.result, false).map_or_else(|| retry.result.clone(), Arc::new);
+                retry.seen.iter_mut().for_each(|(_, value)| self.value_in_place(value));
+            }
+            Event::CutShort(cut) => {
+                self.release(&cut.who, false, consumer);
+                self.evidence(&mut cut.evidence);
+                if let Fate::Survived(processes) = &mut cut.fate {
+                    self.processes(processes);
+                }
+            }
+            Event::Finished(done) => {
+                self.release(&done.who, true, consumer);
+                if self.result(done) && done.who.task.module() == "debug" {
+                    let warning = Error::new("`debug` was given a vault value or a password, which is masked");
+                    consumer(Event::Warning(warning.with_hint("run with --show-secrets to see it")));
+                }
+            }
+            Event::Notice { evidence, .. } => self.evidence(evidence),
+            Event::Diagnosis { command, output, .. } => [command, output].into_iter().for_each(|text| self.text(text)),
+            Event::Included { what, item, .. } => {
+                self.text(what);
+                item.iter_mut().for_each(|item| self.value_in_place(item));
+            }
+            Event::PlayStarted { name: text, .. }
+            | Event::Waiting { what: text, .. }
+            | Event::Said { text, .. }
+            | Event::HandlerNotified { handler: text, .. }
+            | Event::Detail { text, .. } => self.text(text),
+            Event::Warning(error) | Event::Deprecation(error) | Event::Error(error) => self.error(error),
+            Event::Recap { custom, .. } => {
+                if let Some(masked) = self.map(custom, false) {
+                    *custom = masked;
+                }
+            }
+            Event::TaskStarted(task) => self.task(task),
+            Event::Resumable { pending_handlers, .. } => {
+                pending_handlers.iter_mut().for_each(|(handler, _)| self.text(handler))
+            }
+            Event::RunStarted(_) | Event::BatchStarted(_) | Event::RunEnded { .. } => {}
+            Event::PlaybookStarted { .. } | Event::NoHostsMatched | Event::NoHostsLeft | Event::Stopping => {}
+        }
+        consumer(event);
+    }
+
+    /// Host names stay: a report that cannot say where something happened is of no use.
+    fn mask_names(&self, event: &mut Event) {
+        if let Some(who) = event.who_mut() {
+            self.task(&mut who.task);
+            who.item.iter_mut().for_each(|item| self.value_in_place(item));
+        }
+    }
+
+    fn task(&self, task: &mut Arc<TaskInfo>) {
+        if let Cow::Owned(name) = self.secrets.mask(&task.name) {
+            *task = Arc::new(TaskInfo { name, ..TaskInfo::clone(task) });
+        }
+    }
+
+    fn mask_chunk(&mut self, who: &Who, stream: Stream, mut data: &[u8]) -> Vec<u8> {
+        let held = self.held.entry((who.work(), stream)).or_default();
+        if held.after_gap {
+            let line_end = data.iter().position(|byte| b"\r\n".contains(byte));
+            held.after_gap = line_end.is_none();
+            data = &data[line_end.unwrap_or(data.len())..];
+        }
+        let mut text = std::mem::take(&mut held.tail);
+        text.extend_from_slice(data);
+        let mut ranges = self.secrets.find(&text);
+        let mut safe = self.secrets.unfinished(&text);
+        while let Some(open) = ranges.pop_if(|range| range.end > safe && range.len() < MOST_HELD) {
+            safe = safe.min(open.start);
+        }
+        held.tail = text.split_off(ranges.last().map_or(safe, |last| safe.max(last.end)));
+        replace(&text, &ranges)
+    }
+
+    /// Lets go of what was held back. If the program was killed, that may really be half of a secret.
+    fn release(&mut self, who: &Who, ended_itself: bool, consumer: &mut dyn FnMut(Event)) {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            let Some(Held { tail, .. }) = self.held.remove(&(who.work(), stream)) else { continue };
+            let data = match ended_itself || tail.len() < SHORTEST {
+                true => replace(&tail, &self.secrets.find(&tail)),
+                false => MASK.into(),
+            };
+            consumer(Event::Output { who: who.clone(), stream, data });
+        }
+    }
+
+    /// Says whether anything was masked.
+    fn result(&self, done: &mut Finished) -> bool {
+        done.error.iter_mut().for_each(|error| self.error(error));
+        if let Some(outlook) = done.outlook.as_mut().map(Arc::make_mut) {
+            outlook.may_notify.iter_mut().chain([&mut outlook.text]).for_each(|text| self.text(text));
+        }
+        if self.debug_reveals && done.who.task.module() == "debug" {
+            return false;
+        }
+        self.map(&done.result, false).map(|masked| done.result = Arc::new(masked)).is_some()
+    }
+
+    /// `None` if there is nothing to mask. The keys of a result are field names, but those further in are data.
+    fn map(&self, map: &Map, keys_too: bool) -> Option<Map> {
+        let masked_entry = |(key, value): (&Value, &Value)| {
+            let masked = self.value(value);
+            let masked = match key.as_str() {
+                Some("diff") if masked.is_some() => {
+                    let hidden = old_values::hide(value, &self.secrets);
+                    self.value(&hidden).or(Some(hidden))
+                }
+                _ => masked,
+            };
+            (keys_too.then(|| self.value(key)).flatten(), masked)
+        };
+        let changes: Vec<_> = map.iter().map(masked_entry).collect();
+        changes.iter().find(|(key, value)| key.is_some() || value.is_some())?;
+        let mut masked = Map::new();
+        for (index, ((key, value), (new_key, new_value))) in map.iter().zip(changes).enumerate() {
+            let key = match new_key {
+                Some(taken) if masked.get_by(&taken).is_some() => format!("{taken}{index}").into(),
+                other => other.unwrap_or_else(|| key.clone()),
+            };
+            masked.insert(key, new_value.unwrap_or_else(|| value.clone()));
+        }
+        Some(masked)
+    }
+
+    fn value(&self, value: &Value) -> Option<Value> {
+        match value {
+            Value::Str(text) => match self.secrets.mask(text) {
+                Cow::Owned(masked) => Some(masked.into()),
+                Cow::Borrowed(_) => None,
+            },
+            Value::Int(_) | Value::Big(_) => self.secrets.occur_in(&value.to_string()).then(|| MASK.into()),
+            Value::List(items) => {
+                let (first, masked) = items.iter().enumerate().find_map(|(at, item)| Some((at, self.value(item)?)))?;
+                let rest = items[first + 1..].iter().map(|item| self.value(item).unwrap_or_else(|| item.clone()));
+                Some(items[..first].iter().cloned().chain([masked]).chain(rest).collect())
+            }
+            Value::Map(map) => self.map(map, true).map(Value::from),
+            Value::Null | Value::Bool(_) | Value::Float(_) | Value::Time(_) | Value::Vaulted(_) => None,
+            Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => None,
+        }
+    }
+
+    fn value_in_place(&self, value: &mut Value) {
+        if let Some(masked) = self.value(value) {
+            *value = masked;
+        }
+    }
+
+    fn text(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.secrets.mask(text) {
+            *text = masked;
+        }
+    }
+
+    /// The host cuts these to a length, maybe in the middle of a secret.
+    fn clipped_text(&self, text: &mut String) {
+        self.text(text);
+        let kept = text.trim_end_matches(['.', '…']).len();
+        let start = self.secrets.unfinished(&text.as_bytes()[..kept]);
+        if kept - start >= SHORTEST && text.is_char_boundary(start) {
+            text.replace_range(start..kept, MASK);
+        }
+    }
+
+    fn error(&self, error: &mut Error) {
+        let masked = Error::of(error.kind(), self.secrets.mask(error.message())).at(error.origin());
+        *error = match error.hint() {
+            Some(hint) => masked.with_hint(self.secrets.mask(hint)),
+            None => masked,
+        };
+    }
+
+    fn evidence(&self, evidence: &mut Evidence) {
+        evidence.last_output.iter_mut().for_each(|line| self.clipped_text(line));
+        self.processes(&mut evidence.stuck_on);
+    }
+
+    fn processes(&self, processes: &mut [Process]) {
+        for process in processes {
+            self.clipped_text(&mut process.command);
+            process.under.iter_mut().for_each(|name| self.clipped_text(name));
+            process.waiting_on.iter_mut().for_each(|what| self.text(what));
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! `lookup()`, `query()` and the `with_` loops.
+
+use fleetplay_value::{Error, ErrorKind, Map, Result, Value, map};
+
+use super::args::Args;
+use super::environment::PluginKind;
+use super::filters::builtin_name;
+use super::frame::{Frame, without_omitted};
+use super::item::Item;
+use super::{Scope, legacy, limits};
+
+pub const FUNCTIONS: &[&str] = &["lookup", "query", "q"];
+
+/// The option by which `with_first_found` names a role's folder for the kind of file that its task is after.
+pub const FIRST_FOUND_FOLDER: &str = "_folder";
+
+pub fn query(frame: &Frame, mut args: Args) -> Result<Item> {
+    args.take("wantlist");
+    run(frame, args, true)
+}
+
+pub fn lookup(frame: &Frame, mut args: Args) -> Result<Item> {
+    let wants_list = args.take("wantlist").map_or(Ok(false), |flag| flag.truth())?;
+    run(frame, args, wants_list)
+}
+
+fn run(frame: &Frame, mut args: Args, wants_list: bool) -> Result<Item> {
+    args.take("allow_unsafe");
+    let on_error = args.take("errors");
+    if args.positional.is_empty() {
+        return Err(Error::new("the name of a lookup is missing"));
+    }
+    let name = frame.text(&args.positional.remove(0))?;
+    let native = frame.scope.environment().is_native_lookup(&name).then(|| builtin_name(&name));
+    // Only these two take a default that is `omit`, and `env` one that is undefined.
+    let fallback = matches!(native, Some("env" | "vars")).then(|| args.take("default")).flatten();
+    let fallback = fallback.filter(|fallback| !fallback.is_none());
+    let terms = Item::list(std::mem::take(&mut args.positional));
+    let skips_undefined = native == Some("first_found") && frame.scope.environment().is_legacy();
+    let terms = settle_terms(frame, &terms, skips_undefined)?;
+    let options = without_omitted(args.values(frame)?.named.into())?;
+    let mut options = options.and_then(|options| options.as_map().cloned()).unwrap_or_default();
+    options.extend(fallback.as_ref().map(|_| ("default", Value::Omit)));
+    let found = match native {
+        Some("vars") => variables(frame, terms.as_items(), fallback),
+        _ => call(&name, terms.as_items(), &options, &frame.scope).map(|found| {
+            let item = |value: Value| fallback.clone().filter(|_| value.is_omit()).unwrap_or(Item::Data(value));
+            found.into_iter().map(item).collect()
+        }),
+    };
+    let mut found = match (found, on_error) {
+        (Ok(found), _) => found,
+        (Err(error), Some(policy)) if is_failure(&error) && policy.as_str() != Some("strict") => {
+            if policy.as_str() == Some("warn") {
+                frame.scope.context().warn(error);
+            }
+            return Ok(if wants_list { Item::of(Vec::new()) } else { Item::NONE });
+        }
+        (Err(error), _) => return Err(error),
+    };
+    if found.len() == 1 && !wants_list {
+        return Ok(found.remove(0));
+    }
+    let texts: Option<Vec<&str>> = found.iter().map(Item::as_str).collect();
+    Ok(match texts {
+        Some(texts) if !wants_list && !texts.is_empty() => Item::of(texts.join(",")),
+        _ => frame.list(found),
+    })
+}
+
+/// The terms are rendered already.
+fn call(name: &str, terms: &[Value], options: &Map, scope: &Scope) -> Result<Vec<Value>> {
+    let environment = scope.environment();
+    if environment.is_native_lookup(name)
+        && let Some(found) = environment.lookups.call(name, terms, options, scope)
+    {
+        return found.map_err(|error| match is_failure(&error) {
+            true => error.with_kind(ErrorKind::General).during(format_args!("The lookup plugin '{name}' failed")),
+            false => error,
+        });
+    }
+    let unknown = || {
+        Error::new(format!("The lookup plugin '{name}' was not found.")).suggesting(name, environment.lookups.names())
+    };
+    Ok(scope.call_plugin(PluginKind::Lookup, name, terms, options)?.ok_or_else(unknown)?.as_items().to_vec())
+}
+
+/// Whether the lookup itself failed, which `errors=` may excuse.
+fn is_failure(error: &Error) -> bool {
+    !matches!(error.kind(), ErrorKind::Undefined | ErrorKind::NotKnownYet | ErrorKind::Interrupted)
+}
+
+pub fn variable_name(term: &Value) -> Result<&str> {
+    term.as_str().ok_or_else(|| Error::new(format!("Variable name must be 'str' not '{}'.", term.type_name())))
+}
+
+pub fn no_variable(name: &str) -> Error {
+    Error::of(ErrorKind::Undefined, format!("No variable named '{name}' was found."))
+}
+
+/// The `vars` lookup. From here it can leave what it finds as lazy as the variable's own name would.
+fn variables(frame: &Frame, names: &[Value], fallback: Option<Item>) -> Result<Vec<Item>> {
+    fallback.as_ref().map(Item::defined).transpose()?;
+    let find = |name| {
+        let name = variable_name(name).map_err(|error| error.during("The lookup plugin 'vars' failed"))?;
+        let found = if name == "omit" { None } else { frame.variable_of(&frame.scope, name)? };
+        Ok(found.or_else(|| fallback.clone()).unwrap_or_else(|| Item::Undefined(no_variable(name))))
+    };
+    names.iter().map(find).collect()
+}
+
+fn settle_terms(frame: &Frame, terms: &Item, skips_undefined: bool) -> Result<Value> {
+    let terms = if skips_undefined { defined_only(frame, terms)? } else { Some(frame.value(terms)?) };
+    Ok(terms.map(without_omitted).transpose()?.flatten().unwrap_or_else(|| Vec::new().into()))
+}
+
+/// `with_first_found` passes over candidates that need an undefined variable.
+fn defined_only(frame: &Frame, item: &Item) -> Result<Option<Value>> {
+    limits::descend(|| {
+        if item.is_list() {
+            let items =
+                frame.iterate(item)?.iter().map(|item| defined_only(frame, item)).collect::<Result<Vec<_>>>()?;
+            return Ok(Some(items.into_iter().flatten().collect()));
+        }
+        if !item.is_mapping() {
+            return item.sound()?.is_defined().then(|| frame.value(item)).transpose();
+        }
+        let mut map = Map::new();
+        for (key, item) in frame.entries(item)? {
+            map.extend(defined_only(frame, &item)?.map(|value| (key, value)));
+        }
+        Ok(Some(map.into()))
+    })
+}
+
+impl Scope {
+    /// The items of `with_<lookup>: terms`, with the terms as they were written.
+    /// `folder` is where in a role `with_first_found` looks, such as `templates`.
+    pub fn loop_items(&self, lookup: &str, terms: &Value, folder: &str) -> Result<Vec<Value>> {
+        let frame = Frame::new(self, false);
+        let items = limits::descend(|| {
+            let bare = if self.environment().is_legacy() { legacy::bare_variable(terms, self)? } else { None };
+            let terms = bare.map_or_else(|| frame.force(Item::lazy(terms, self)), Ok)?;
+            let terms = settle_terms(&frame, &terms, builtin_name(lookup) == "first_found")?;
+            let terms = terms.as_list().unwrap_or(std::slice::from_ref(&terms));
+            let options = match builtin_name(lookup) {
+                "first_found" => map! { FIRST_FOUND_FOLDER => folder },
+                _ => Map::new(),
+            };
+            call(lookup, terms, &options, self)
+        });
+        items.map_err(|error| self.advise(error).at(terms.origin()))
+    }
+}

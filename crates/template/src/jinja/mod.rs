@@ -1,0 +1,38 @@
+//! Jinja, as Ansible speaks it.
+//!
+//! Source is parsed by minijinja and lowered once. Each expression becomes an [`expr::Expr`], which has Python's
+//! meaning and works on our own values. Statements stay Jinja for minijinja to run, with a helper call in the place of
+//! each expression. A template without statements never enters minijinja's machine.
+
+mod access;
+mod args;
+mod condition;
+mod environment;
+mod eval;
+mod expr;
+mod file;
+mod filter_cache;
+mod filters;
+mod frame;
+mod globals;
+mod item;
+mod legacy;
+mod limits;
+mod lookup;
+mod lower;
+mod machine;
+mod methods;
+mod operators;
+
+mod jinja_tests;
+mod program;
+mod scope;
+mod source;
+mod syntax;
+mod used_plugins;
+
+pub use environment::{Environment, Lookups, NoPlugins, PluginKind, Plugins};
+pub use file::FileOptions;
+pub use lookup::{FIRST_FOUND_FOLDER, no_variable, variable_name};
+pub use scope::{Scope, Variables};
+pub use used_plugins::UsedPlugins;

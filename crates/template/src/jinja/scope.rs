@@ -1,0 +1,254 @@
+//! The face of the template layer: a set of variables, and what can be rendered with them.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fleetplay_context::{RunContext, StatedWaits, TaskLimits, Wait, activity};
+use fleetplay_value::{Error, ErrorKind, Map, Result, Subject, Text, Value};
+
+use super::environment::{Environment, PluginKind};
+use super::frame::{Frame, Holes, without_omitted};
+use super::item::{Item, is_template};
+use super::limits;
+use super::program::{self, Dialect};
+
+/// The variables of one host at one task, as they were written.
+pub trait Variables: Send + Sync {
+    fn environment(&self) -> &Arc<Environment>;
+
+    /// Not rendered. `hostvars`, `vars` and `omit` are the template layer's own.
+    fn get(&self, name: &str) -> Result<Option<Value>>;
+    fn names(&self) -> Vec<Text>;
+    /// `hostvars[name]`
+    fn of_host(&self, name: &str) -> Option<Arc<dyn Variables>>;
+    /// The keys of `hostvars`.
+    fn host_names(&self) -> Vec<Text>;
+    fn select_hosts(&self, pattern: &str) -> Result<Vec<Text>>;
+    /// Whether `hostvars[host][name]` may have changed for any host, or the inventory has.
+    fn changed_since(&self, _name: &str, _then: Instant) -> bool {
+        true
+    }
+}
+
+#[derive(Clone)]
+pub struct Scope(Arc<dyn Variables>);
+
+impl Scope {
+    pub fn new(variables: Arc<dyn Variables>) -> Self {
+        Self(variables)
+    }
+
+    /// A scope without hosts.
+    pub fn of_map(environment: &Arc<Environment>, variables: Map) -> Self {
+        Self(Arc::new(NoVariables(environment.clone()))).with(variables)
+    }
+
+    pub fn with(&self, over: Map) -> Self {
+        Self(Arc::new(Overlay { over, under: self.0.clone() }))
+    }
+
+    pub fn environment(&self) -> &Arc<Environment> {
+        self.0.environment()
+    }
+
+    pub fn context(&self) -> &RunContext {
+        &self.environment().context
+    }
+
+    /// The limits that the flags and these variables state.
+    pub fn limits(&self, timeout: Option<Duration>, waits: StatedWaits, task_started: Instant) -> Result<TaskLimits> {
+        TaskLimits::settle(&self.context().settings.limits, &|name| self.get(name), timeout, waits, task_started)
+    }
+
+    /// A wait inside a render, within the limits of the task that renders.
+    pub fn wait(&self, what: impl Into<String>) -> Result<Wait<'static>> {
+        thread_local!(static IS_SETTLING: Cell<bool> = const { Cell::new(false) });
+        // A limit may itself be written as a lookup that waits.
+        if activity::who().is_some() || IS_SETTLING.replace(true) {
+            return Ok(Wait::here(self.context(), what));
+        }
+        let limits = self.limits(None, StatedWaits::default(), Instant::now());
+        IS_SETTLING.set(false);
+        Ok(Wait::new(self.context(), None, what, limits?))
+    }
+
+    /// Calls somebody's plugin. `None` if there is none of this name.
+    pub(crate) fn call_plugin(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        args: &[Value],
+        options: &Map,
+    ) -> Result<Option<Value>> {
+        let plugins = &self.environment().plugins;
+        if !plugins.exists(kind, name)? {
+            return Ok(None);
+        }
+        activity::begin_effect()?;
+        plugins.call(kind, name, args, options, self).map(Some)
+    }
+
+    /// With what `with` laid on top.
+    pub fn variables(&self) -> &Arc<dyn Variables> {
+        &self.0
+    }
+
+    pub fn names(&self) -> Vec<Text> {
+        self.0.names()
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Renders all the way down and drops what is omitted; `None` if the value itself is.
+    /// No template is left in the result. An author's plain text that was only passed along is still the author's.
+    pub fn render(&self, value: &Value) -> Result<Option<Value>> {
+        match value {
+            Value::Str(text) if is_template(text) => self.finish(|_| program::render(text, self)),
+            Value::List(_) | Value::Map(_) | Value::Vaulted(_) => self.finish(|_| Ok(Item::lazy(value, self))),
+            Value::Omit => Ok(None),
+            _ => value.known().map(|value| Some(value.clone())).map_err(|error| self.advise(error)),
+        }
+        .map_err(|error| error.at(value.origin()))
+    }
+
+    /// For names and labels: what cannot be rendered is described in its place.
+    pub fn render_lenient(&self, value: &Value) -> Value {
+        let shown = self.show(|holes| match value {
+            Value::Str(text) if is_template(text) => {
+                let item = program::compiled(text, Dialect::Inline, self.environment())
+                    .and_then(|program| program.run(self, holes));
+                Ok(item.unwrap_or_else(|error| Item::Undefined(error.with_kind(ErrorKind::Undefined))))
+            }
+            _ => Ok(Item::lazy(value, self)),
+        });
+        shown.unwrap_or_else(|error| Holes::describe(&mut Vec::new(), error).into())
+    }
+
+    /// One variable, rendered; `None` if nothing defines it, or if it is `omit`.
+    pub fn get(&self, name: &str) -> Result<Option<Value>> {
+        match self.0.get(name)? {
+            Some(written) => self.render(&written),
+            None if matches!(name, "hostvars" | "vars") => self.finish(|frame| frame.variable(name)),
+            None => Ok(None),
+        }
+    }
+
+    /// A bare expression, which must be an author's text.
+    pub fn evaluate(&self, expression: &Text) -> Result<Value> {
+        let value = self.finish(|_| self.run_expression(expression))?;
+        Ok(value.unwrap_or_default())
+    }
+
+    /// For `debug: var=`: what is undefined is described in its place.
+    pub fn evaluate_lenient(&self, expression: &Text) -> Result<Value> {
+        self.show(|_| Item::caught(self.run_expression(expression)))
+    }
+
+    pub(super) fn run_expression(&self, expression: &Text) -> Result<Item> {
+        program::compiled(expression, Dialect::Expression, self.environment())?.run(self, &mut Holes::Refuse)
+    }
+
+    pub(super) fn finish(&self, make: impl FnOnce(&Frame) -> Result<Item>) -> Result<Option<Value>> {
+        let frame = Frame::new(self, false);
+        let value = limits::descend(|| without_omitted(frame.value(&make(&frame)?)?));
+        value.map_err(|error| self.advise(error))
+    }
+
+    fn show(&self, make: impl FnOnce(&mut Holes) -> Result<Item>) -> Result<Value> {
+        let mut holes = Holes::Show(Vec::new());
+        let value = limits::descend(|| {
+            let item = make(&mut holes)?;
+            let value = Frame::new(self, false).settle(&item, &mut holes)?;
+            Ok(without_omitted(value.clone())?.unwrap_or_else(|| value.to_string().into()))
+        })?;
+        if let Holes::Show(errors) = holes
+            && let Some(first) = errors.first()
+        {
+            let plural = if errors.len() == 1 { "" } else { "s" };
+            let warning = Error::new(format!("Encountered {} template error{plural}: {first}", errors.len()));
+            self.context().warn(warning.at(first.origin()));
+        }
+        Ok(value)
+    }
+
+    /// Hints are worked out only for the few undefined values that end as errors.
+    pub(super) fn advise(&self, error: Error) -> Error {
+        if error.kind() != ErrorKind::Undefined || error.hint().is_some() {
+            return error;
+        }
+        let error = error.with_hint("define it, or give it a fallback with `| default(...)`");
+        match error.subject().cloned() {
+            Some(Subject::Variable(name)) => error.suggesting(&name, self.names().iter().map(Text::as_str)),
+            _ => error,
+        }
+    }
+}
+
+struct NoVariables(Arc<Environment>);
+
+impl Variables for NoVariables {
+    fn environment(&self) -> &Arc<Environment> {
+        &self.0
+    }
+
+    fn get(&self, _: &str) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    fn names(&self) -> Vec<Text> {
+        Vec::new()
+    }
+
+    fn of_host(&self, _: &str) -> Option<Arc<dyn Variables>> {
+        None
+    }
+
+    fn host_names(&self) -> Vec<Text> {
+        Vec::new()
+    }
+
+    fn select_hosts(&self, _: &str) -> Result<Vec<Text>> {
+        Ok(Vec::new())
+    }
+}
+
+struct Overlay {
+    over: Map,
+    under: Arc<dyn Variables>,
+}
+
+impl Variables for Overlay {
+    fn environment(&self) -> &Arc<Environment> {
+        self.under.environment()
+    }
+
+    fn get(&self, name: &str) -> Result<Option<Value>> {
+        self.over.get(name).map_or_else(|| self.under.get(name), |found| Ok(Some(found.clone())))
+    }
+
+    fn names(&self) -> Vec<Text> {
+        let mut names = self.under.names();
+        names.retain(|name| !self.over.contains(name));
+        names.extend(self.over.keys().filter_map(Value::as_text).cloned());
+        names
+    }
+
+    fn of_host(&self, name: &str) -> Option<Arc<dyn Variables>> {
+        self.under.of_host(name)
+    }
+
+    fn host_names(&self) -> Vec<Text> {
+        self.under.host_names()
+    }
+
+    fn select_hosts(&self, pattern: &str) -> Result<Vec<Text>> {
+        self.under.select_hosts(pattern)
+    }
+
+    fn changed_since(&self, name: &str, then: Instant) -> bool {
+        self.under.changed_since(name, then)
+    }
+}

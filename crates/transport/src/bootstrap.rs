@@ -1,0 +1,162 @@
+//! Starts the agent on a host, and sends it there first if need be.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use fleetplay_wire::Agent;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use super::become_user::{self, Needs};
+use super::line::Line;
+use super::shell::{Heard, Shell, quote_all, saying, without_comments};
+use super::target::{Place, Target};
+use super::{bundle, local};
+use crate::link::{Cause, Dial, Duplex, Unreachable};
+
+/// More would share a thin uplink so finely that each seemed stuck.
+static UPLOADS: Semaphore = Semaphore::const_new(32);
+
+pub struct Starter {
+    pub line: Arc<Line>,
+    pub target: Target,
+    agents: &'static [Agent],
+    needs: Mutex<Needs>,
+    has_dialled: AtomicBool,
+}
+
+enum Miss {
+    Unreachable(Unreachable),
+    /// A cached agent did not start, so it may be damaged, or be for another CPU that shares the home.
+    BadCopy,
+    Obstacle(String),
+}
+
+impl Starter {
+    pub fn new(line: Arc<Line>, target: Target, agents: &'static [Agent]) -> Self {
+        Self { line, target, agents, needs: Mutex::default(), has_dialled: AtomicBool::new(false) }
+    }
+
+    /// A shell of the target's user, which has been sent `script`.
+    pub async fn shell(&self, script: &str) -> Result<Shell, Unreachable> {
+        let mut needs = *self.needs.lock();
+        let shell = become_user::open(&self.line, &self.target, &mut needs, script).await?;
+        *self.needs.lock() = needs;
+        Ok(shell)
+    }
+
+    async fn start_from_memory(&self, arguments: &[String]) -> Option<Duplex> {
+        let (Place::Local { folder }, None) = (&self.target.place, &self.target.becomes) else { return None };
+        let mut shell =
+            Shell::new(local::start_agent(self.agents, arguments, folder.as_deref())?, self.line.step_limit());
+        matches!(shell.hear().await, Heard::AgentReady).then(|| shell.into_duplex())
+    }
+
+    async fn start(&self, arguments: &[String], cached: &[Agent]) -> Result<Duplex, Miss> {
+        let names = cached.iter().map(|agent| agent.file_name).collect::<Vec<_>>().join(" ");
+        let find = without_comments(concat!(include_str!("private.sh"), include_str!("find_agent.sh")));
+        let arguments = quote_all(arguments);
+        let script = format!("{}\nset -- {arguments}\nfp_names='{names}'\n{find}", saying("listening"));
+        let mut shell = self.shell(&script).await.map_err(Miss::Unreachable)?;
+        let host = self.line.name();
+        self.line.doing.set(format!("the login shell on {host}"));
+        let (mut listening, mut started) = (false, false);
+        let mut sending: Option<&Agent> = None;
+        let mut complaints = String::new();
+        let mut turn = None;
+        loop {
+            let (word, before) = match shell.hear().await {
+                Heard::AgentReady => return Ok(shell.into_duplex()),
+                Heard::Word(word, before) => (word, before),
+                Heard::End | Heard::Nothing if !listening => {
+                    return Err(Miss::Unreachable(self.line.no_shell(&shell.last_words())));
+                }
+                // ssh keeps 255 for its own failures.
+                Heard::End if started && shell.exit.is_some_and(|code| code != 255) => {
+                    let failure = format!("the agent does not start there{}", shell.last_words());
+                    return Err(if sending.is_some() { Miss::Obstacle(failure) } else { Miss::BadCopy });
+                }
+                Heard::End | Heard::Nothing => {
+                    let message = format!("{host} stopped answering as the agent was started{}", shell.last_words());
+                    return Err(Miss::Unreachable(Unreachable::new(message)));
+                }
+            };
+            if sending.is_some() && !before.is_empty() {
+                complaints = format!("{complaints} {before}");
+            }
+            match (word.split_once(' ').unwrap_or((&word, "")), sending) {
+                (("listening", _), _) => listening = true,
+                (("starting", _), _) => started = true,
+                (("system", system), None) => {
+                    let lacking = || Miss::Obstacle(format!("this build has no agent for {system}"));
+                    shell
+                        .run(&install_script(
+                            sending.insert(bundle::for_system(self.agents, system).ok_or_else(lacking)?),
+                        ))
+                        .await;
+                }
+                (("send", form), Some(agent)) => {
+                    if turn.is_none() {
+                        self.line.doing.set(format!("its turn to send the agent to {host}"));
+                        turn = UPLOADS.acquire().await.ok();
+                    }
+                    self.line.doing.set(format!("the agent's upload to {host}"));
+                    shell.send(if form == "gzipped" { agent.gzipped } else { agent.program }).await;
+                    started = true;
+                }
+                (("nowhere", _), _) => {
+                    return Err(Miss::Obstacle(format!("no folder can hold the agent:{complaints}")));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn install_script(agent: &Agent) -> String {
+    format!(
+        "fp_name={} fp_size={} fp_gzipped_size={} fp_memfd_call={} fp_random={:x}\n{}",
+        agent.file_name,
+        agent.program.len(),
+        agent.gzipped.len(),
+        agent.memfd_call(),
+        rand::random::<u64>(),
+        without_comments(include_str!("install_agent.sh")),
+    )
+}
+
+#[async_trait]
+impl Dial for Starter {
+    async fn dial(&self, arguments: &[String]) -> Result<Duplex, Unreachable> {
+        let is_again = self.has_dialled.swap(true, Ordering::Relaxed);
+        if is_again {
+            self.line.drop_if_dead().await;
+        }
+        if let Some(duplex) = self.start_from_memory(arguments).await {
+            return Ok(duplex);
+        }
+        let started = match self.start(arguments, self.agents).await {
+            Err(Miss::BadCopy) => self.start(arguments, &[]).await,
+            other => other,
+        };
+        let obstacle = match started {
+            Ok(duplex) => return Ok(duplex),
+            Err(Miss::Unreachable(why)) => return Err(why),
+            Err(Miss::BadCopy) => "the agent does not start there".into(),
+            Err(Miss::Obstacle(obstacle)) => obstacle,
+        };
+        // Only a first dial may say `NoAgent`, which promises that no job has been sent.
+        let cause = if is_again { Cause::Connection } else { Cause::NoAgent };
+        Err(Unreachable::of(cause, format!("no agent can run on {}: {obstacle}", self.line.name())))
+    }
+
+    fn timeout(&self) -> Duration {
+        self.target.timeout
+    }
+
+    fn can_drop(&self) -> bool {
+        !self.target.is_local()
+    }
+}

@@ -1,0 +1,30 @@
+//! Gets an agent running on a host, as the right user, and keeps it for the run. It takes a finished `Target`, and
+//! knows no playbook.
+//!
+//! This crate is internal to fleetplay, and offers no Rust item to users.
+
+mod account;
+mod become_user;
+mod bootstrap;
+mod bundle;
+mod line;
+mod link;
+mod local;
+mod plain;
+mod pool;
+mod process;
+mod rejoined;
+mod shell;
+mod slot;
+mod ssh;
+mod target;
+mod transport;
+mod worker;
+
+pub use account::name as own_user;
+
+pub use link::{Cause, Payload, Progress, Request, Ticket, Unreachable, Watch};
+pub use pool::Pool;
+pub use ssh::act_as_askpass;
+pub use target::{Become, BecomeMethod, Login, Place, Secret, Target};
+pub use transport::Transport;

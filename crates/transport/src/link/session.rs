@@ -1,0 +1,282 @@
+//! What the controller knows of one agent: which jobs it waits for, and which of them the agent has.
+//! It does no I/O. The rule that it keeps: a job is sent again only if the agent vouches that it never started.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use fleetplay_wire::{Frame, FrameKind, Garbled, Hello, Outbox, Want, Welcome};
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::time::Instant;
+
+use super::{Cause, Ticket, Unreachable};
+
+/// A break that heals faster is not worth a word.
+const FIRST_NOTICE: Duration = Duration::from_secs(2);
+
+/// From a job to the session.
+pub enum Order {
+    /// Ids must arrive in order.
+    Start {
+        start: Frame,
+        reconnect: Option<Duration>,
+        news: UnboundedSender<News>,
+    },
+    Acknowledge(u64, u64),
+    /// With the number of the line on which it was asked for. A new line asks again.
+    Answer(Frame, u64),
+    Cancel(u64),
+    /// Nobody waits for the job any more.
+    Forget(u64),
+    Close,
+}
+
+/// From the session to a job.
+pub enum News {
+    /// With its place in the job's count.
+    Frame(Frame, u64),
+    Wanted(Want, u64),
+    Waiting(String, Duration),
+    Lost(Unreachable),
+}
+
+struct Entry {
+    /// Kept until the agent is known to have it.
+    start: Option<Frame>,
+    sent: bool,
+    /// Another controller was to send it, and may not have got that far.
+    inherited: bool,
+    cancelled: bool,
+    received: u64,
+    reconnect: Duration,
+    news: UnboundedSender<News>,
+    /// When its present wait for a line began, and after how long that is mentioned next.
+    waiting: Option<(Instant, Duration)>,
+}
+
+/// From the loss of a line until an agent answers on another.
+struct Outage {
+    since: Instant,
+    cause: String,
+    /// Why the latest attempt to mend it failed.
+    refusal: Option<Unreachable>,
+}
+
+pub struct Session {
+    pub name: String,
+    key: [u8; 32],
+    jobs: BTreeMap<u64, Entry>,
+    unsent_from: u64,
+    line: u64,
+    outage: Option<Outage>,
+    pub outbox: Outbox,
+    /// Acknowledgements of results. They travel with whatever is sent next, which saves a packet per task.
+    receipts: Vec<Frame>,
+    pub closing: bool,
+}
+
+impl Session {
+    pub fn new() -> Self {
+        Self {
+            name: hex::encode(rand::random::<[u8; 12]>()),
+            key: rand::random(),
+            jobs: BTreeMap::new(),
+            unsent_from: 1,
+            line: 0,
+            outage: None,
+            outbox: Outbox::default(),
+            receipts: Vec::new(),
+            closing: false,
+        }
+    }
+
+    /// The session of a controller that is gone. It begins without a line, and takes no new jobs.
+    pub fn inherited(ticket: &Ticket) -> Self {
+        let mut session = Self { name: ticket.session.clone(), key: ticket.key, unsent_from: u64::MAX, ..Self::new() };
+        session.lose_line("the run that sent the task has ended".into());
+        session
+    }
+
+    pub fn inherit(&mut self, id: u64, reconnect: Duration, news: UnboundedSender<News>) {
+        self.jobs.insert(id, Entry { sent: true, inherited: true, ..Entry::new(None, reconnect, news) });
+    }
+
+    /// For the job before the first.
+    pub fn ticket(&self) -> Ticket {
+        Ticket { session: self.name.clone(), key: self.key, job: 0 }
+    }
+
+    pub fn has_jobs(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.outage.is_some()
+    }
+
+    pub fn greet(&mut self, beat: Duration, silence_limit: Option<Duration>) {
+        self.line += 1;
+        self.outbox = Outbox::default();
+        self.receipts.clear();
+        let waiting = self.jobs.iter().map(|(id, entry)| (*id, entry.received)).collect();
+        let hello = Hello { log: false, key: self.key, beat, silence_limit, waiting, unsent_from: self.unsent_from };
+        self.outbox.push(&Frame::new(FrameKind::Hello, 0).with_json(&hello));
+    }
+
+    /// During an outage there is nobody to tell, and the next greeting says all that matters.
+    pub fn send(&mut self, frame: &Frame) {
+        if !self.is_down() {
+            self.receipts.drain(..).for_each(|receipt| self.outbox.push(&receipt));
+            self.outbox.push(frame);
+        }
+    }
+
+    pub fn obey(&mut self, order: Order) {
+        match order {
+            Order::Start { start, reconnect, news } => {
+                let id = start.job;
+                self.jobs.insert(id, Entry::new(Some(start), reconnect.unwrap_or_default(), news));
+                if let Some(outage) = &mut self.outage {
+                    // However old the outage is, a new job gets one attempt.
+                    outage.refusal = None;
+                } else {
+                    self.launch(id);
+                }
+            }
+            Order::Acknowledge(id, count) => self.send(&Frame::new(FrameKind::Ack, id).with_number(count)),
+            Order::Answer(frame, line) if line == self.line => self.send(&frame),
+            Order::Answer(..) => {}
+            Order::Cancel(id) => {
+                if let Some(entry) = self.jobs.get_mut(&id) {
+                    entry.cancelled = true;
+                    self.send(&Frame::new(FrameKind::Cancel, id));
+                }
+            }
+            Order::Forget(id) => {
+                if self.jobs.remove(&id).is_some() {
+                    self.send(&Frame::new(FrameKind::Cancel, id));
+                }
+            }
+            Order::Close => {
+                self.closing = true;
+                self.send(&Frame::new(FrameKind::Close, 0));
+            }
+        }
+    }
+
+    fn launch(&mut self, id: u64) {
+        let Some(entry) = self.jobs.get_mut(&id) else { return };
+        let Some(start) = &entry.start else { return };
+        entry.sent = true;
+        self.unsent_from = self.unsent_from.max(id + 1);
+        self.receipts.drain(..).for_each(|receipt| self.outbox.push(&receipt));
+        self.outbox.push(start);
+    }
+
+    pub fn hear(&mut self, frame: Frame) -> Result<(), Garbled> {
+        let id = frame.job;
+        match (frame.kind, self.jobs.get_mut(&id)) {
+            (FrameKind::Welcome, _) if self.outage.is_some() => self.resume(&frame.json()?),
+            (FrameKind::Welcome | FrameKind::Beat, _) => {}
+            (FrameKind::Want, Some(entry)) => drop(entry.news.send(News::Wanted(frame.json()?, self.line))),
+            (kind, Some(entry)) => {
+                entry.start = None;
+                entry.received += 1;
+                let _ = entry.news.send(News::Frame(frame, entry.received));
+                if kind == FrameKind::End {
+                    self.receipts.push(Frame::new(FrameKind::Ack, id).with_number(entry.received));
+                    self.jobs.remove(&id);
+                }
+            }
+            // The last frames of a job that was forgotten.
+            (_, None) => self.send(&Frame::new(FrameKind::Ack, id).with_number(u64::MAX)),
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self, welcome: &Welcome) {
+        let cause = self.outage.take().map(|outage| outage.cause).unwrap_or_default();
+        for id in welcome.known.keys() {
+            if self.jobs.get(id).is_none_or(|entry| entry.cancelled) {
+                self.send(&Frame::new(FrameKind::Cancel, *id));
+            }
+        }
+        for id in self.jobs.keys().copied().collect::<Vec<_>>() {
+            let Some(entry) = self.jobs.get_mut(&id) else { continue };
+            entry.waiting = None;
+            let is_in_doubt = entry.start.is_some() || entry.inherited;
+            let is_unstarted = is_in_doubt && (!entry.sent || id >= welcome.unstarted_from);
+            if let Some(forgotten) = welcome.known.get(&id) {
+                (entry.start, entry.inherited, entry.received) = (None, false, entry.received.max(*forgotten));
+            } else if is_unstarted && !entry.cancelled && !entry.inherited {
+                self.launch(id);
+            } else if is_unstarted {
+                entry.sent = false;
+                self.give_up(id, &format!("{cause} before the task reached the host"));
+            } else {
+                self.give_up(id, &format!("{cause}, and the host no longer knows the task; it may have restarted"));
+            }
+        }
+    }
+
+    pub fn lose_line(&mut self, cause: String) {
+        match &mut self.outage {
+            Some(outage) => outage.refusal = Some(Unreachable::new(cause)),
+            None => self.outage = Some(Outage { since: Instant::now(), cause, refusal: None }),
+        }
+    }
+
+    pub fn note_refusal(&mut self, refusal: Unreachable) {
+        if let Some(outage) = &mut self.outage {
+            outage.refusal = Some(refusal);
+        }
+    }
+
+    /// During an outage, tells each job how it stands, and gives up on those whose time is over.
+    pub fn review(&mut self) {
+        let Some(outage) = &self.outage else { return };
+        let mut over = Vec::new();
+        for (id, entry) in &mut self.jobs {
+            let left = entry.reconnect.saturating_sub(outage.since.elapsed());
+            let is_hopeless = outage.refusal.as_ref().is_some_and(|why| left.is_zero() || why.cause == Cause::Become);
+            if entry.cancelled || if entry.sent { left.is_zero() } else { is_hopeless } {
+                over.push(*id);
+                continue;
+            }
+            let (began, due) = entry.waiting.get_or_insert((Instant::now(), FIRST_NOTICE));
+            if began.elapsed() >= *due {
+                *due = due.saturating_mul(3);
+                let what =
+                    format!("the connection to come back, for up to {}s more ({})", left.as_secs(), outage.latest());
+                let _ = entry.news.send(News::Waiting(what, began.elapsed()));
+            }
+        }
+        let tried = outage.refusal.as_ref().map(|why| format!(" ({})", why.message)).unwrap_or_default();
+        let why = format!("{}, and it was not back after {}s{tried}", outage.cause, outage.since.elapsed().as_secs());
+        over.into_iter().for_each(|id| self.give_up(id, &why));
+    }
+
+    fn give_up(&mut self, id: u64, why: &str) {
+        let Some(entry) = self.jobs.remove(&id) else { return };
+        let verdict = if entry.sent {
+            Unreachable::of(Cause::OutcomeUnknown, format!("outcome unknown: {why}")).with_hint(
+                "the task may have run, in whole or in part, and was not sent again: look at the host before you \
+                 repeat it. `fleetplay_reconnect` sets how long a lost host is waited for",
+            )
+        } else {
+            self.outage.as_ref().and_then(|outage| outage.refusal.clone()).unwrap_or_else(|| Unreachable::new(why))
+        };
+        let _ = entry.news.send(News::Lost(verdict));
+    }
+}
+
+impl Entry {
+    fn new(start: Option<Frame>, reconnect: Duration, news: UnboundedSender<News>) -> Self {
+        Self { start, sent: false, inherited: false, cancelled: false, received: 0, reconnect, news, waiting: None }
+    }
+}
+
+impl Outage {
+    fn latest(&self) -> &str {
+        self.refusal.as_ref().map_or(&self.cause, |why| &why.message)
+    }
+}

@@ -1,0 +1,145 @@
+//! A conversation with `sh` on a host. Scripts go to its standard input, which spares them the login shell's
+//! quoting and sudo's log. It answers with marked words, so that noise from the login does no harm.
+
+use std::time::Duration;
+
+use fleetplay_wire::READY;
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+use super::process::{Chunk, Process, Reader, keep_tail, one_line};
+use crate::link::Duplex;
+
+const MARK: &[u8] = b"<fleetplay:";
+
+pub struct Shell {
+    pub process: Process,
+    /// What came since the last word.
+    pub out: Vec<u8>,
+    pub err: Vec<u8>,
+    pub exit: Option<i32>,
+    /// How long it may be silent when an answer is due.
+    pub patience: Duration,
+}
+
+pub enum Heard {
+    /// With the text that came before it.
+    Word(String, String),
+    AgentReady,
+    End,
+    Nothing,
+}
+
+impl Shell {
+    pub fn new(process: Process, patience: Duration) -> Self {
+        Self { process, out: Vec::new(), err: Vec::new(), exit: None, patience }
+    }
+
+    /// Whether a failure to send matters shows in what is heard next.
+    pub async fn send(&mut self, data: &[u8]) {
+        for piece in data.chunks(128 * 1024) {
+            let Process { input, output } = &mut self.process;
+            let write = timeout(self.patience, async { input.write_all(piece).await.and(input.flush().await) });
+            let ended = async {
+                while let Some(chunk) = output.recv().await {
+                    match chunk {
+                        Chunk::Out(data) => keep_tail(&mut self.out, &data),
+                        Chunk::Err(data) => keep_tail(&mut self.err, &data),
+                        Chunk::Exit(code) => self.exit = Some(code),
+                    }
+                }
+            };
+            tokio::select! {
+                biased;
+                written = write => if !matches!(written, Ok(Ok(()))) { return },
+                () = ended => return,
+            }
+        }
+    }
+
+    /// The braces make the shell read all of it before it runs any, so what is sent next goes to its commands.
+    pub async fn run(&mut self, script: &str) {
+        self.send(format!("\n{{\n{script}\n}}\n").as_bytes()).await;
+    }
+
+    /// Takes in one more chunk. False at the end.
+    pub async fn listen(&mut self) -> bool {
+        match self.process.output.recv().await {
+            Some(Chunk::Out(data)) => keep_tail(&mut self.out, &data),
+            Some(Chunk::Err(data)) => keep_tail(&mut self.err, &data),
+            Some(Chunk::Exit(code)) => self.exit = Some(code),
+            None => return false,
+        }
+        true
+    }
+
+    pub async fn hear(&mut self) -> Heard {
+        let patience = self.patience;
+        let heard = async {
+            loop {
+                let ready = find(&self.out, READY);
+                if find(&self.out, MARK).is_some_and(|mark| ready.is_none_or(|ready| mark < ready))
+                    && let Some((word, before)) = take_word(&mut self.out)
+                {
+                    return Heard::Word(word, before);
+                }
+                if let Some(at) = ready {
+                    self.out.drain(..at + READY.len());
+                    return Heard::AgentReady;
+                }
+                if !self.listen().await {
+                    return Heard::End;
+                }
+            }
+        };
+        timeout(patience, heard).await.unwrap_or(Heard::Nothing)
+    }
+
+    /// The text since the last word, to end a message with.
+    pub fn last_words(&self) -> String {
+        match (one_line(&[&self.out[..], b" ", &self.err].concat()), self.exit) {
+            (text, Some(code)) if text.is_empty() => format!(" (exit code {code})"),
+            (text, _) if text.is_empty() => text,
+            (text, _) => format!(": {text}"),
+        }
+    }
+
+    pub fn into_duplex(self) -> Duplex {
+        Duplex { reader: Box::new(Reader::new(self.out.into(), self.process.output)), writer: self.process.input }
+    }
+}
+
+/// A command that says `word`. It does not hold the mark itself, since sudo may quote it in a refusal.
+pub fn saying(word: &str) -> String {
+    format!(r#"echo "<fleetplay"":{word}>""#)
+}
+
+/// bash reads a script from a pipe one byte at a time.
+pub fn without_comments(script: &str) -> String {
+    script.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("# ")).collect()
+}
+
+/// Removes everything up to the end of the first word, and returns that word and the text before it.
+pub fn take_word(text: &mut Vec<u8>) -> Option<(String, String)> {
+    let start = find(text, MARK)?;
+    let end = start + find(&text[start..], b">")?;
+    let found = (one_line(&text[start + MARK.len()..end]), one_line(&text[..start]));
+    text.drain(..=end);
+    Some(found)
+}
+
+pub fn find(text: &[u8], part: &[u8]) -> Option<usize> {
+    text.windows(part.len()).position(|window| window == part)
+}
+
+/// One word for sh, and, if it has no newline, for csh and fish as well.
+pub fn quote(word: &str) -> String {
+    if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:,+@".contains(&byte)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r#"'"'"'"#).replace('\\', r"'\\'").replace('!', r"'\!'"))
+}
+
+pub fn quote_all(words: &[String]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}

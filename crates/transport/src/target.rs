@@ -1,0 +1,100 @@
+//! Where a task runs, and as whom.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fleetplay_context::secrets::Secrets;
+use fleetplay_context::settings::SshClient;
+
+/// Equal targets share one agent.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub place: Place,
+    pub becomes: Option<Become>,
+    /// The POSIX shell that starts the agent.
+    pub shell: String,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Local { folder: Option<PathBuf> },
+    Ssh(Login),
+}
+
+/// What the user stated, before ssh_config has its say. Equal logins share one connection.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Login {
+    pub host: String,
+    /// As they would be given to `ssh`. Where two set one option, the first wins.
+    pub arguments: Vec<String>,
+    pub password: Option<Secret>,
+    pub private_key: Option<Secret>,
+    pub passphrase: Option<Secret>,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub client: SshClient,
+    /// The system's `ssh`.
+    pub program: String,
+    /// It is a jump host on the way to others.
+    pub is_hop: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Become {
+    pub method: BecomeMethod,
+    pub user: String,
+    pub password: Option<Secret>,
+    pub program: Option<String>,
+    pub flags: Option<String>,
+    pub chdir: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BecomeMethod {
+    Sudo,
+    Su,
+    Doas,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: String, secrets: &Secrets) -> Self {
+        secrets.remember(&text);
+        Self(text)
+    }
+
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("********")
+    }
+}
+
+impl BecomeMethod {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sudo => "sudo",
+            Self::Su => "su",
+            Self::Doas => "doas",
+        }
+    }
+}
+
+impl Target {
+    /// The same host, as the user who logs in.
+    pub fn without_become(&self) -> Self {
+        Self { becomes: None, ..self.clone() }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.place, Place::Local { .. })
+    }
+}
