@@ -27,3 +27,4 @@ mod accounts;
 pub mod agent;
 pub mod builtin;
 pub mod module;
+mod process;

@@ -10,6 +10,7 @@ mod foreign;
 mod inventory;
 mod journal;
 mod language;
+mod layering;
 mod network;
 mod output;
 mod plan;

@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use fleetplay_value::{Error, Result, Value};
-use fleetplay_wire;
 use fleetplay_wire::Limit;
 
 use crate::settings::{LimitFlags, parse_duration, parse_size};

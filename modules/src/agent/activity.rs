@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use fleetplay_wire::Limits;
 
-use super::tree::{Tree, Usage};
+use crate::process::tree::{Tree, Usage};
 
 /// An idle Go or Python program wakes now and then, and that adds up. So CPU counts only as this many
 /// clock ticks, of 10 ms each, within `CPU_WINDOW`.

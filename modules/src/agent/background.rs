@@ -1,32 +1,18 @@
 //! Jobs with `async` and `poll: 0`. Each gets a supervisor of its own that outlives the run, enforces the job's
 //! time, and keeps its state in a file that Ansible's `async_status` can read too.
 
-use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use fleetplay_wire::{End, FrameKind, Job, Limits, Object};
 
-use super::census::Census;
 use super::log::Log;
-use super::os::{self, Side};
 use super::running_job::{RunningJob, Spawned};
 use super::worker::Order;
-use crate::module::{Context, Failure, Outcome, Result, expand_path};
-
-/// Every task with `async` has it in its environment.
-pub const FOLDER_VARIABLE: &str = "ANSIBLE_ASYNC_DIR";
-
-/// Where the jobs' files are.
-pub fn folder() -> PathBuf {
-    expand_path(&std::env::var(FOLDER_VARIABLE).unwrap_or_else(|_| "~/.ansible_async".into())).into()
-}
-
-pub fn make_folder() -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder())
-}
+use crate::module::{Context, Failure, Outcome, Result, async_dir};
+use crate::process::census::Census;
+use crate::process::os::{self, Side};
 
 /// Returns only in the process that called it.
 pub fn start(job: Job, context: Context) -> (Context, Object) {
@@ -57,10 +43,10 @@ fn prepare(context: &Context) -> Result<Prepared> {
     let inline = context.receive_all()?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let id = format!("j{}.{}", now.as_micros() % 1_000_000_000_000, std::process::id());
-    let folder = folder();
+    let folder = async_dir::path();
     let file = folder.join(&id);
     let state = Outcome::unchanged().with("started", true).with("finished", false).with("ansible_job_id", id);
-    let stored = make_folder().and_then(|()| store(&file, &state.clone().into_fields()));
+    let stored = async_dir::make().and_then(|()| store(&file, &state.clone().into_fields()));
     stored.map_err(Failure::during(format!("could not create {}", folder.display())))?;
     Ok((inline, file, state))
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use super::census::Census;
-use super::tree::Tree;
+use crate::process::census::Census;
+use crate::process::tree::Tree;
 
 const GRACE: Duration = Duration::from_secs(2);
 /// How long KILL is repeated. What lives after that is stuck in the kernel, or belongs to another user.

@@ -15,8 +15,8 @@ use rustix::process::WaitOptions;
 use rustix::termios::{self, OptionalActions};
 
 use super::line::Line;
-use super::os::{self, Side};
 use super::supervisor::Supervisor;
+use crate::process::os::{self, Side};
 use fleetplay_wire::READY;
 
 /// Sent to the front by a supervisor that is about to exit.

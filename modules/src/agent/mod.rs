@@ -7,30 +7,23 @@
 //! ```
 
 mod activity;
-pub(crate) mod background;
-pub(crate) mod census;
+mod background;
 mod ending;
 mod front;
 mod line;
 mod log;
-pub(crate) mod os;
 mod queue;
 mod running_job;
 mod saved_results;
-mod sockets;
 mod spool;
 mod supervisor;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
-pub(crate) mod tree;
-mod waiting;
 mod worker;
 
 use std::process::ExitCode;
 
 use fleetplay_wire::{RESUME, SERVE};
-
-pub use self::background::FOLDER_VARIABLE;
 
 #[cfg(any(feature = "agent", test))]
 pub fn main() -> ExitCode {

@@ -9,14 +9,14 @@ use rustix::event::PollFd;
 use rustix::process::Pid;
 
 use super::activity::Activity;
-use super::census::Census;
 use super::ending::Ending;
 use super::line::{Heard, Line};
 use super::log::Log;
-use super::os::{self, Side};
-use super::tree::{Tree, command_line};
 use super::worker::{self, Order, Worker};
 use crate::module::Capture;
+use crate::process::census::Census;
+use crate::process::os::{self, Side};
+use crate::process::tree::{Tree, command_line};
 
 /// The gap between notices doubles until it is this many times the first.
 const WIDEST_GAP: u32 = 20;

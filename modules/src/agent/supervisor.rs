@@ -8,15 +8,16 @@ use fleetplay_wire::{Frame, FrameKind, Hello, Limit, Welcome};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::Pid;
 
-use super::census::Census;
 use super::front::Handover;
 use super::line::Heard;
 use super::log::Log;
 use super::queue::{Queue, never_started};
 use super::running_job::{RunningJob, Spawned};
+use super::saved_results;
 use super::spool::Spool;
 use super::worker::{self, Order};
-use super::{os, saved_results};
+use crate::process::census::Census;
+use crate::process::os;
 
 /// A new job's output waits this long, so that a quick one's travels in the same packet as its result.
 const HOLD: Duration = Duration::from_millis(30);

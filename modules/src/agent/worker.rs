@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY, Object};
 
-use super::{background, os};
+use super::background;
 use crate::builtin;
+use crate::module::async_dir;
 use crate::module::{Context, Failure};
+use crate::process::os;
 
 /// A job, and the content of those attachments that are at hand.
 pub struct Order {
@@ -72,9 +74,9 @@ impl Worker {
 }
 
 fn execute(job: &Job, context: &mut Context) -> Object {
-    if job.environment.iter().any(|(name, _)| name == background::FOLDER_VARIABLE) {
+    if job.environment.iter().any(|(name, _)| name == async_dir::VARIABLE) {
         // A job that is waited for needs no file, but playbooks count on the folder after any `async` task.
-        let _ = background::make_folder();
+        let _ = async_dir::make();
     }
     match builtin::find(&job.module) {
         Some(module) => module.execute(job, context),

@@ -38,10 +38,7 @@ impl Args {
     }
 
     pub fn raw(&self, name: &str) -> Option<&Json> {
-        let value = self.0.get(name);
-        // Any module's, since shared code reads a parameter wherever a module has it.
-        debug_assert!(value.is_some() || is_declared(name), "reads the argument {name:?}, which no module has");
-        value
+        self.0.get(name)
     }
 
     pub fn str(&self, name: &str) -> Option<&str> {
@@ -98,10 +95,6 @@ impl Args {
     }
 }
 
-fn is_declared(name: &str) -> bool {
-    crate::builtin::all().any(|module| module.spec.params().any(|param| param.name == name))
-}
-
 fn refuse_unknown(module: &ModuleSpec, given: &Object) -> Result<()> {
     let known = |name: &str| module.params().flat_map(Param::names).any(|known| known == name);
     let mut unknown: Vec<&str> = given.keys().map(String::as_str).filter(|name| !known(name)).collect();
@@ -141,14 +134,5 @@ fn accept(param: &Param, value: Json) -> Result<Json> {
             param.name,
             param.choices.join(", ")
         ))),
-    }
-}
-
-#[cfg(all(test, debug_assertions))]
-mod tests {
-    #[test]
-    #[should_panic = "which no module has"]
-    fn a_mistyped_name_stops_a_debug_build() {
-        super::Args(super::Object::new()).flag("forec");
     }
 }

@@ -1,6 +1,7 @@
 //! What a module is: a spec and one function.
 
 mod args;
+pub mod async_dir;
 mod context;
 mod convert;
 mod expand;

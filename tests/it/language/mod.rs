@@ -1,6 +1,7 @@
 //! What the recorded cases cannot show: errors, timing, terminals, and where we differ from Ansible on purpose.
 
 mod differences;
+mod effects;
 mod fact_cache;
 mod legacy;
 mod loops;

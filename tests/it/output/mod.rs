@@ -1,5 +1,6 @@
 //! What a run prints.
 
+mod arguments;
 mod like_ansible;
 mod live;
 mod retries;

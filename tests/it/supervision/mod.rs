@@ -2,6 +2,7 @@
 
 mod background;
 mod commands;
+mod controller;
 mod evidence;
 mod examples;
 mod limits;

@@ -18,11 +18,12 @@ use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
 use super::foreign::ForeignModules;
+use super::job_recorder::JobRecorder;
 use super::queueing::Queueing;
 use super::resolve::{self, Modules, Resolved, native};
 use super::without_agent;
 use crate::result::Cut;
-use crate::resume::Intents;
+
 use crate::target::{Connection, ConnectionKeywords};
 
 /// A module that failed has a result too, which says `failed`.
@@ -101,7 +102,7 @@ pub struct Call {
     pub(crate) services: Arc<Services>,
     pub(crate) activity: Arc<Activity>,
     /// Where jobs are put on record, for `resume`.
-    pub(crate) intents: Option<Arc<Intents>>,
+    pub(crate) intents: Option<Arc<dyn JobRecorder>>,
     pub(crate) queueing: Option<Arc<Queueing>>,
     /// What the earlier items of a loop will add to the inventory, by name.
     pub(crate) added_hosts: Option<Arc<AddedHosts>>,

@@ -7,6 +7,7 @@ mod controller;
 mod defaults;
 mod files;
 mod foreign;
+mod job_recorder;
 mod network;
 mod queueing;
 mod resolve;
@@ -19,6 +20,7 @@ pub use call::{Call, NoResult, Outcome, Route, Services};
 use controller::arguments::Arguments;
 pub(crate) use defaults::{module_defaults, qualified};
 pub use foreign::{Foreign, ForeignModules, Located, NoForeignModules};
+pub(crate) use job_recorder::JobRecorder;
 pub(crate) use queueing::Queueing;
 pub use resolve::{Modules, Resolved, native, native_names};
 

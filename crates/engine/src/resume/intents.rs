@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use async_trait::async_trait;
 use fleetplay_model::Task;
 use fleetplay_transport::{Cause, Progress, Request, Target, Transport, Unreachable, Watch};
 use fleetplay_value::map;
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Resume;
 use super::entry::{Intent, LogEntry, Spot};
+use crate::actions::JobRecorder;
 
 /// What to do about a job whose outcome cannot be learned.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,43 +57,6 @@ impl Intents {
         }
     }
 
-    /// As `Transport::run`.
-    pub async fn run(
-        &self,
-        transport: &dyn Transport,
-        target: &Target,
-        request: Request,
-        watch: Watch<'_>,
-        cancel: &CancellationToken,
-    ) -> Result<End, Unreachable> {
-        if request.job.check_mode || request.traits.only_reads {
-            return transport.run(target, request, watch, cancel).await;
-        }
-        self.has_sent.store(true, Ordering::Relaxed);
-        let first = !self.has_sent_in_attempt.swap(true, Ordering::Relaxed);
-        let earlier = self.earlier.lock().take();
-        if let Some(earlier) = earlier
-            && let Some(end) = Box::pin(self.take_up(earlier, transport, target, &request, watch, cancel)).await?
-        {
-            return Ok(end);
-        }
-        let module = request.job.module.clone();
-        let recording = |progress| {
-            if let (Progress::Sending(ticket), Some(spot)) = (&progress, &self.spot) {
-                let (at, fingerprint, module) = (spot.clone(), self.task.fingerprint().into(), module.clone());
-                self.resume.log.write(LogEntry::Sent(Intent {
-                    at,
-                    fingerprint,
-                    module,
-                    first,
-                    ticket: ticket.clone(),
-                }));
-            }
-            watch(progress);
-        };
-        transport.run(target, request, &recording, cancel).await
-    }
-
     /// `None` if the job is to be sent anew.
     async fn take_up(
         &self,
@@ -132,5 +97,44 @@ impl Intents {
                 Ok(Some(End::Result(result.to_json())))
             }
         }
+    }
+}
+
+#[async_trait]
+impl JobRecorder for Intents {
+    async fn run(
+        &self,
+        transport: &dyn Transport,
+        target: &Target,
+        request: Request,
+        watch: Watch<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<End, Unreachable> {
+        if request.job.check_mode || request.traits.only_reads {
+            return transport.run(target, request, watch, cancel).await;
+        }
+        self.has_sent.store(true, Ordering::Relaxed);
+        let first = !self.has_sent_in_attempt.swap(true, Ordering::Relaxed);
+        let earlier = self.earlier.lock().take();
+        if let Some(earlier) = earlier
+            && let Some(end) = Box::pin(self.take_up(earlier, transport, target, &request, watch, cancel)).await?
+        {
+            return Ok(end);
+        }
+        let module = request.job.module.clone();
+        let recording = |progress| {
+            if let (Progress::Sending(ticket), Some(spot)) = (&progress, &self.spot) {
+                let (at, fingerprint, module) = (spot.clone(), self.task.fingerprint().into(), module.clone());
+                self.resume.log.write(LogEntry::Sent(Intent {
+                    at,
+                    fingerprint,
+                    module,
+                    first,
+                    ticket: ticket.clone(),
+                }));
+            }
+            watch(progress);
+        };
+        transport.run(target, request, &recording, cancel).await
     }
 }

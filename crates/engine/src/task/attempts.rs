@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use fleetplay_context::secrets::MASK;
 use fleetplay_context::{Event, Retry, Status, TaskLimits};
 use fleetplay_template::Scope;
 use fleetplay_transport::{Cause, Unreachable};
@@ -115,11 +116,17 @@ fn show_arguments(call: &Call, args: &Map) {
         return;
     }
     call.context().detail(3, || {
-        let mut shown = args.clone();
+        let (mut shown, secrets) = (args.clone(), call.context().secrets.masker());
+        // Before JSON escapes it once more, after which a secret that was already quoted would not be recognised.
+        for (name, value) in args.iter() {
+            if value.any_part(&mut |part| part.as_str().is_some_and(|text| secrets.occur_in(text))) {
+                shown.insert(name.clone(), MASK);
+            }
+        }
         for param in call.resolved.spec().iter().flat_map(|module| module.params()) {
             // As in Ansible, a file's content is left out: it often holds keys.
             for name in param.names().filter(|name| (param.secret || *name == "content") && args.contains(name)) {
-                shown.insert(name, fleetplay_context::secrets::MASK);
+                shown.insert(name, MASK);
             }
         }
         format!("<{}> module_args: {}", call.route.host, fleetplay_pycompat::json::dumps(&shown.to_json().into()))

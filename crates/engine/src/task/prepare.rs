@@ -78,7 +78,7 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
         activity: item.activity.clone(),
         added_hosts: item.added_hosts.clone(),
         queueing: item.queueing.clone(),
-        intents: item.intents.clone(),
+        intents: item.intents.clone().map(|intents| intents as _),
         scope: scope.clone(),
         task: of.task.clone(),
         services: of.play.services.clone(),

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use fleetplay_context::{Counts, Outlook, RunInfo, Status, Who};
 use fleetplay_value::{Error, ErrorKind, Origin, Text};
-use fleetplay_wire;
 use fleetplay_wire as wire;
 use fleetplay_wire::Stream;
 use serde::{Deserialize, Serialize};

@@ -10,7 +10,6 @@ use jiff::tz::Offset;
 const MICROS_A_DAY: i128 = 86_400_000_000;
 
 #[derive(Clone, Copy, Debug)]
-#[expect(clippy::enum_variant_names, reason = "they are Python's names")]
 pub enum Time {
     Date(Date),
     DateTime(DateTime, Option<Offset>),

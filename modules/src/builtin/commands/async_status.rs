@@ -2,7 +2,7 @@ use std::io::ErrorKind;
 
 use fleetplay_wire::Object;
 
-use crate::agent::background;
+use crate::module::async_dir;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -22,7 +22,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {
     let id = args.text("jid");
-    let file = args.str("_async_dir").map_or_else(background::folder, Into::into).join(id);
+    let file = args.str("_async_dir").map_or_else(async_dir::path, Into::into).join(id);
     let path = file.to_string_lossy();
     let mut outcome = Outcome::unchanged().with("stdout", "").with("stderr", "").with("ansible_job_id", id);
     let ended = outcome.clone().with("results_file", &*path).with("started", true).with("finished", true);

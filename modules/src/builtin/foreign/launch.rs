@@ -62,7 +62,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     };
     let mut result = answer::read(&output);
     // Under `async`, and only there, Ansible hands on what the module printed to stderr.
-    if !output.stderr.is_empty() && std::env::var_os(crate::agent::FOLDER_VARIABLE).is_some() {
+    if !output.stderr.is_empty() && std::env::var_os(crate::module::async_dir::VARIABLE).is_some() {
         result.entry("stderr").or_insert(output.stderr.as_str().into());
     }
     if let Interpreter::Discover { report: true, .. } = order.interpreter

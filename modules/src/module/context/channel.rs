@@ -15,8 +15,8 @@ use fleetplay_wire::{Decoder, Frame, FrameKind};
 use rustix::event::{PollFd, PollFlags};
 
 use super::lock;
-use crate::agent::{census::Census, os, tree::Tree};
 use crate::module::{Failure, Result};
+use crate::process::{census::Census, os, tree::Tree};
 
 pub struct Channel {
     socket: UnixStream,

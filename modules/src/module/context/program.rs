@@ -14,8 +14,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
 use super::{Capture, Context, channel};
-use crate::agent::os;
 use crate::module::{Failure, Result};
+use crate::process::os;
 
 /// How long output is still read after the program has ended, if something that it started holds the pipes.
 const LINGER: Duration = Duration::from_secs(1);

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use fleetplay_context::{CutShort, Event};
-use fleetplay_modules::agent::FOLDER_VARIABLE;
 use fleetplay_modules::builtin;
+use fleetplay_modules::module::async_dir;
 use fleetplay_value::{Error, Map, Result, map};
 use fleetplay_wire::Limit;
 
@@ -18,8 +18,8 @@ pub async fn run(call: &mut Call, seconds: u64, is_polled: bool) -> Result<Answe
         return Err(Error::new(format!("This action ({}) does not support async.", action.name)).into());
     }
     let folder = folder(call)?;
-    call.environment.retain(|(name, _)| name != FOLDER_VARIABLE);
-    call.environment.push((FOLDER_VARIABLE.into(), folder.clone()));
+    call.environment.retain(|(name, _)| name != async_dir::VARIABLE);
+    call.environment.push((async_dir::VARIABLE.into(), folder.clone()));
     if !is_polled {
         return resolved.run(call).await;
     }

@@ -1,0 +1,5 @@
+//! The engine against hosts that exist only in memory: no root, no SSH and no agent.
+
+mod fake;
+mod scheduling;
+mod supervision;
