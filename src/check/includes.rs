@@ -81,7 +81,7 @@ fn for_each_item(task: &Task, template: &str) -> Vec<String> {
     let Some(looping) = task.looping.as_ref().filter(is_plain) else { return Vec::new() };
     let variable = looping.control.all("loop_var").next().and_then(Value::as_str).unwrap_or("item");
     let fill = |item: &Value| {
-        let item = item.as_str().filter(|_| !is_template(item))?;
+        let (Some(item), false) = (item.as_str(), is_template(item)) else { return None };
         with_expressions(template, |expression| (expression == variable).then(|| item.to_owned()), str::to_owned)
     };
     looping.source.as_list().and_then(|items| items.iter().map(fill).collect()).unwrap_or_default()

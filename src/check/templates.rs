@@ -84,10 +84,12 @@ impl Templates {
         };
         expressions.iter().flat_map(Value::as_items).for_each(|expression| self.add(expression, Form::Expression));
         self.of_map(&args);
-        task.args.iter().for_each(|whole| self.add(whole, Form::Template));
+        for whole in &task.args {
+            self.add(whole, Form::Template);
+        }
 
         let has_own_syntax = args.keys().filter_map(Value::as_str).any(|name| name.ends_with("_string"));
-        let file = args.get("src").filter(|_| short_name(&task.action) == "template" && !has_own_syntax);
+        let file = if short_name(&task.action) == "template" && !has_own_syntax { args.get("src") } else { None };
         let bases = task.keywords.role.iter().map(|role| &role.path).chain(task.keywords.folders.iter().rev());
         let folders = bases.flat_map(|base| [base.join("templates"), base.clone()]);
         self.files.extend(file.and_then(|file| files::find(&file.to_string(), folders).ok()));

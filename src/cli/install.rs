@@ -26,7 +26,9 @@ impl Link {
         let program = own_path().map_err(|error| Error::new(format!("cannot find fleetplay itself: {error}")))?;
         let links = DROP_INS.map(|(name, _)| self.folder.join(name));
         let is_in_the_way = |link: &&PathBuf| link.symlink_metadata().is_ok() && !is_same_file(link, &program);
-        if let Some(other) = links.iter().find(is_in_the_way).filter(|_| !self.force) {
+        if !self.force
+            && let Some(other) = links.iter().find(is_in_the_way)
+        {
             let error = Error::new(format!("{} is another program, so nothing was linked", other.display()));
             return Err(error.with_hint("choose another folder, or replace it with --force"));
         }

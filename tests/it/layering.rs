@@ -38,7 +38,7 @@ fn the_crates_use_what_the_architecture_says_and_only_those_above_them() {
         real.insert(folder.file_name().unwrap().to_str().unwrap().into(), used.into_iter().collect());
     }
     let mut drawn = Graph::new();
-    for row in captures(r"(?m)^(\w+) +->(.*)$", &read_to_string(in_repository("docs/architecture.md")).unwrap()) {
+    for row in captures(r"(?m)^(\w+) +->([ \w]*)$", &read_to_string(in_repository("docs/architecture.md")).unwrap()) {
         let used = BTreeSet::from_iter(words(&row[1]));
         assert!(used.iter().all(|name| drawn.contains_key(name)), "{} uses a crate below it", row[0]);
         drawn.insert(row[0].clone(), used);

@@ -72,7 +72,7 @@ impl TaskLimits {
         let stall = duration("fleetplay_stall", flags.stall, STALL.max(once.saturating_add(MARGIN)))?;
         let capture = variable(variables, "fleetplay_capture", parse_size)?.or(flags.capture).unwrap_or(CAPTURE);
         Ok(Self {
-            stall: stall.filter(|_| timeout.is_none()),
+            stall: if timeout.is_some() { None } else { stall },
             budget: duration("fleetplay_budget", flags.budget, BUDGET.max(in_all.saturating_add(MARGIN)))?,
             notice: duration("fleetplay_notice", flags.notice, NOTICE)?,
             reconnect: duration("fleetplay_reconnect", flags.reconnect, RECONNECT)?,

@@ -2,6 +2,9 @@
 
 /// Splits `namespace.name.rest` into the collection and the rest.
 pub fn split(name: &str) -> Option<(&str, &str)> {
-    let (end, _) = name.match_indices('.').nth(1).filter(|_| !name.contains('/'))?;
+    if name.contains('/') {
+        return None;
+    }
+    let (end, _) = name.match_indices('.').nth(1)?;
     Some((&name[..end], &name[end + 1..]))
 }

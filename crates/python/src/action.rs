@@ -131,7 +131,7 @@ impl PluginRunner {
                 let modes = Modes {
                     check_mode: flag("check_mode"),
                     diff: flag("diff"),
-                    background: call.background.filter(|_| flag("detached")),
+                    background: if flag("detached") { call.background } else { None },
                     environment: mapping("environment")
                         .iter()
                         .map(|(name, value)| (name.to_string(), value.to_string()))

@@ -54,7 +54,8 @@ impl Finder {
             if collections::split(short).is_some() {
                 return Ok(None);
             }
-            for collection in listed.iter().filter(|_| short == name).map(String::as_str).chain([LEGACY]) {
+            let listed = if short == name { listed } else { &[] };
+            for collection in listed.iter().map(String::as_str).chain([LEGACY]) {
                 let full_name = format!("{collection}.{short}");
                 if collection != LEGACY && is_native(&full_name) {
                     break;

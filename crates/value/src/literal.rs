@@ -147,7 +147,10 @@ impl Reader<'_> {
         if word.strip_suffix(['j', 'J']).is_some_and(|size| decimal(size).is_some()) && !negative {
             return Some(word.into());
         }
-        let size = decimal(word).filter(|_| word.contains(['.', 'e', 'E']))?;
+        if !word.contains(['.', 'e', 'E']) {
+            return None;
+        }
+        let size = decimal(word)?;
         Some(if negative { -size } else { size }.into())
     }
 }

@@ -219,7 +219,7 @@ impl Strings {
             let value = app.context.prompts.ask("String to encrypt: ", !self.show_input)?;
             values.push((Some(name).filter(|name| !name.is_empty()), value.into()));
         } else if typed.is_empty() || typed.len() < self.values.len() || self.stdin_name.is_some() {
-            let name = self.stdin_name.as_ref().or(self.name.first().filter(|_| typed.is_empty()));
+            let name = self.stdin_name.as_ref().or(if typed.is_empty() { self.name.first() } else { None });
             values.push((name.cloned(), files::read(Path::new(STANDARD_STREAM))?));
         }
         values

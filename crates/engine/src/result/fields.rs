@@ -22,7 +22,9 @@ pub fn skipped_by(condition: &Value) -> Map {
 /// Fills in what a module may leave out.
 pub fn complete(result: &mut Map) {
     for (field, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
-        if let Some(text) = result.get(field).and_then(Value::as_str).filter(|_| !result.contains(lines)) {
+        if let Some(text) = result.get(field).and_then(Value::as_str)
+            && !result.contains(lines)
+        {
             result.insert(lines, fleetplay_pycompat::splitlines(text).collect::<Value>());
         }
     }
@@ -48,7 +50,9 @@ pub fn registered(result: &Map, deprecations: Option<&Value>) -> Map {
 fn without_internals(result: &Map, is_top: bool) -> Map {
     let is_kept = |field: &str| !(field.starts_with("_ansible_") || is_top && field == "invocation");
     let mut kept: Map = result.iter().filter(|(field, _)| field.as_str().is_none_or(is_kept)).collect();
-    if let Some(Value::List(items)) = kept.get_mut("results").filter(|_| is_top) {
+    if let Some(Value::List(items)) = kept.get_mut("results")
+        && is_top
+    {
         let is_item = |item: &&Map| item.contains("ansible_loop_var");
         let clean = |item: &Value| {
             item.as_map().filter(is_item).map_or(item.clone(), |item| without_internals(item, false).into())

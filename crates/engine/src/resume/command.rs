@@ -32,8 +32,10 @@ impl Command {
                 });
             }
             let kept = Value::from(kept.into_iter().collect::<Map>()).to_json();
-            for argument in arguments.iter_mut().filter(|_| !hidden.is_empty()) {
-                if let Some(flag) = argument.strip_suffix(typed.as_str()) {
+            for argument in arguments.iter_mut() {
+                if !hidden.is_empty()
+                    && let Some(flag) = argument.strip_suffix(typed.as_str())
+                {
                     *argument = format!("{flag}{kept}");
                 }
             }

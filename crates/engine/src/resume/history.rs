@@ -102,7 +102,8 @@ impl History {
 
     /// Takes each host that failed back to just before its failure.
     fn stop(&mut self) {
-        let cut_in = self.latest_play.take().filter(|_| self.was_cut != Some(false));
+        let latest_play = self.latest_play.take();
+        let cut_in = if self.was_cut == Some(false) { None } else { latest_play };
         for trail in self.trails.values_mut() {
             if trail.unjudged.is_some() {
                 trail.fail(trail.last_play, false);

@@ -52,8 +52,10 @@ impl Intents {
 
     /// The attempt is over, and the playbook itself asks for another.
     pub fn settle(&self) {
-        if let Some(spot) = self.spot.clone().filter(|_| self.has_sent_in_attempt.swap(false, Ordering::Relaxed)) {
-            self.resume.log.write(LogEntry::Settled(spot));
+        if let Some(spot) = &self.spot
+            && self.has_sent_in_attempt.swap(false, Ordering::Relaxed)
+        {
+            self.resume.log.write(LogEntry::Settled(spot.clone()));
         }
     }
 

@@ -128,7 +128,7 @@ fn add_stats(batch: &Batch, stats: &Value, hosts: &[Arc<Host>]) {
     for owner in owners {
         let mut own = all.get(&owner).and_then(Value::as_map).cloned().unwrap_or_default();
         for (name, new) in stats.get("data").and_then(Value::as_map).into_iter().flatten() {
-            let old = own.get_by(name).filter(|_| flag("aggregate") != Some(false));
+            let old = if flag("aggregate") == Some(false) { None } else { own.get_by(name) };
             own.insert(name, old.map_or_else(|| new.clone(), |old| sum(old, new)));
         }
         all.insert(owner, own);

@@ -30,11 +30,12 @@ fn a_long_render_gets_notices_and_ends_at_the_timeout() {
     let endless = "{% for i in range(99999) %}{{ i | string | password_hash }}{% endfor %}";
     let ran = fleet.run(&format!("tasks: [{{command: '{endless}', timeout: 2}}]"));
     assert_eq!((ran.jobs.len(), ran.statuses("h1")), (0, vec![Failed]));
-    assert!(ran.message("h1").contains("timeout"), "{}", ran.message("h1"));
+    assert!(ran.message("h1").contains("Timed out after 2 second"), "{}", ran.message("h1"));
     assert!(ran.events.iter().any(|event| matches!(event, Event::Waiting { who, .. } if who.host.as_str() == "h1")));
 }
 
-/// A vars plugin that blocks its thread, for every host but h99, until the gate is opened.
+/// A vars plugin that blocks its thread, until the gate is opened, for every host but h99 and h0. The first host's
+/// variables name the task, so all wait for those.
 #[derive(Default)]
 struct Gate(Mutex<bool>, Condvar);
 
@@ -55,7 +56,7 @@ impl InventoryPlugins for Gate {
     }
 
     fn vars(&self, _: &Path, owner: Owner, name: &str, _: &Scope) -> Result<Map> {
-        if matches!(owner, Owner::Host) && name != "h99" {
+        if matches!(owner, Owner::Host) && !["h0", "h99"].contains(&name) {
             let waited = self.1.wait_timeout_while(self.0.lock().unwrap(), Duration::from_secs(60), |open| !*open);
             assert!(*waited.unwrap().0, "the gate stayed shut");
         }
@@ -67,14 +68,16 @@ impl InventoryPlugins for Gate {
 fn hosts_whose_vars_plugin_blocks_hold_up_no_other() {
     let gate = Arc::new(Gate::default());
     let opened_by_h99 = gate.clone();
-    let mut fleet = Fleet::new().answering(move |_, _| {
-        opened_by_h99.open();
+    let mut fleet = Fleet::new().answering(move |host, _| {
+        if host == "h99" {
+            opened_by_h99.open();
+        }
         Ok(changed())
     });
     // More of them than there are threads to begin with.
     let blocked = std::thread::available_parallelism().unwrap().get().min(30) + 2;
-    fleet.settings.inventory = vec![String::from_iter((1..=blocked).chain([99]).map(|number| format!("h{number},")))];
+    fleet.settings.inventory = vec![String::from_iter((0..=blocked).chain([99]).map(|number| format!("h{number},")))];
     fleet.plugins = gate;
     let ran = fleet.run("tasks: [{command: one}]");
-    assert_eq!((ran.exit_code, ran.jobs.len(), ran.jobs[0].0.as_str()), (0, blocked + 1, "h99"));
+    assert_eq!((ran.exit_code, ran.jobs.len()), (0, blocked + 2));
 }

@@ -86,7 +86,7 @@ fn steps(range: &str) -> Result<Vec<String>, &'static str> {
         _ => return Err("must be begin:end or begin:end:step"),
     };
     let stride = stride.parse().ok().filter(|stride| *stride > 0).ok_or("needs a step of 1 or more")?;
-    let letter = |bound: &str| LETTERS.find(bound).filter(|_| bound.len() == 1);
+    let letter = |bound: &str| if bound.len() == 1 { LETTERS.find(bound) } else { None };
     if let (Some(first), Some(last)) = (letter(first), letter(last)) {
         let letters = LETTERS.get(first..=last).filter(|letters| !letters.is_empty()).ok_or("ends before it begins")?;
         return Ok(letters.chars().step_by(stride).map(String::from).collect());

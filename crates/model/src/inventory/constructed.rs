@@ -119,7 +119,7 @@ impl Rules<'_> {
 
         let separator = option("separator").map_or_else(|| "_".into(), Value::to_string);
         let is_blank = |value: &Value| value.is_null() || value.as_str() == Some("");
-        let filled = |value: &Value| default.filter(|_| is_blank(value)).unwrap_or(value).to_string();
+        let filled = |value: &Value| if is_blank(value) { default.unwrap_or(value) } else { value }.to_string();
         let names: Vec<String> = match &key {
             Value::List(items) => items.iter().map(filled).collect(),
             Value::Map(pairs) => {

@@ -109,7 +109,11 @@ impl Graph {
 
     /// A listed host, or what stands for localhost.
     pub fn find_host(&self, name: &str) -> Option<HostId> {
-        self.hosts.get_index_of(name).map(HostId).or_else(|| self.localhost.filter(|_| LOCAL_NAMES.contains(&name)))
+        match self.hosts.get_index_of(name) {
+            Some(index) => Some(HostId(index)),
+            None if LOCAL_NAMES.contains(&name) => self.localhost,
+            None => None,
+        }
     }
 
     pub fn find_group(&self, name: &str) -> Option<GroupId> {

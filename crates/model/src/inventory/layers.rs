@@ -177,7 +177,7 @@ impl<'a> Stack<'a> {
 }
 
 fn identity(name: &Text, group_names: Value) -> Map {
-    let short = name.split_once('.').filter(|_| name.parse::<IpAddr>().is_err());
+    let short = if name.parse::<IpAddr>().is_ok() { None } else { name.split_once('.') };
     map! {
         "inventory_hostname" => name,
         "inventory_hostname_short" => short.map_or_else(|| name.clone(), |(short, _)| short.into()),

@@ -118,7 +118,7 @@ fn named_hosts(graph: &Graph, name: &str, mismatch: Mismatch) -> Result<Set<Host
         ),
         None => {
             let group = graph.find_group(name);
-            let host = graph.find_host(name).filter(|_| group.is_none() || name.contains('.'));
+            let host = if group.is_none() || name.contains('.') { graph.find_host(name) } else { None };
             (group.into_iter().collect(), host.into_iter().collect())
         }
     };

@@ -110,7 +110,8 @@ impl View<'_> {
         for child in &graph.group(id).children {
             self.draw(graph, *child, depth + 1, with_vars, drawing)?;
         }
-        for host in graph.names(graph.members(id).filter(|_| id != ALL)) {
+        let members = if id == ALL { Vec::new() } else { graph.members(id).collect() };
+        for host in graph.names(members) {
             *drawing += &line(depth + 1, &host);
             if with_vars {
                 *drawing += &var_lines(depth + 2, self.host(&host)?);
@@ -144,7 +145,7 @@ impl Walk<'_> {
             return self.body(id, children.collect(), hosts.collect());
         }
         let hosts = self.hosts_with_vars(id)?;
-        self.body(id, children.filter(|_| id != ALL).collect(), hosts.into())
+        self.body(id, if id == ALL { Default::default() } else { children.collect() }, hosts.into())
     }
 
     fn members(&self, id: GroupId) -> Vec<HostId> {

@@ -14,7 +14,10 @@ pub fn listing(world: &Arc<World>, paths: &[PathBuf], hosts: bool, tasks: bool, 
     for path in paths {
         let playbook = Playbook::load(path, world)?;
         text += &format!("\nplaybook: {}\n", playbook.path.display());
-        for (index, play) in playbook.plays.iter().enumerate().filter(|_| hosts || tasks || tags) {
+        if !(hosts || tasks || tags) {
+            continue;
+        }
+        for (index, play) in playbook.plays.iter().enumerate() {
             let play_tags = play.loader.tags(&play.keywords)?;
             let scope = play.loader.static_scope(&play.keywords);
             let patterns: Value = play.keywords.value("hosts", &scope)?.unwrap_or_default().as_items().iter().collect();

@@ -36,10 +36,10 @@ pub struct Play {
 
 impl Playbook {
     pub fn load(path: &Path, world: &Arc<World>) -> Result<Self> {
-        let in_collection = path
-            .to_str()
-            .filter(|_| !path.exists())
-            .and_then(|name| world.project.search_path.collection_playbook(name));
+        let in_collection = match path.to_str() {
+            Some(name) if !path.exists() => world.project.search_path.collection_playbook(name),
+            _ => None,
+        };
         let file = in_collection.map_or_else(|| path::normalise(path), |(_, file)| file);
         if !file.exists() {
             return Err(Error::new(format!("the playbook: {} could not be found", path.display())));

@@ -115,7 +115,8 @@ impl Stack {
         let mut found = self.layers().filter_map(|(layer, is_facts)| match is_facts {
             false => layer.get(name).cloned(),
             true if name == "ansible_facts" => self.host.as_ref().map(|host| host.learned.namespaced.clone().into()),
-            true => layer.get(name).filter(|_| is_injected(name, self.task.world.settings())).cloned(),
+            true if is_injected(name, self.task.world.settings()) => layer.get(name).cloned(),
+            true => None,
         });
         let top = found.next()?;
         if self.task.world.settings().hash_behaviour == Merge::Replace || top.as_map().is_none() {
@@ -135,7 +136,7 @@ impl Variables for Stack {
 
     fn get(&self, name: &str) -> Result<Option<Value>> {
         let implied = || {
-            let host = self.host.as_ref().filter(|_| self.in_play)?;
+            let (Some(host), true) = (&self.host, self.in_play) else { return None };
             connection::implied(&self.task.world.settings().connection, name, &host.name, &self.task.keywords, |name| {
                 self.written(name)
             })

@@ -21,7 +21,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     # A plugin has no such values, so each is a template that fails when it is read.
     "$undefined": lambda _: releases.authored("{{ undef() }}"),
     "$not_known_yet": lambda _: releases.authored("{{ undef() }}"),
-    "$failure": lambda why: releases.authored("{{ undef() | mandatory(%s) }}" % json.dumps(why.replace('"', "'"))),
+    "$failure": lambda why: releases.authored("{{ undef() | mandatory(" + json.dumps(why.replace('"', "'")) + ") }}"),
 }
 
 

@@ -144,11 +144,10 @@ impl Libraries {
         }
         let mut seen = BTreeSet::from([BUILTIN.to_owned()]);
         while let Some(collection) = pending.pop() {
-            let Some(folder) =
-                self.routing.at.search_path.collection(&collection).filter(|_| seen.insert(collection.clone()))
-            else {
+            if !seen.insert(collection.clone()) {
                 continue;
-            };
+            }
+            let Some(folder) = self.routing.at.search_path.collection(&collection) else { continue };
             let package = format!("ansible_collections.{collection}.plugins.module_utils");
             let (bundle, mentions) = self.tree(&[folder.join("plugins/module_utils")], &package)?;
             support.bundles.push(bundle);

@@ -87,7 +87,8 @@ impl Scope {
         if let Item::Data(Value::Bool(flag)) = result {
             return Ok(*flag);
         }
-        let spelled = result.as_str().filter(|_| self.environment().is_legacy()).and_then(legacy::spelled_truth);
+        let spelled =
+            if self.environment().is_legacy() { result.as_str().and_then(legacy::spelled_truth) } else { None };
         let truth = spelled.map_or_else(|| result.truth(), Ok)?;
         let (shown, kind) = (Value::from(truth), result.type_name());
         let place = result.outline().and_then(Value::origin).map(|at| format!(" at '{at}'")).unwrap_or_default();

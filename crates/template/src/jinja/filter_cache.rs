@@ -57,7 +57,11 @@ pub fn note_read(name: &str) {
 
 /// Says that what is being worked out may differ next time, although no variable has changed.
 pub fn note_chance() {
-    WATCH.with_borrow_mut(|watch| watch.iter_mut().for_each(|watch| watch.is_chancy = true));
+    WATCH.with_borrow_mut(|watch| {
+        if let Some(watch) = watch {
+            watch.is_chancy = true;
+        }
+    });
 }
 
 pub fn is_worthwhile(frame: &Frame, input: &Item, filter: &Filter) -> bool {

@@ -44,7 +44,10 @@ fn run(frame: &Frame, mut args: Args, wants_list: bool) -> Result<Item> {
     let found = match native {
         Some("vars") => variables(frame, terms.as_items(), fallback),
         _ => call(&name, terms.as_items(), &options, &frame.scope).map(|found| {
-            let item = |value: Value| fallback.clone().filter(|_| value.is_omit()).unwrap_or(Item::Data(value));
+            let item = |value: Value| match &fallback {
+                Some(fallback) if value.is_omit() => fallback.clone(),
+                _ => Item::Data(value),
+            };
             found.into_iter().map(item).collect()
         }),
     };

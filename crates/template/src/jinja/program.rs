@@ -114,7 +114,8 @@ impl Program {
             let is_joined = pieces.len() > 1 || self.script().is_some();
             let item = frame.concat(pieces, holes)?;
             let may_be_literal = is_joined && self.dialect == Dialect::Inline && scope.environment().is_legacy();
-            Ok(item.as_str().filter(|_| may_be_literal).and_then(legacy::as_literal).map_or(item, Item::Data))
+            let literal = if may_be_literal { item.as_str().and_then(legacy::as_literal) } else { None };
+            Ok(literal.map_or(item, Item::Data))
         });
         result.map(|item| self.with_trailing_newlines(item)).map_err(|error| error.at(&self.origin))
     }

@@ -104,8 +104,8 @@ impl Rules {
                 continue;
             }
             if content.is_empty() || open_at.is_some_and(|key_indent| indent > key_indent) {
-                if let Some((_, Some(value))) =
-                    current.filter(|_| open_at.is_some()).and_then(|at| sections[at].last_mut())
+                if open_at.is_some()
+                    && let Some((_, Some(value))) = current.and_then(|at| sections[at].last_mut())
                 {
                     value.extend(["\n", content]);
                 }

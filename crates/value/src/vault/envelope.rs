@@ -69,8 +69,9 @@ pub struct Envelope {
 impl Envelope {
     pub fn parse(data: &[u8]) -> Result<Self> {
         let damaged = |problem: &str| Error::new(format!("Vault format error: {problem}"));
-        let text = str::from_utf8(data).ok().filter(|_| is_encrypted(data));
-        let text = text.ok_or_else(|| Error::new("Input is not vault encrypted data"))?;
+        let (Ok(text), true) = (str::from_utf8(data), is_encrypted(data)) else {
+            return Err(Error::new("Input is not vault encrypted data"));
+        };
         let (header, body) = text.split_once(['\n', '\r']).ok_or_else(|| {
             damaged("nothing follows the header's line").with_hint("write an inline vault as a block: `!vault |`")
         })?;

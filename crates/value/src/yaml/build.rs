@@ -153,9 +153,9 @@ impl<'a> Builder<'a> {
     }
 
     fn scalar(&self, text: String, plain: bool, tag: Option<&str>, mark: Mark, trusted: bool) -> Result<Value> {
-        let string = |text: String| match self.origin(mark).filter(|_| trusted) {
-            Some(origin) => Text::authored(text, origin),
-            None => text.into(),
+        let string = |text: String| match self.origin(mark) {
+            Some(origin) if trusted => Text::authored(text, origin),
+            _ => text.into(),
         };
         let Some(tag) = tag.filter(|tag| !matches!(*tag, "!" | "!unsafe")) else {
             let typed = if plain { scalar::resolve(&text) } else { None };

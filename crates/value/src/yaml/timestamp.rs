@@ -35,7 +35,7 @@ fn offset(zone: &str) -> Option<Offset> {
     let hours = rest.number(1..=2)?;
     let minutes = rest.after(":").map_or(Some(0), |rest| rest.number(2..=2))?;
     let sign = if zone.starts_with('-') { -1 } else { 1 };
-    Offset::from_seconds(sign * (hours * 3600 + minutes * 60)).ok().filter(|_| rest.0.is_empty())
+    if rest.0.is_empty() { Offset::from_seconds(sign * (hours * 3600 + minutes * 60)).ok() } else { None }
 }
 
 struct Cursor<'a>(&'a str);

@@ -132,7 +132,9 @@ impl Faults {
     }
 
     fn check_value(&mut self, name: &str, option: &Map, value: &Value, path: &[String]) {
-        if let Some(secret) = value.as_str().filter(|_| option.get("no_log").is_some_and(Value::is_truthy)) {
+        if let Some(secret) = value.as_str()
+            && option.get("no_log").is_some_and(Value::is_truthy)
+        {
             self.1.secrets.remember(secret);
         }
         let kind = option.get("type").map_or("str".into(), Value::to_string);
@@ -149,7 +151,9 @@ impl Faults {
             return self.0.push(format!("argument '{name}' {}", refusal(value, &kind)));
         };
         let mut items = if kind == "list" { converted.as_items().to_vec() } else { vec![converted] };
-        if let Some(elements) = option.get("elements").filter(|_| kind == "list").map(Value::to_string) {
+        if let Some(elements) = option.get("elements").map(Value::to_string)
+            && kind == "list"
+        {
             let mut refused =
                 |item: &Value| self.0.push(format!("Elements value for option '{name}' {}", refusal(item, &elements)));
             items =

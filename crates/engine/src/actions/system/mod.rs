@@ -41,7 +41,9 @@ pub async fn with_python(call: &Call, module: &str, args: &Map) -> Outcome {
 
 async fn mount(call: &Call) -> Outcome {
     let hidden = call.args.get("opts_no_log").and_then(Value::to_bool) == Some(true);
-    if let Some(options) = call.args.get("opts").and_then(Value::as_str).filter(|_| hidden) {
+    if let Some(options) = call.args.get("opts").and_then(Value::as_str)
+        && hidden
+    {
         call.context().secrets.remember(options);
     }
     call.module("ansible.posix.mount", &call.args).await

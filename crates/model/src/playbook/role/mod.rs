@@ -194,7 +194,7 @@ impl Role {
             None => self.meta.clone(),
         };
         let entry_point = self.entry_points.0.get("tasks").and_then(Value::as_str).unwrap_or("main");
-        let specs = source.get("argument_specs").and_then(Value::as_map).filter(|_| self.validates_arguments);
+        let specs = if self.validates_arguments { source.get("argument_specs").and_then(Value::as_map) } else { None };
         let Some((key, spec)) =
             specs.and_then(|specs| specs.get_entry(entry_point)).filter(|(_, spec)| spec.is_truthy())
         else {

@@ -138,7 +138,10 @@ fn map(frame: &Frame, input: Item, args: &Args) -> Result<Item> {
         let [attribute, fallback] = args.bind(["attribute", "default"])?;
         let path = path_of(frame.value(required(attribute, "attribute")?)?);
         let fallback = fallback.filter(|fallback| !fallback.is_none());
-        let or_fallback = |found: Item| fallback.filter(|_| !found.is_defined()).cloned().unwrap_or(found);
+        let or_fallback = |found: Item| match fallback {
+            Some(fallback) if !found.is_defined() => fallback.clone(),
+            _ => found,
+        };
         items.map(|item| follow(frame, item, &path).map(or_fallback)).collect()
     };
     Ok(frame.list(mapped?))
@@ -157,8 +160,10 @@ fn choose(frame: &Frame, input: &Item, args: &Args, by_attribute: bool, wanted: 
         .map(|name| Test::named(&name, frame.scope.environment()));
     let args = Args { positional: positional.cloned().collect(), named: args.named.clone() };
     let items = sequence(frame, input)?;
-    let passes = test.as_ref().filter(|_| !items.is_empty()).map(|test| test.with(frame, &args)).transpose()?;
-    let passes = passes.unwrap_or_else(|| Box::new(Item::truth));
+    let passes = match &test {
+        Some(test) if !items.is_empty() => test.with(frame, &args)?,
+        _ => Box::new(Item::truth),
+    };
     let mut chosen = Vec::new();
     for item in items {
         let verdict = if by_attribute { passes(&follow(frame, item.clone(), &path)?) } else { passes(&item) };

@@ -58,7 +58,10 @@ fn parity(value: &Value) -> Result<f64> {
 
 fn truthy(value: &Value, args: &Arguments) -> Result<bool> {
     let [convert] = args.bind(["convert_bool"])?;
-    Ok(value.to_bool().filter(|_| convert.truth_or(false)).unwrap_or_else(|| value.is_truthy()))
+    Ok(match value.to_bool() {
+        Some(spelled) if convert.truth_or(false) => spelled,
+        _ => value.is_truthy(),
+    })
 }
 
 fn set(value: &Value) -> Result<HashSet<Value>> {

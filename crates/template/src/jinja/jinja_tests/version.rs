@@ -51,7 +51,7 @@ pub fn test(value: &Value, args: &Arguments) -> Result<bool> {
 
 fn number(digits: &str) -> Option<Value> {
     let is_number = digits.bytes().all(|digit| digit.is_ascii_digit());
-    digits.parse::<BigInt>().ok().filter(|_| is_number).map(Value::from)
+    if is_number { digits.parse::<BigInt>().ok().map(Value::from) } else { None }
 }
 
 fn list<const N: usize>(parts: [Value; N]) -> Value {
