@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::event::Who;
 use crate::limits::{GaveUp, TaskLimits};
 
-type SettleLimits = Box<dyn Fn() -> TaskLimits + Send>;
+type SettleLimits = Arc<dyn Fn() -> TaskLimits + Send + Sync>;
 
 pub struct Activity {
     /// `None` for the run's own work.
@@ -70,9 +70,9 @@ impl Activity {
     }
 
     /// Starts a stage that has the task's `timeout:` to itself. `settle` is asked only if the stage takes long.
-    pub fn begin_stage(&self, settle: impl Fn() -> TaskLimits + Send + 'static) {
+    pub fn begin_stage(&self, settle: impl Fn() -> TaskLimits + Send + Sync + 'static) {
         let mut state = self.state.lock();
-        state.limits = Some(Box::new(settle));
+        state.limits = Some(Arc::new(settle));
         state.stage_started = Instant::now();
         self.advance_locked(&mut state);
     }
@@ -80,11 +80,15 @@ impl Activity {
     /// `None` outside a task, and for a lookup in the very variable that states a limit.
     pub fn limits(&self) -> Option<TaskLimits> {
         let (settle, attempt_started) = {
-            let mut state = self.state.lock();
-            (state.limits.take()?, state.stage_started)
+            let state = self.state.lock();
+            (state.limits.clone()?, state.stage_started)
         };
+        // The task renders its limits again in earnest, so this look at them may have no effect.
+        let aside = Self::new(&self.cancel, None);
+        aside.forbid_effects();
+        let outer = CURRENT.replace(Some(aside));
         let limits = TaskLimits { attempt_started, ..settle() };
-        self.state.lock().limits.get_or_insert(settle);
+        CURRENT.set(outer);
         Some(limits)
     }
 
@@ -210,6 +214,16 @@ pub fn without_effects<T>(work: impl FnOnce() -> T) -> Option<T> {
     let before = swap(Effects::Forbidden);
     let result = work();
     (swap(before.unwrap_or(Effects::Allowed)) != Some(Effects::Refused)).then_some(result)
+}
+
+/// For a piece of the run's own work that belongs to a task, and so has a budget.
+pub fn within<T>(limits: TaskLimits, work: impl FnOnce() -> T) -> T {
+    let Some(activity) = current() else { return work() };
+    activity.begin_stage(move || limits.clone());
+    let result = work();
+    activity.state.lock().limits = None;
+    activity.advance();
+    result
 }
 
 /// Names `work` in notices. `what` follows "waiting for".

@@ -32,6 +32,7 @@ pub fn encode(value: &Value, trust: Trust) -> Json {
         Value::Vaulted(ciphertext) => json!({ "$vault": ciphertext.as_str() }),
         Value::Undefined(error) if error.kind() == ErrorKind::Undefined => json!({ "$undefined": error.message() }),
         Value::Undefined(error) => json!({ "$failure": error.message() }),
+        Value::Omit => json!({ "$omit": "" }),
         Value::NotKnownYet(task) => json!({ "$not_known_yet": task.as_str() }),
         Value::List(items) => items.iter().map(inner).collect(),
         Value::Map(map) if map.keys().all(is_plain) => {
@@ -73,6 +74,7 @@ fn untag(tag: &str, json: &Json, author: Option<&Origin>) -> Option<Value> {
         "$vault" => Value::Vaulted(text.into()),
         "$undefined" => Error::of(ErrorKind::Undefined, text).into(),
         "$failure" => Error::new(text).into(),
+        "$omit" => Value::Omit,
         "$not_known_yet" => Value::NotKnownYet(text.into()),
         _ => return None,
     })

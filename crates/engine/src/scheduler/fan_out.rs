@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleetplay_context::{Event, TaskInfo};
+use fleetplay_context::{Event, TaskInfo, TaskLimits, activity};
 use fleetplay_model::{Task, TaskKind};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, Result};
@@ -32,7 +32,12 @@ pub fn task_info(
     scope: &Scope,
     host_count: usize,
 ) -> Arc<TaskInfo> {
-    let name = task.name.as_ref().map(|name| scope.render_lenient(&name.into()).to_string());
+    let name = task.name.as_ref().map(|name| match name.is_template() {
+        true => activity::within(TaskLimits::of_flags(&batch.context().settings.limits), || {
+            scope.render_lenient(&name.into()).to_string()
+        }),
+        false => name.to_string(),
+    });
     Arc::new(TaskInfo {
         id: batch.run.next_task_start(),
         name: task.title(name.as_deref()),

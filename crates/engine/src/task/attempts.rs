@@ -111,6 +111,9 @@ async fn attempt(item: &ItemRun<'_>, Prepared { call, background, .. }: &mut Pre
     (result, is_cacheable)
 }
 
+/// Arguments that often hold keys and tokens, though no module can say so.
+const OFTEN_SECRET: &[&str] = &["content", "headers", "stdin"];
+
 fn show_arguments(call: &Call, args: &Map) {
     if call.no_log {
         return;
@@ -124,8 +127,9 @@ fn show_arguments(call: &Call, args: &Map) {
             }
         }
         for param in call.resolved.spec().iter().flat_map(|module| module.params()) {
-            // As in Ansible, a file's content is left out: it often holds keys.
-            for name in param.names().filter(|name| (param.secret || *name == "content") && args.contains(name)) {
+            for name in
+                param.names().filter(|name| (param.secret || OFTEN_SECRET.contains(name)) && args.contains(name))
+            {
                 shown.insert(name, MASK);
             }
         }

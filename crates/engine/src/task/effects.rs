@@ -21,6 +21,10 @@ fn facts(result: &TaskResult) -> Option<&Arc<Map>> {
 /// For a result that has been judged. `is_cacheable`: the variables that it sets are facts too.
 pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope: &Scope) -> Result<()> {
     if matches!(result.status, Status::Failed | Status::Skipped) {
+        // The inventory is as it was.
+        if result.effects.iter().any(|effect| matches!(effect, Effect::AddHost(_) | Effect::Group { .. })) {
+            result.set("changed", false);
+        }
         result.effects.clear();
         return Ok(());
     }

@@ -183,7 +183,7 @@ impl<'a> Items<'a> {
             .control
             .all("label")
             .next()
-            .and_then(|label| activity::without_effects(|| scope.render_lenient(label)));
+            .and_then(|label| activity::without_effects(|| scope.render(label))?.ok()?);
         let unlabelled =
             || if looping.control.has("label") { Some(index.into()) } else { all.as_items().get(index).cloned() };
         ItemRun {

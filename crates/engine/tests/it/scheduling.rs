@@ -1,6 +1,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use fleetplay_context::Event;
 use fleetplay_context::Status::{Changed, Failed, Unreachable as Lost};
 use fleetplay_transport::{Cause, Unreachable};
 use fleetplay_value::map;
@@ -84,13 +85,38 @@ fn start_at_task_skips_only_in_the_first_batch() {
 
 #[test]
 fn a_delegate_that_comes_to_nothing_runs_nowhere() {
-    for nothing in ["null", "''"] {
+    for nothing in ["null", "''", "false"] {
         for looped in ["", ", loop: [1, 2]"] {
             let task = format!("{{command: migrate, delegate_to: '{{{{ primary }}}}'{looped}}}");
             let ran = Fleet::new().run(&format!("vars: {{primary: {nothing}}}, tasks: [{task}]"));
             assert_eq!((ran.jobs.len(), ran.statuses("h1"), ran.exit_code), (0, vec![Failed], 2), "{task}, {nothing}");
         }
     }
+}
+
+#[test]
+fn a_task_can_step_out_of_its_blocks_delegation() {
+    let mut fleet = Fleet::new();
+    fleet.settings.limit = Some("h1".into());
+    let ran = fleet.run(
+        "tasks: [{delegate_to: h2, block: [{command: one, delegate_to: null}, {command: two, delegate_to: ''},
+                                           {command: three, delegate_to: '{{ omit }}'}, {command: four}]}]",
+    );
+    assert_eq!((ran.commands("h1"), ran.commands("h2")), (vec!["one", "two", "three"], vec!["four"]));
+}
+
+#[test]
+fn an_item_that_reads_its_own_register_waits_for_it() {
+    let task = "{copy: {content: x, dest: '/{{ r | type_debug }}'}, register: r, loop: [1, 2]}";
+    let ran = Fleet::new().run(&format!("tasks: [{task}]"));
+    assert_eq!(ran.jobs.last().unwrap().1.args["dest"], "/dict");
+}
+
+#[test]
+fn a_label_that_cannot_be_rendered_ahead_gets_no_warning() {
+    let ran = Fleet::new().run("tasks: [{command: one, loop: [1], register: r, loop_control: {label: '{{ r.rc }}'}}]");
+    assert_eq!(ran.exit_code, 0);
+    assert!(!ran.events.iter().any(|event| matches!(event, Event::Warning(_))));
 }
 
 #[test]
@@ -101,4 +127,5 @@ fn a_host_is_added_only_by_a_task_that_succeeds() {
                  {command: 'greet {{ groups.fresh | join(\" \") }}'}]",
     );
     assert_eq!(ran.commands("h1"), ["greet taken"]);
+    assert_eq!(ran.results("h1")[0].result.get("changed"), Some(&false.into()));
 }

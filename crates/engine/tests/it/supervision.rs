@@ -12,6 +12,8 @@ use fleetplay_value::{Map, Result};
 
 use crate::fake::{Fleet, changed};
 
+const ENDLESS: &str = "{% for i in range(99999) %}{{ i | string | password_hash }}{% endfor %}";
+
 #[test]
 fn a_panic_fails_its_host_alone_with_a_report() {
     let fleet = Fleet::new().answering(|host, _| if host == "h2" { panic!("out of cheese") } else { Ok(changed()) });
@@ -27,11 +29,18 @@ fn a_long_render_gets_notices_and_ends_at_the_timeout() {
     let mut fleet = Fleet::new();
     fleet.settings.limit = Some("h1".into());
     fleet.settings.limits.notice = Some(Duration::from_millis(200));
-    let endless = "{% for i in range(99999) %}{{ i | string | password_hash }}{% endfor %}";
-    let ran = fleet.run(&format!("tasks: [{{command: '{endless}', timeout: 2}}]"));
+    let ran = fleet.run(&format!("tasks: [{{command: '{ENDLESS}', timeout: 2}}]"));
     assert_eq!((ran.jobs.len(), ran.statuses("h1")), (0, vec![Failed]));
     assert!(ran.message("h1").contains("Timed out after 2 second"), "{}", ran.message("h1"));
     assert!(ran.events.iter().any(|event| matches!(event, Event::Waiting { who, .. } if who.host.as_str() == "h1")));
+}
+
+#[test]
+fn a_name_that_never_ends_costs_no_more_than_the_budget() {
+    let mut fleet = Fleet::new();
+    fleet.settings.limits.budget = Some(Duration::from_secs(2));
+    let ran = fleet.run(&format!("tasks: [{{name: '{ENDLESS}', command: one}}]"));
+    assert_eq!((ran.commands("h1"), ran.exit_code), (vec!["one"], 0));
 }
 
 /// A vars plugin that blocks its thread, until the gate is opened, for every host but h99 and h0. The first host's

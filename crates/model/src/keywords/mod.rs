@@ -42,7 +42,9 @@ impl Keywords {
 
     pub fn take(&mut self, entry: &Map, names: &[&'static str]) -> Result<()> {
         for name in names {
-            if let Some((key, value)) = entry.get_entry(name).filter(|(_, value)| !value.is_null()) {
+            if let Some((key, value)) =
+                entry.get_entry(name).filter(|(_, value)| !value.is_null() || *name == "delegate_to")
+            {
                 check_shape(name, value).map_err(|error| error.at(key.origin()))?;
                 self.set(name, value.clone());
             }
@@ -154,13 +156,16 @@ impl Keywords {
 
     /// `delegate_to`. One that renders to nothing is refused: the task would run on a host that it was not meant for.
     pub fn delegate(&self, scope: &Scope) -> Result<Option<Text>> {
-        let Some((written, rendered)) = self.innermost("delegate_to", scope)? else { return Ok(None) };
+        // Unlike other keywords, it does not fall back to its block's: nothing, and `omit`, mean the task's own host.
+        let Some(written) = self.all("delegate_to").next_back().filter(|written| written.is_truthy()) else {
+            return Ok(None);
+        };
+        let rendered = scope.render(written).map_err(|error| error.during(format_args!("keyword `delegate_to`")))?;
+        let Some(rendered) = rendered else { return Ok(None) };
         match rendered {
-            Value::Null | Value::Str(_) if !rendered.is_truthy() => {
-                Err(Error::new("Empty hostname produced from delegate_to")
-                    .at(written.origin())
-                    .with_hint("to run on the task's own host instead, end it with `| default(omit, true)`"))
-            }
+            _ if !rendered.is_truthy() => Err(Error::new("Empty hostname produced from delegate_to")
+                .at(written.origin())
+                .with_hint("to run on the task's own host instead, end it with `| default(omit, true)`")),
             Value::Str(name) => Ok(Some(name)),
             Value::List(_) | Value::Map(_) => Err(wrong("delegate_to", "a string", written, &rendered)),
             scalar => Ok(Some(scalar.to_string().into())),

@@ -18,6 +18,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "$time": lambda text: (datetime.datetime if "T" in text else datetime.date).fromisoformat(text),
     "$microseconds": lambda digits: datetime.timedelta(microseconds=int(digits)),
     "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in _read(pairs)},
+    "$omit": lambda _: releases.OMIT,
     # A plugin has no such values, so each is a template that fails when it is read.
     "$undefined": lambda _: releases.authored("{{ undef() }}"),
     "$not_known_yet": lambda _: releases.authored("{{ undef() }}"),
@@ -46,6 +47,8 @@ def encode(value: Any) -> Any:
     """An object of any other type becomes its text."""
     if value is None or isinstance(value, bool):
         return value
+    if releases.is_omit(value):
+        return {"$omit": ""}
     if isinstance(value, str):
         return {"$authored": value} if releases.is_authored(value) else value
     if isinstance(value, int):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from ansible import constants, template
@@ -9,12 +10,15 @@ from ansible.parsing import vault
 
 MARKS_TRUST = hasattr(template, "trust_as_template")
 
-if not MARKS_TRUST:
+if MARKS_TRUST:
+    from ansible._internal._templating._utils import Omit as OMIT
+else:
     from ansible.parsing.yaml.objects import AnsibleVaultEncryptedUnicode
     from ansible.utils.unsafe_proxy import wrap_var
 
     # As in 2.19 and in the controller, a variable keeps its type when it is evaluated.
     constants.DEFAULT_JINJA2_NATIVE = True
+    OMIT = f"__omit_place_holder__{os.urandom(20).hex()}"
 
 
 def authored(text: str) -> Any:
@@ -27,6 +31,10 @@ def inert(text: str) -> Any:
 
 def is_authored(text: str) -> bool:
     return bool(template.is_trusted_as_template(text)) if MARKS_TRUST else not hasattr(text, "__UNSAFE__")
+
+
+def is_omit(value: Any) -> bool:
+    return value is OMIT or isinstance(value, str) and value == OMIT
 
 
 def vaulted(ciphertext: str) -> Any:

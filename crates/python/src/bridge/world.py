@@ -132,6 +132,6 @@ def variables() -> dict[str, Any]:
     found: dict[str, Any] = ask("variables")
     found["hostvars"] = Hosts().hostvars
     if not releases.MARKS_TRUST:
-        found["omit"] = f"__omit_place_holder__{os.urandom(20).hex()}"
+        found["omit"] = releases.OMIT
     found["vars"] = dict(found)
     return found

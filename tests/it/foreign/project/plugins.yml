@@ -3,6 +3,7 @@
   gather_facts: false
   vars:
     one: 1
+    without_a: "{{ {'a': omit, 'b': 1} | same }}"
     two: "{{ one + 1 }}"
     odd: {1: 2001-02-03, $: 123456789012345678901234567890, none: null, real: 1.5}
   tasks:
@@ -21,6 +22,7 @@
         that:
           - 3 | times == 6 and 'ab' | times(by=3) == 'ababab' and [1, 2] | map('times', 5) | list == [5, 10]
           - odd | same == odd
+          - without_a == dict(b=1)
           - "'two' | variable == 2"
           - "'/a/b' | basename == 'not the native one' and '/a/b' | ansible.builtin.basename == 'b'"
           - "'a' | acme.tools.shout == 'A'"

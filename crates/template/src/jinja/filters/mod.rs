@@ -93,6 +93,7 @@ impl Filter {
         let input = match input {
             Item::Sealed(ciphertext, _) if self.short_name() == "unvault" => Item::Data(Value::Vaulted(ciphertext)),
             Item::Undefined(_) | Item::Sealed(..) if !matches!(self.body, FilterBody::Tolerant(_)) => return Ok(input),
+            Item::Undefined(ref error) if error.kind() == ErrorKind::NotKnownYet => return Ok(input),
             _ if input.sound().is_err() && self.short_name() != "type_debug" => return Ok(input),
             _ => input,
         };
