@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::line::Line;
-use super::process::one_line;
-use super::shell::{Heard, Shell, quote, quote_all, saying, take_word};
-use super::target::{Become, BecomeMethod, Target};
+use crate::line::Line;
 use crate::link::{Cause, Unreachable};
+use crate::process::one_line;
+use crate::shell::{Heard, Shell, quote, quote_all, saying, take_word};
+use crate::target::{Become, BecomeMethod, Target};
 
 const SUDO_PROMPT: &str = "[fleetplay needs the password]:";
 

@@ -9,12 +9,12 @@ use fleetplay_wire::Agent;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::become_user::{self, Needs};
-use super::line::Line;
-use super::shell::{Heard, Shell, quote_all, saying, without_comments};
-use super::target::{Place, Target};
-use super::{bundle, local};
+use crate::become_user::{self, Needs};
+use crate::line::Line;
 use crate::link::{Cause, Dial, Duplex, Unreachable};
+use crate::shell::{Heard, Shell, quote_all, saying, without_comments};
+use crate::target::{Place, Target};
+use crate::{bundle, local};
 
 /// More would share a thin uplink so finely that each seemed stuck.
 static UPLOADS: Semaphore = Semaphore::const_new(32);

@@ -7,6 +7,7 @@ mod account;
 mod become_user;
 mod bootstrap;
 mod bundle;
+mod doing;
 mod line;
 mod link;
 mod local;

@@ -7,7 +7,7 @@ use fleetplay_wire::Agent;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use tokio::process::Command;
 
-use super::process::{Abandoned, Process, detach};
+use crate::process::{Abandoned, Process, detach};
 
 pub fn start(script: &str, folder: Option<&Path>, terminal: bool) -> io::Result<Process> {
     let mut command = command("/bin/sh", folder);
@@ -28,7 +28,7 @@ pub fn start_agent(agents: &'static [Agent], arguments: &[String], folder: Optio
     static PROGRAM: OnceLock<Option<File>> = OnceLock::new();
     let program = PROGRAM.get_or_init(|| {
         let mut file = File::from(memfd_create("fleetplay-agent", MFdFlags::MFD_CLOEXEC).ok()?);
-        file.write_all(super::bundle::for_this_machine(agents)?.program).ok()?;
+        file.write_all(crate::bundle::for_this_machine(agents)?.program).ok()?;
         Some(file)
     });
     let mut command = command(&format!("/proc/self/fd/{}", program.as_ref()?.as_raw_fd()), folder);

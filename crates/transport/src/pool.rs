@@ -15,15 +15,15 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::bootstrap::Starter;
-use super::line::Line;
-use super::slot::Slot;
-use super::ssh::Network;
-use super::target::{Login, Place, Target};
-use super::worker::Worker;
+use crate::bootstrap::Starter;
+use crate::line::Line;
 use crate::link::{Progress, Request, Ticket, Unreachable, Watch};
 use crate::rejoined::Rejoined;
+use crate::slot::Slot;
+use crate::ssh::Network;
+use crate::target::{Login, Place, Target};
 use crate::transport::Transport;
+use crate::worker::Worker;
 
 /// Pipes to the system's ssh or a proxy, and a file in transit.
 const WIDE_SEAT: u32 = 10;

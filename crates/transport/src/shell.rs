@@ -7,8 +7,8 @@ use fleetplay_wire::READY;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use super::process::{Chunk, Process, Reader, keep_tail, one_line};
 use crate::link::Duplex;
+use crate::process::{Chunk, Process, Reader, keep_tail, one_line};
 
 const MARK: &[u8] = b"<fleetplay:";
 

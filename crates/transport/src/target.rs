@@ -78,6 +78,11 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// How long a host that has answered once may take over each later step. It may be busy with many logins.
+pub fn step_limit(timeout: Duration) -> Duration {
+    timeout * 3
+}
+
 impl BecomeMethod {
     pub fn name(self) -> &'static str {
         match self {

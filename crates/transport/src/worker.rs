@@ -7,9 +7,9 @@ use fleetplay_value::Error;
 use fleetplay_wire::End;
 use tokio_util::sync::CancellationToken;
 
-use super::bootstrap::Starter;
-use super::plain;
+use crate::bootstrap::Starter;
 use crate::link::{Cause, Link, Request, Unreachable, Watch};
+use crate::plain;
 
 pub enum Worker {
     Agent(Link),

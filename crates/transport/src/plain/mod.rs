@@ -14,9 +14,9 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::bootstrap::Starter;
-use super::shell::Shell;
+use crate::bootstrap::Starter;
 use crate::link::{Cause, Payload, Progress, Request, Unreachable, Watch};
+use crate::shell::Shell;
 use script::Script;
 use transcript::Transcript;
 

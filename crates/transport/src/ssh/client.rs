@@ -22,8 +22,9 @@ use super::route::Route;
 use super::stream::Stream;
 use super::trust::{Trust, Verdict};
 use super::{Opening, Setback, algorithms, log_in, pattern};
-use crate::line::{Doing, step_limit};
+use crate::doing::Doing;
 use crate::process::{BACKLOG, Chunk, Process};
+use crate::target::step_limit;
 
 pub struct Client {
     handle: Handle<Events>,

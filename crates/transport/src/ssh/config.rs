@@ -13,10 +13,9 @@ use tokio::time::timeout;
 use super::options::{Arguments, Options, parse_line};
 use super::pattern;
 use crate::account;
-use crate::line::step_limit;
 use crate::link::Unreachable;
 use crate::process::{Abandoned, Process};
-use crate::target::Login;
+use crate::target::{Login, step_limit};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 

@@ -4,7 +4,6 @@ mod algorithms;
 mod askpass;
 mod client;
 mod config;
-
 mod identities;
 mod key_agent;
 mod known_hosts;
@@ -16,6 +15,7 @@ mod parsed_files;
 mod pattern;
 mod questions;
 mod route;
+mod server;
 mod stream;
 mod system;
 mod trust;
@@ -25,10 +25,11 @@ use std::time::Duration;
 
 use russh::keys::ssh_key::public::KeyData;
 
-use super::process::Process;
 use crate::link::Unreachable;
+use crate::process::Process;
 pub use askpass::act_as_askpass;
 pub use network::Network;
+pub use server::Server;
 
 /// Ansible's words, which playbooks look for.
 const FAILED_TO_CONNECT: &str = "Failed to connect to the host via ssh: ";

@@ -16,20 +16,21 @@ use super::client::Client;
 use super::identities::{self, Identities};
 use super::pace::{self, Pace};
 use super::route::{Route, Via};
+use super::server::Server;
 use super::stream::{self, Stream};
 use super::system::SystemSsh;
 use super::{Connection, Opening, Setback, failed_to_connect, sounds_dropped, trust};
-use crate::line::{Doing, Line};
+use crate::doing::Doing;
 use crate::link::Unreachable;
 use crate::process::one_line;
-use crate::target::{Login, Place};
+use crate::target::Login;
 
 const MAX_HOPS: usize = 16;
 
 /// What the connections of a run have in common.
 pub struct Network {
     context: RunContext,
-    jump_hosts: Mutex<HashMap<Login, Arc<Line>>>,
+    jump_hosts: Mutex<HashMap<Login, Arc<Server>>>,
     paces: Mutex<HashMap<(Via, String, u16), Arc<Pace>>>,
 }
 
@@ -63,7 +64,7 @@ impl Network {
 
     pub async fn close(&self) {
         let jump_hosts = std::mem::take(&mut *self.jump_hosts.lock());
-        join_all(jump_hosts.values().map(|line| line.close())).await;
+        join_all(jump_hosts.values().map(|server| server.close())).await;
     }
 
     async fn follow(self: &Arc<Self>, route: &Arc<Route>, doing: &Doing) -> Result<Connection, Unreachable> {
@@ -162,8 +163,10 @@ impl Network {
             Via::Command(command) => Stream::through_command(&route.expand(command)).map_err(Setback::Unreached),
             Via::Jump(hop) => {
                 doing.set(format!("the jump host {}, on the way to {route}", hop.host));
-                let line = self.jump_host(hop).await.map_err(Setback::Final)?;
-                let tunnel = line.open(hop, Opening::Tunnel { host: &route.hostname, port: route.port }).await;
+                let server = self.jump_host(hop).await.map_err(Setback::Final)?;
+                let opening = Opening::Tunnel { host: &route.hostname, port: route.port };
+                // The notice goes on naming both the jump host and where it leads.
+                let tunnel = server.open(opening, &Doing::default()).await;
                 tunnel.map(Stream::through).map_err(|why| match why.hint {
                     Some(_) => Setback::Final(Unreachable {
                         message: format!("On the way to {route}: {}", why.message),
@@ -197,7 +200,7 @@ impl Network {
     }
 
     /// Walks the chain before anything connects, since a jump host behind itself would wait for itself.
-    async fn jump_host(self: &Arc<Self>, hop: &Login) -> Result<Arc<Line>, Unreachable> {
+    async fn jump_host(self: &Arc<Self>, hop: &Login) -> Result<Arc<Server>, Unreachable> {
         let mut chain = vec![hop.clone()];
         while let Some(last) = chain.last().filter(|last| !self.jump_hosts.lock().contains_key(last)) {
             let Via::Jump(next) = Route::of(last, &self.context).await?.via else { break };
@@ -207,7 +210,7 @@ impl Network {
             }
             chain.push(next);
         }
-        let new = || Arc::new(Line::new(Place::Ssh(hop.clone()), hop.timeout, self.clone()));
+        let new = || Arc::new(Server::new(hop.clone(), hop.timeout, self.clone()));
         Ok(self.jump_hosts.lock().entry(hop.clone()).or_insert_with(new).clone())
     }
 

@@ -11,9 +11,9 @@ use tokio::time::timeout;
 use super::askpass::Askpass;
 use super::route::Route;
 use super::{Opening, Setback, questions};
-use crate::line::step_limit;
 use crate::link::Unreachable;
 use crate::process::{Abandoned, Process};
+use crate::target::step_limit;
 
 /// How long a master outlives its last session, and so a controller that was killed.
 const LINGER_SECONDS: u32 = 15;
