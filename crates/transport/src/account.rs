@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use nix::unistd::{User, geteuid};
 
+/// A process has one user, and asking for it may go over the network.
 static USER: LazyLock<Option<User>> = LazyLock::new(|| User::from_uid(geteuid()).ok().flatten());
 
 pub fn name() -> Option<&'static str> {

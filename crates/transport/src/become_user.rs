@@ -142,7 +142,7 @@ async fn await_becoming(shell: &mut Shell) -> Result<(), Refusal> {
 }
 
 async fn converse(shell: &mut Shell, to: &Become, terminal: bool) -> Result<(), Refusal> {
-    let deadline = Instant::now() + shell.patience;
+    let deadline = Instant::now() + shell.silence_limit;
     let (mut logged_in, mut answered) = (false, false);
     loop {
         let dialogue = if terminal { &mut shell.out } else { &mut shell.err };

@@ -16,7 +16,7 @@ use crate::shell::{Heard, Shell, quote_all, saying, without_comments};
 use crate::target::{Place, Target};
 use crate::{bundle, local};
 
-/// More would share a thin uplink so finely that each seemed stuck.
+/// More would share a thin uplink so finely that each seemed stuck. All runs of a process share the uplink.
 static UPLOADS: Semaphore = Semaphore::const_new(32);
 
 pub struct Starter {

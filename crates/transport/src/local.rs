@@ -25,6 +25,7 @@ pub fn start_agent(agents: &'static [Agent], arguments: &[String], folder: Optio
 
     use nix::sys::memfd::{MFdFlags, memfd_create};
 
+    /// The program carries one agent for this CPU, so one copy serves every run.
     static PROGRAM: OnceLock<Option<File>> = OnceLock::new();
     let program = PROGRAM.get_or_init(|| {
         let mut file = File::from(memfd_create("fleetplay-agent", MFdFlags::MFD_CLOEXEC).ok()?);

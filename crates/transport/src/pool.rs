@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::bootstrap::Starter;
 use crate::line::Line;
-use crate::link::{Progress, Request, Ticket, Unreachable, Watch};
+use crate::link::{Checksums, Progress, Request, Ticket, Unreachable, Watch};
 use crate::rejoined::Rejoined;
 use crate::slot::Slot;
 use crate::ssh::Network;
@@ -38,6 +38,7 @@ const SLOW_LOGIN: Duration = Duration::from_secs(5);
 pub struct Pool {
     context: RunContext,
     agents: &'static [Agent],
+    checksums: Checksums,
     rejoined: Rejoined,
     hosts: Mutex<HashMap<Place, Arc<Host>>>,
     network: Arc<Network>,
@@ -105,10 +106,12 @@ impl Transport for Pool {
 
 impl Pool {
     pub fn new(context: &RunContext, agents: &'static [Agent]) -> Self {
+        let checksums = Checksums::default();
         Self {
             context: context.clone(),
             agents,
-            rejoined: Rejoined::default(),
+            rejoined: Rejoined::new(checksums.clone()),
+            checksums,
             hosts: Mutex::default(),
             network: Network::new(context),
             descriptors: Arc::new(Semaphore::new(spare_descriptors())),
@@ -163,7 +166,8 @@ impl Pool {
             host.seat.get(|| self.take_seat(host, login)).await?;
         }
         // On the threads that serve connections, so that no render on the caller's can make a login look slow.
-        let login = tokio::spawn(Worker::start(self.starter(host, target), self.context.clone()));
+        let login =
+            tokio::spawn(Worker::start(self.starter(host, target), self.context.clone(), self.checksums.clone()));
         AbortOnDropHandle::new(login)
             .await
             .map_err(|fault| Unreachable::new(format!("a fault in fleetplay: {fault}")))?

@@ -8,20 +8,24 @@ use fleetplay_wire::End;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{Dial, Link, Request, Ticket, Unreachable, Watch};
+use crate::link::{Checksums, Dial, Link, Request, Ticket, Unreachable, Watch};
 
 /// Enough to log in, for those who have turned `fleetplay_reconnect` off or down.
 const LEAST_RECONNECT: Duration = Duration::from_secs(30);
 
-#[derive(Default)]
 pub struct Rejoined {
     /// All that are open. An agent must be told of all its jobs at once.
     tickets: Mutex<Vec<Ticket>>,
     /// By session.
     links: Mutex<HashMap<String, Arc<Link>>>,
+    checksums: Checksums,
 }
 
 impl Rejoined {
+    pub fn new(checksums: Checksums) -> Self {
+        Self { tickets: Mutex::default(), links: Mutex::default(), checksums }
+    }
+
     pub fn expect(&self, tickets: Vec<Ticket>) {
         *self.tickets.lock() = tickets;
     }
@@ -39,7 +43,7 @@ impl Rejoined {
             let of_session: Vec<_> =
                 self.tickets.lock().iter().filter(|own| own.session == ticket.session).cloned().collect();
             let reconnect = request.job.limits.reconnect.unwrap_or_default().max(LEAST_RECONNECT);
-            Arc::new(Link::rejoin(dial(), &of_session, reconnect))
+            Arc::new(Link::rejoin(dial(), &of_session, reconnect, self.checksums.clone()))
         };
         let link = self.links.lock().entry(ticket.session.clone()).or_insert_with(rejoin).clone();
         link.attach(ticket, request, watch, cancel).await

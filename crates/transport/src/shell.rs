@@ -19,7 +19,7 @@ pub struct Shell {
     pub err: Vec<u8>,
     pub exit: Option<i32>,
     /// How long it may be silent when an answer is due.
-    pub patience: Duration,
+    pub silence_limit: Duration,
 }
 
 pub enum Heard {
@@ -31,15 +31,15 @@ pub enum Heard {
 }
 
 impl Shell {
-    pub fn new(process: Process, patience: Duration) -> Self {
-        Self { process, out: Vec::new(), err: Vec::new(), exit: None, patience }
+    pub fn new(process: Process, silence_limit: Duration) -> Self {
+        Self { process, out: Vec::new(), err: Vec::new(), exit: None, silence_limit }
     }
 
     /// Whether a failure to send matters shows in what is heard next.
     pub async fn send(&mut self, data: &[u8]) {
         for piece in data.chunks(128 * 1024) {
             let Process { input, output } = &mut self.process;
-            let write = timeout(self.patience, async { input.write_all(piece).await.and(input.flush().await) });
+            let write = timeout(self.silence_limit, async { input.write_all(piece).await.and(input.flush().await) });
             let ended = async {
                 while let Some(chunk) = output.recv().await {
                     match chunk {
@@ -74,7 +74,7 @@ impl Shell {
     }
 
     pub async fn hear(&mut self) -> Heard {
-        let patience = self.patience;
+        let silence_limit = self.silence_limit;
         let heard = async {
             loop {
                 let ready = find(&self.out, READY);
@@ -92,7 +92,7 @@ impl Shell {
                 }
             }
         };
-        timeout(patience, heard).await.unwrap_or(Heard::Nothing)
+        timeout(silence_limit, heard).await.unwrap_or(Heard::Nothing)
     }
 
     /// The text since the last word, to end a message with.

@@ -8,7 +8,7 @@ use fleetplay_wire::End;
 use tokio_util::sync::CancellationToken;
 
 use crate::bootstrap::Starter;
-use crate::link::{Cause, Link, Request, Unreachable, Watch};
+use crate::link::{Cause, Checksums, Link, Request, Unreachable, Watch};
 use crate::plain;
 
 pub enum Worker {
@@ -18,9 +18,9 @@ pub enum Worker {
 }
 
 impl Worker {
-    pub async fn start(starter: Starter, context: RunContext) -> Result<Self, Unreachable> {
+    pub async fn start(starter: Starter, context: RunContext, checksums: Checksums) -> Result<Self, Unreachable> {
         let starter = Arc::new(starter);
-        match Link::open(starter.clone()).await {
+        match Link::open(starter.clone(), checksums).await {
             Err(why) if why.cause == Cause::NoAgent => {
                 let hint = "commands will run through plain `sh`, and other modules through Python, more slowly";
                 context.warn(Error::new(why.message).with_hint(hint));

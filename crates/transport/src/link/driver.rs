@@ -43,9 +43,9 @@ impl Driver {
     /// Until the line is lost, and then says how.
     async fn serve(&mut self, Duplex { mut reader, mut writer }: Duplex) -> String {
         let timeout = self.dial.timeout().max(Duration::from_secs(1));
-        let (beat, patience) = (timeout / 2, timeout * 2);
+        let (beat, silence_limit) = (timeout / 2, timeout * 2);
         // An agent that waited on a local controller would take Ctrl-Z for a lost line.
-        self.session.greet(beat, self.dial.can_drop().then_some(patience));
+        self.session.greet(beat, self.dial.can_drop().then_some(silence_limit));
         let (mut decoder, mut buffer, mut frames) = (Decoder::default(), vec![0; SMALL_READ], Vec::new());
         let (mut heard, mut spoke, mut unflushed) = (Instant::now(), Instant::now(), false);
         let mut timer = std::pin::pin!(sleep(REVIEW));
@@ -78,10 +78,10 @@ impl Driver {
                 () = &mut timer => {
                     // Time that this process spent stopped, as by Ctrl-Z, was not the host's silence.
                     if timer.deadline().elapsed() > beat {
-                        heard = heard.max(Instant::now() + beat - patience);
+                        heard = heard.max(Instant::now() + beat - silence_limit);
                     }
-                    if heard.elapsed() >= patience {
-                        return format!("the connection was silent for {}s", patience.as_secs());
+                    if heard.elapsed() >= silence_limit {
+                        return format!("the connection was silent for {}s", silence_limit.as_secs());
                     }
                     if spoke.elapsed() >= beat {
                         self.session.send(&Frame::new(FrameKind::Beat, 0));
@@ -89,7 +89,7 @@ impl Driver {
                     }
                     self.session.review();
                     let next = if self.session.is_down() { Instant::now() + REVIEW } else { spoke + beat };
-                    timer.as_mut().reset(next.min(heard + patience));
+                    timer.as_mut().reset(next.min(heard + silence_limit));
                 }
             }
         }

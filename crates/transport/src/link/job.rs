@@ -9,7 +9,7 @@ use fleetplay_wire::{End, Frame, FrameKind, Stream, Want};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
-use super::request::about;
+use super::request::{Checksums, about};
 use super::session::{News, Order};
 use super::{Cause, Progress, Request, Unreachable, Watch};
 
@@ -22,6 +22,7 @@ pub struct Job<'a> {
     pub id: u64,
     pub request: Request,
     pub orders: &'a UnboundedSender<Order>,
+    pub checksums: &'a Checksums,
     pub watch: Watch<'a>,
     pub download: Option<File>,
 }
@@ -79,7 +80,11 @@ impl Job<'_> {
                         bytes => Progress::Dropped(stream, bytes.min(u32::MAX.into()) as usize),
                     });
                 }
-                FrameKind::Notice => frame.json().into_iter().for_each(|found| (self.watch)(Progress::Notice(found))),
+                FrameKind::Notice => {
+                    if let Ok(evidence) = frame.json() {
+                        (self.watch)(Progress::Notice(evidence));
+                    }
+                }
                 FrameKind::Download => {
                     if let Err(error) = self.store(&frame.body) {
                         return Some(Ok(failed(error)));
@@ -96,7 +101,7 @@ impl Job<'_> {
 
     async fn answer(&self, want: Want) -> Frame {
         let answer = match self.request.payloads.get(want.attachment) {
-            Some(payload) => payload.answer(want).await,
+            Some(payload) => payload.answer(want, self.checksums).await,
             None => Err(io::Error::other("no such attachment")),
         };
         match answer {

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use driver::Driver;
 use job::Job;
-pub use request::{Payload, Request};
+pub use request::{Checksums, Payload, Request};
 use session::{News, Order, Session};
 pub use ticket::Ticket;
 
@@ -107,21 +107,22 @@ pub struct Link {
     latest: Mutex<Ticket>,
     /// The jobs of another controller that nobody has attached to yet.
     inherited: Mutex<HashMap<u64, UnboundedReceiver<News>>>,
+    checksums: Checksums,
     driver: tokio::task::AbortHandle,
 }
 
 impl Link {
-    pub async fn open(dial: Arc<dyn Dial>) -> Result<Self, Unreachable> {
+    pub async fn open(dial: Arc<dyn Dial>, checksums: Checksums) -> Result<Self, Unreachable> {
         let session = Session::new();
         let line = dial.dial(&[SERVE.into(), session.name.clone()]).await?;
-        Ok(Self::drive(dial, session, Some(line)))
+        Ok(Self::drive(dial, session, Some(line), checksums))
     }
 
-    fn drive(dial: Arc<dyn Dial>, session: Session, line: Option<Duplex>) -> Self {
+    fn drive(dial: Arc<dyn Dial>, session: Session, line: Option<Duplex>, checksums: Checksums) -> Self {
         let (sender, orders) = mpsc::unbounded_channel();
         let latest = Mutex::new(session.ticket());
         let driver = tokio::spawn(Driver { dial, session, orders }.run(line)).abort_handle();
-        Self { orders: sender, latest, inherited: Mutex::default(), driver }
+        Self { orders: sender, latest, inherited: Mutex::default(), checksums, driver }
     }
 
     /// Dropping the future ends the job on the host.
@@ -132,13 +133,14 @@ impl Link {
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
         let prepared = if request.is_heavy() {
-            let reading = tokio::task::spawn_blocking(move || request.start().map(|start| (start, request)));
+            let checksums = self.checksums.clone();
+            let reading = tokio::task::spawn_blocking(move || request.start(&checksums).map(|start| (start, request)));
             let Some(read) = cancel.run_until_cancelled(reading).await else {
                 return Ok(job::failed("the run was stopped before the task was sent"));
             };
             read.unwrap_or_else(|panic| Err(panic.into()))
         } else {
-            request.start().map(|start| (start, request))
+            request.start(&self.checksums).map(|start| (start, request))
         };
         let (mut start, request) = match prepared {
             Ok(prepared) => prepared,
@@ -157,7 +159,9 @@ impl Link {
             self.orders.send(order).map_err(|_| Unreachable::new("the connection has been closed"))?;
             latest.job
         };
-        Job { id, request, orders: &self.orders, watch, download: None }.follow(news, cancel).await
+        Job { id, request, orders: &self.orders, checksums: &self.checksums, watch, download: None }
+            .follow(news, cancel)
+            .await
     }
 
     /// Ends what still runs, and waits a bounded time for the agent to leave.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use fleetplay_value::{FileCache, FileVersion};
 use fleetplay_wire::{Attachment, Frame, FrameKind, Job, LARGE_FILE, MAX_BODY, Traits, Want};
@@ -38,11 +38,11 @@ pub enum Payload {
 
 impl Request {
     /// The frame that starts the job, as yet without an id. Reads files, so it may take long.
-    pub(super) fn start(&mut self) -> io::Result<Frame> {
+    pub(super) fn start(&mut self, checksums: &Checksums) -> io::Result<Frame> {
         let mut inline = Vec::new();
         for payload in &mut self.payloads {
             let room = LARGEST_INLINE.min(MOST_INLINE - inline.len() as u64);
-            self.job.attachments.push(payload.attach(room, &mut inline)?);
+            self.job.attachments.push(payload.attach(room, &mut inline, checksums)?);
         }
         let mut start = Frame::new(FrameKind::Start, 0).with_json(&self.job);
         start.number = start.body.len() as u64;
@@ -65,7 +65,7 @@ impl Request {
 }
 
 impl Payload {
-    fn attach(&mut self, room: u64, inline: &mut Vec<u8>) -> io::Result<Attachment> {
+    fn attach(&mut self, room: u64, inline: &mut Vec<u8>, checksums: &Checksums) -> io::Result<Attachment> {
         let mut of_content = |content: &[u8]| {
             let fits = content.len() as u64 <= room;
             inline.extend_from_slice(if fits { content } else { &[] });
@@ -79,7 +79,7 @@ impl Payload {
             // Opening a pipe or reading a device might never end.
             _ if !found.is_file() => Err(io::Error::other("not a regular file")),
             size if size <= room => std::fs::read(&path).map(|content| of_content(&content)),
-            size if size < LARGE_FILE => Ok(Attachment { size, sha1: Some(checksum(&path)?), inline: false }),
+            size if size < LARGE_FILE => Ok(Attachment { size, sha1: Some(checksums.of(&path)?), inline: false }),
             size => {
                 *self = Self::Pinned(path.clone(), FileVersion::of(&found));
                 Ok(Attachment { size, sha1: None, inline: false })
@@ -88,7 +88,7 @@ impl Payload {
         attached.map_err(|error| about(&path, &error))
     }
 
-    pub(super) async fn answer(&self, want: Want) -> io::Result<Vec<u8>> {
+    pub(super) async fn answer(&self, want: Want, checksums: &Checksums) -> io::Result<Vec<u8>> {
         let length = want.length.min(LARGEST_PIECE);
         let path = match self {
             Self::Bytes(bytes) => {
@@ -98,8 +98,8 @@ impl Payload {
             Self::File(path) | Self::Pinned(path, _) => path,
         };
         let answer = if want.checksum {
-            let path = path.clone();
-            tokio::task::spawn_blocking(move || checksum(&path)).await?.map(String::into_bytes)
+            let (path, checksums) = (path.clone(), checksums.clone());
+            tokio::task::spawn_blocking(move || checksums.of(&path)).await?.map(String::into_bytes)
         } else {
             let mut piece = vec![0; length];
             File::open(path).and_then(|file| file.read_exact_at(&mut piece, want.offset)).map(|()| piece)
@@ -118,8 +118,12 @@ pub(super) fn about(path: &Path, error: &io::Error) -> io::Error {
     io::Error::other(format!("{} on the controller: {error}", path.display()))
 }
 
-/// A file is read once, however many hosts it goes to, and again when it has changed.
-fn checksum(path: &Path) -> io::Result<String> {
-    static KNOWN: LazyLock<FileCache<String>> = LazyLock::new(FileCache::default);
-    KNOWN.get(path, (), &path.metadata()?, || fleetplay_pycompat::checksum::of_file("sha1", path))
+/// A file is read once, however many hosts it goes to, and again when it has changed. Clones share what is known.
+#[derive(Clone, Default)]
+pub struct Checksums(Arc<FileCache<String>>);
+
+impl Checksums {
+    fn of(&self, path: &Path) -> io::Result<String> {
+        self.0.get(path, (), &path.metadata()?, || fleetplay_pycompat::checksum::of_file("sha1", path))
+    }
 }

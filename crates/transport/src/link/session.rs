@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use fleetplay_context::{TaskLimits, Wait};
 use fleetplay_wire::{Frame, FrameKind, Garbled, Hello, Outbox, Want, Welcome};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::{Cause, Ticket, Unreachable};
 
@@ -39,7 +41,7 @@ pub enum News {
     Lost(Unreachable),
 }
 
-struct Entry {
+struct OpenJob {
     /// Kept until the agent is known to have it.
     start: Option<Frame>,
     sent: bool,
@@ -49,8 +51,8 @@ struct Entry {
     received: u64,
     reconnect: Duration,
     news: UnboundedSender<News>,
-    /// When its present wait for a line began, and after how long that is mentioned next.
-    waiting: Option<(Instant, Duration)>,
+    /// Gives the notices of its present wait for a line.
+    waiting: Option<Wait<'static>>,
 }
 
 /// From the loss of a line until an agent answers on another.
@@ -64,7 +66,7 @@ struct Outage {
 pub struct Session {
     pub name: String,
     key: [u8; 32],
-    jobs: BTreeMap<u64, Entry>,
+    jobs: BTreeMap<u64, OpenJob>,
     unsent_from: u64,
     line: u64,
     outage: Option<Outage>,
@@ -97,7 +99,7 @@ impl Session {
     }
 
     pub fn inherit(&mut self, id: u64, reconnect: Duration, news: UnboundedSender<News>) {
-        self.jobs.insert(id, Entry { sent: true, inherited: true, ..Entry::new(None, reconnect, news) });
+        self.jobs.insert(id, OpenJob { sent: true, inherited: true, ..OpenJob::new(None, reconnect, news) });
     }
 
     /// For the job before the first.
@@ -117,7 +119,7 @@ impl Session {
         self.line += 1;
         self.outbox = Outbox::default();
         self.receipts.clear();
-        let waiting = self.jobs.iter().map(|(id, entry)| (*id, entry.received)).collect();
+        let waiting = self.jobs.iter().map(|(id, job)| (*id, job.received)).collect();
         let hello = Hello { log: false, key: self.key, beat, silence_limit, waiting, unsent_from: self.unsent_from };
         self.outbox.push(&Frame::new(FrameKind::Hello, 0).with_json(&hello));
     }
@@ -125,7 +127,9 @@ impl Session {
     /// During an outage there is nobody to tell, and the next greeting says all that matters.
     pub fn send(&mut self, frame: &Frame) {
         if !self.is_down() {
-            self.receipts.drain(..).for_each(|receipt| self.outbox.push(&receipt));
+            for receipt in self.receipts.drain(..) {
+                self.outbox.push(&receipt);
+            }
             self.outbox.push(frame);
         }
     }
@@ -134,7 +138,7 @@ impl Session {
         match order {
             Order::Start { start, reconnect, news } => {
                 let id = start.job;
-                self.jobs.insert(id, Entry::new(Some(start), reconnect.unwrap_or_default(), news));
+                self.jobs.insert(id, OpenJob::new(Some(start), reconnect.unwrap_or_default(), news));
                 if let Some(outage) = &mut self.outage {
                     // However old the outage is, a new job gets one attempt.
                     outage.refusal = None;
@@ -146,8 +150,8 @@ impl Session {
             Order::Answer(frame, line) if line == self.line => self.send(&frame),
             Order::Answer(..) => {}
             Order::Cancel(id) => {
-                if let Some(entry) = self.jobs.get_mut(&id) {
-                    entry.cancelled = true;
+                if let Some(job) = self.jobs.get_mut(&id) {
+                    job.cancelled = true;
                     self.send(&Frame::new(FrameKind::Cancel, id));
                 }
             }
@@ -164,11 +168,13 @@ impl Session {
     }
 
     fn launch(&mut self, id: u64) {
-        let Some(entry) = self.jobs.get_mut(&id) else { return };
-        let Some(start) = &entry.start else { return };
-        entry.sent = true;
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        let Some(start) = &job.start else { return };
+        job.sent = true;
         self.unsent_from = self.unsent_from.max(id + 1);
-        self.receipts.drain(..).for_each(|receipt| self.outbox.push(&receipt));
+        for receipt in self.receipts.drain(..) {
+            self.outbox.push(&receipt);
+        }
         self.outbox.push(start);
     }
 
@@ -177,13 +183,13 @@ impl Session {
         match (frame.kind, self.jobs.get_mut(&id)) {
             (FrameKind::Welcome, _) if self.outage.is_some() => self.resume(&frame.json()?),
             (FrameKind::Welcome | FrameKind::Beat, _) => {}
-            (FrameKind::Want, Some(entry)) => drop(entry.news.send(News::Wanted(frame.json()?, self.line))),
-            (kind, Some(entry)) => {
-                entry.start = None;
-                entry.received += 1;
-                let _ = entry.news.send(News::Frame(frame, entry.received));
+            (FrameKind::Want, Some(job)) => drop(job.news.send(News::Wanted(frame.json()?, self.line))),
+            (kind, Some(job)) => {
+                job.start = None;
+                job.received += 1;
+                let _ = job.news.send(News::Frame(frame, job.received));
                 if kind == FrameKind::End {
-                    self.receipts.push(Frame::new(FrameKind::Ack, id).with_number(entry.received));
+                    self.receipts.push(Frame::new(FrameKind::Ack, id).with_number(job.received));
                     self.jobs.remove(&id);
                 }
             }
@@ -196,21 +202,21 @@ impl Session {
     fn resume(&mut self, welcome: &Welcome) {
         let cause = self.outage.take().map(|outage| outage.cause).unwrap_or_default();
         for id in welcome.known.keys() {
-            if self.jobs.get(id).is_none_or(|entry| entry.cancelled) {
+            if self.jobs.get(id).is_none_or(|job| job.cancelled) {
                 self.send(&Frame::new(FrameKind::Cancel, *id));
             }
         }
         for id in self.jobs.keys().copied().collect::<Vec<_>>() {
-            let Some(entry) = self.jobs.get_mut(&id) else { continue };
-            entry.waiting = None;
-            let is_in_doubt = entry.start.is_some() || entry.inherited;
-            let is_unstarted = is_in_doubt && (!entry.sent || id >= welcome.unstarted_from);
+            let Some(job) = self.jobs.get_mut(&id) else { continue };
+            job.waiting = None;
+            let is_in_doubt = job.start.is_some() || job.inherited;
+            let is_unstarted = is_in_doubt && (!job.sent || id >= welcome.unstarted_from);
             if let Some(forgotten) = welcome.known.get(&id) {
-                (entry.start, entry.inherited, entry.received) = (None, false, entry.received.max(*forgotten));
-            } else if is_unstarted && !entry.cancelled && !entry.inherited {
+                (job.start, job.inherited, job.received) = (None, false, job.received.max(*forgotten));
+            } else if is_unstarted && !job.cancelled && !job.inherited {
                 self.launch(id);
             } else if is_unstarted {
-                entry.sent = false;
+                job.sent = false;
                 self.give_up(id, &format!("{cause} before the task reached the host"));
             } else {
                 self.give_up(id, &format!("{cause}, and the host no longer knows the task; it may have restarted"));
@@ -235,29 +241,26 @@ impl Session {
     pub fn review(&mut self) {
         let Some(outage) = &self.outage else { return };
         let mut over = Vec::new();
-        for (id, entry) in &mut self.jobs {
-            let left = entry.reconnect.saturating_sub(outage.since.elapsed());
+        for (id, job) in &mut self.jobs {
+            let left = job.reconnect.saturating_sub(outage.since.elapsed());
             let is_hopeless = outage.refusal.as_ref().is_some_and(|why| left.is_zero() || why.cause == Cause::Become);
-            if entry.cancelled || if entry.sent { left.is_zero() } else { is_hopeless } {
+            if job.cancelled || if job.sent { left.is_zero() } else { is_hopeless } {
                 over.push(*id);
                 continue;
             }
-            let (began, due) = entry.waiting.get_or_insert((Instant::now(), FIRST_NOTICE));
-            if began.elapsed() >= *due {
-                *due = due.saturating_mul(3);
-                let what =
-                    format!("the connection to come back, for up to {}s more ({})", left.as_secs(), outage.latest());
-                let _ = entry.news.send(News::Waiting(what, began.elapsed()));
-            }
+            let (left, latest) = (left.as_secs(), outage.latest());
+            job.mention_if_due(format!("the connection to come back, for up to {left}s more ({latest})"));
         }
         let tried = outage.refusal.as_ref().map(|why| format!(" ({})", why.message)).unwrap_or_default();
         let why = format!("{}, and it was not back after {}s{tried}", outage.cause, outage.since.elapsed().as_secs());
-        over.into_iter().for_each(|id| self.give_up(id, &why));
+        for id in over {
+            self.give_up(id, &why);
+        }
     }
 
     fn give_up(&mut self, id: u64, why: &str) {
-        let Some(entry) = self.jobs.remove(&id) else { return };
-        let verdict = if entry.sent {
+        let Some(job) = self.jobs.remove(&id) else { return };
+        let verdict = if job.sent {
             Unreachable::of(Cause::OutcomeUnknown, format!("outcome unknown: {why}")).with_hint(
                 "the task may have run, in whole or in part, and was not sent again: look at the host before you \
                  repeat it. `fleetplay_reconnect` sets how long a lost host is waited for",
@@ -265,13 +268,24 @@ impl Session {
         } else {
             self.outage.as_ref().and_then(|outage| outage.refusal.clone()).unwrap_or_else(|| Unreachable::new(why))
         };
-        let _ = entry.news.send(News::Lost(verdict));
+        let _ = job.news.send(News::Lost(verdict));
     }
 }
 
-impl Entry {
+impl OpenJob {
     fn new(start: Option<Frame>, reconnect: Duration, news: UnboundedSender<News>) -> Self {
         Self { start, sent: false, inherited: false, cancelled: false, received: 0, reconnect, news, waiting: None }
+    }
+
+    /// The wait has no limit of its own, and cannot be cancelled: `Session::review` decides when a job is given up.
+    fn mention_if_due(&mut self, what: String) {
+        let wait = self.waiting.get_or_insert_with(|| {
+            let news = self.news.clone();
+            let notice = move |what: &str, elapsed| drop(news.send(News::Waiting(what.into(), elapsed)));
+            Wait::telling(&CancellationToken::new(), "", TaskLimits::only_notice(Some(FIRST_NOTICE)), notice)
+        });
+        wait.what = what;
+        let _ = wait.check();
     }
 }
 

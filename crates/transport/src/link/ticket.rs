@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::job::Job;
 use super::session::Session;
-use super::{Cause, Dial, Link, Request, Unreachable, Watch};
+use super::{Cause, Checksums, Dial, Link, Request, Unreachable, Watch};
 
 /// Names a job on its host for good.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Ticket {
 impl Link {
     /// `tickets` are all the open jobs of one session, and at least one: the agent ends those that are not named.
     /// The link takes no new jobs.
-    pub fn rejoin(dial: Arc<dyn Dial>, tickets: &[Ticket], reconnect: Duration) -> Self {
+    pub fn rejoin(dial: Arc<dyn Dial>, tickets: &[Ticket], reconnect: Duration, checksums: Checksums) -> Self {
         let mut session = Session::inherited(&tickets[0]);
         let inherit = |ticket: &Ticket| {
             let (sender, news) = mpsc::unbounded_channel();
@@ -32,7 +32,7 @@ impl Link {
             (ticket.job, news)
         };
         let inherited = tickets.iter().map(inherit).collect();
-        let link = Self::drive(dial, session, None);
+        let link = Self::drive(dial, session, None, checksums);
         *link.inherited.lock() = inherited;
         link
     }
@@ -47,6 +47,8 @@ impl Link {
     ) -> Result<End, Unreachable> {
         let news = self.inherited.lock().remove(&ticket.job);
         let news = news.ok_or_else(|| Unreachable::of(Cause::OutcomeUnknown, "outcome unknown: no such job"))?;
-        Job { id: ticket.job, request, orders: &self.orders, watch, download: None }.follow(news, cancel).await
+        Job { id: ticket.job, request, orders: &self.orders, checksums: &self.checksums, watch, download: None }
+            .follow(news, cancel)
+            .await
     }
 }

@@ -138,7 +138,9 @@ pub fn script(request: &Request) -> Result<Plan> {
     let line = args.str("_raw_params").unwrap_or(args.text("cmd")).trim();
     let source = split_words(line)?.into_iter().next().ok_or_else(|| Failure::new("no script given"))?;
     let mut script = Script::live(guards(&job, false));
-    if let Some(payload) = request.payloads.first().filter(|_| !job.check_mode) {
+    if let Some(payload) = request.payloads.first()
+        && !job.check_mode
+    {
         let content = match payload {
             Payload::Bytes(bytes) => bytes.to_vec(),
             Payload::File(path) | Payload::Pinned(path, _) => std::fs::read(path).map_err(Failure::during(&source))?,

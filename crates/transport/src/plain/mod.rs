@@ -5,13 +5,16 @@ mod foreign;
 mod script;
 mod transcript;
 
+use std::convert::Infallible;
 use std::time::Duration;
 
-use fleetplay_modules::builtin;
-use fleetplay_modules::module::{Failure, Outcome};
+use fleetplay_context::{TaskLimits, Wait};
+use fleetplay_modules::builtin::commands::{command, ping, raw, script as script_module, shell as shell_module};
+use fleetplay_modules::builtin::foreign::{host_op, launch};
+use fleetplay_modules::module::{Failure, Module, Outcome};
 use fleetplay_wire::{End, Evidence, Fate, Limit, Limits};
 use tokio::io::AsyncReadExt;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::bootstrap::Starter;
@@ -50,23 +53,25 @@ pub async fn run(
     watch: Watch<'_>,
     cancel: &CancellationToken,
 ) -> Result<End, Unreachable> {
-    let module =
-        builtin::find(&request.job.module).map_or(request.job.module.short(), |module| module.spec.short_name());
-    let host = starter.line.name();
-    let plan = match module {
-        _ if request.job.background.is_some() => {
-            Err(Failure::new(format!("`async` with `poll: 0` needs the agent, which cannot run on {host}")))
-        }
-        "ping" => commands::ping(&request.job),
-        "raw" => commands::raw(&request.job),
-        "command" | "shell" => commands::command(&request.job, module == "shell"),
-        "script" => commands::script(&request),
-        "host_op" => foreign::host_op(&request),
-        "foreign" => foreign::module(&request),
-        _ => {
-            let message = format!("the native {module} needs the agent, which cannot run on {host}");
-            return Err(Unreachable::of(Cause::NoAgent, message));
-        }
+    let (job, host) = (&request.job, starter.line.name());
+    let is = |module: &Module| module.spec.is_named(&job.module);
+    let plan = if job.background.is_some() {
+        Err(Failure::new(format!("`async` with `poll: 0` needs the agent, which cannot run on {host}")))
+    } else if is(&ping::MODULE) {
+        commands::ping(job)
+    } else if is(&raw::MODULE) {
+        commands::raw(job)
+    } else if is(&command::MODULE) || is(&shell_module::MODULE) {
+        commands::command(job, is(&shell_module::MODULE))
+    } else if is(&script_module::MODULE) {
+        commands::script(&request)
+    } else if is(&host_op::MODULE) {
+        foreign::host_op(&request)
+    } else if is(&launch::MODULE) {
+        foreign::module(&request)
+    } else {
+        let message = format!("the native {} needs the agent, which cannot run on {host}", job.module.short());
+        return Err(Unreachable::of(Cause::NoAgent, message));
     };
     let Plan { script, conclude } = match plan {
         Ok(plan) => plan,
@@ -149,24 +154,12 @@ fn unconfirmed() -> Unreachable {
 
 /// Nothing here sees a process's CPU or I/O, so silence is only mentioned, and never taken for a stall.
 async fn overdue(limits: &Limits, cancel: &CancellationToken, watch: Watch<'_>) -> Limit {
-    let began = Instant::now();
-    let after = async |wait: Option<Duration>| match wait {
-        Some(wait) => sleep(wait.saturating_sub(began.elapsed())).await,
-        None => std::future::pending().await,
-    };
-    let mut notice = limits.notice;
-    loop {
-        tokio::select! {
-            () = cancel.cancelled() => return Limit::Cancelled,
-            () = after(limits.timeout) => return Limit::Timeout,
-            () = after(limits.budget) => return Limit::Budget,
-            () = after(notice) => {
-                let what = "its command, on a host without an agent to say more".into();
-                watch(Progress::Waiting { what, elapsed: began.elapsed() });
-                notice = notice.map(|due| due + due.min(Duration::from_secs(600)));
-            }
-        }
-    }
+    let limits =
+        TaskLimits { timeout: limits.timeout, budget: limits.budget, ..TaskLimits::only_notice(limits.notice) };
+    let notice = |what: &str, elapsed| watch(Progress::Waiting { what: what.into(), elapsed });
+    let mut wait = Wait::telling(cancel, "its command, on a host without an agent to say more", limits, notice);
+    let Err(gave_up) = wait.on(std::future::pending::<Infallible>()).await;
+    gave_up.limit
 }
 
 fn cut_short(limit: Limit, began: Instant, transcript: Transcript) -> End {

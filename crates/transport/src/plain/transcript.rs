@@ -42,7 +42,8 @@ enum Phase {
 
 impl Transcript {
     pub fn new(request: &Request, is_live: bool) -> Self {
-        let cap = request.job.limits.capture.filter(|_| is_live).or(Some(256 << 20));
+        let stated = if is_live { request.job.limits.capture } else { None };
+        let cap = stated.or(Some(256 << 20));
         let part = || Part { held: Vec::new(), kept: Capture::new(cap), phase: Phase::Before };
         Self {
             opening: format!("<fleetplay-{:032x}", rand::random::<u128>()),

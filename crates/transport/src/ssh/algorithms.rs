@@ -29,7 +29,7 @@ pub fn preferred(route: &Route, trust: &Trust) -> Preferred {
     Preferred {
         kex: exchanges.into(),
         key: keys.into(),
-        host_key_certificates: certified.filter(|_| trust.has_authority()).collect(),
+        host_key_certificates: if trust.has_authority() { certified.collect() } else { Default::default() },
         cipher: known::<cipher::Name>(&allowed(route, "ciphers", CIPHERS)).into(),
         mac: known::<mac::Name>(&allowed(route, "macs", MACS)).into(),
         ..Preferred::DEFAULT

@@ -1,13 +1,11 @@
 //! Answers the questions of the system's `ssh`. It starts this same binary as its SSH_ASKPASS, which passes the
 //! question over a private socket, so that no secret is in an argument, the environment or a file.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixListener;
 use tokio::process::Command;
@@ -56,8 +54,6 @@ impl Drop for Askpass {
 }
 
 async fn answer(route: &Route, question: String) -> Option<String> {
-    /// What the user has typed for each key.
-    static TYPED: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let lower = question.to_lowercase();
     let is_about_host = lower.contains("(yes/no") || lower.contains("'yes'");
     // A server can word its own questions, but ssh puts "(user@host)" before those.
@@ -66,19 +62,20 @@ async fn answer(route: &Route, question: String) -> Option<String> {
         (true, _) => None,
         (_, true) if lower.contains("passphrase") => route.login.passphrase.as_ref(),
         (_, true) => route.login.password.as_ref(),
-        _ => route.login.password.as_ref().filter(|_| lower.contains("password")),
+        _ if lower.contains("password") => route.login.password.as_ref(),
+        _ => None,
     };
     if stated.is_some() || !questions::can_ask(route) {
         return stated.map(|secret| secret.reveal().to_owned());
     }
-    let turn = questions::turn(route).await;
-    if let Some(typed) = TYPED.lock().get(&question) {
+    let terminal = questions::hold_terminal(route).await;
+    if let Some(typed) = route.cache.typed_passphrases.lock().get(&question) {
         return Some(typed.clone());
     }
-    let typed = turn.ask(question.clone(), !is_about_host).await?;
+    let typed = terminal.ask(question.clone(), !is_about_host).await?;
     // Not a PIN: a wrong one, repeated for every host, would lock the token.
     if is_about_key && lower.contains("passphrase") {
-        TYPED.lock().insert(question, typed.clone());
+        route.cache.typed_passphrases.lock().insert(question, typed.clone());
     }
     Some(typed)
 }

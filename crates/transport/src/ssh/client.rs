@@ -112,7 +112,7 @@ impl Client {
         let is_trusted = learnt.is_trusted.load(Ordering::Acquire);
         let login = timeout(step_limit(route.timeout), log_in::log_in(&mut handle, route, is_trusted)).await;
         login.map_err(|_| Setback::Unreached("timed out logging in".into()))??;
-        let forwarded = route.forwarded_agent().filter(|_| is_trusted);
+        let forwarded = if is_trusted { route.forwarded_agent() } else { None };
         let forwards_agent = forwarded.is_some_and(|socket| {
             learnt.forwarded_agent.set((socket, handle.agent_session_binding().cloned())).is_ok()
         });

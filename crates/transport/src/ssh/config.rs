@@ -3,13 +3,12 @@
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
 
-use fleetplay_value::FileCache;
 use tokio::process::Command;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::cache::{self, Cache};
 use super::options::{Arguments, Options, parse_line};
 use super::pattern;
 use crate::account;
@@ -20,33 +19,34 @@ use crate::target::{Login, step_limit};
 const MAX_INCLUDE_DEPTH: usize = 16;
 
 /// `None`: the file has something that OpenSSH itself must judge.
-type Lines = Option<Vec<(String, Vec<String>)>>;
+pub type Lines = Option<Vec<(String, Vec<String>)>>;
 
-pub async fn options(login: &Login, host: &str, arguments: Arguments) -> Result<Options, Unreachable> {
-    match read_files(host, arguments) {
+pub async fn options(login: &Login, host: &str, arguments: Arguments, cache: &Cache) -> Result<Options, Unreachable> {
+    match read_files(host, arguments, cache) {
         Some(options) => Ok(options),
-        None => ask_ssh(login).await,
+        None => ask_ssh(login, cache).await,
     }
 }
 
-fn read_files(host: &str, arguments: Arguments) -> Option<Options> {
+fn read_files(host: &str, arguments: Arguments, cache: &Cache) -> Option<Options> {
     let Arguments { mut options, config_file, .. } = arguments;
     let own_folder = account::home().join(".ssh");
     match config_file.as_deref() {
         Some("none" | "/dev/null") => {}
-        Some(file) => read(Some(Path::new(file)).filter(|file| file.is_file())?, &own_folder, host, &mut options, 0)?,
+        Some(file) => {
+            read(Some(Path::new(file)).filter(|file| file.is_file())?, &own_folder, host, &mut options, 0, cache)?
+        }
         None => {
-            read(&own_folder.join("config"), &own_folder, host, &mut options, 0)?;
-            read(Path::new("/etc/ssh/ssh_config"), Path::new("/etc/ssh"), host, &mut options, 0)?;
+            read(&own_folder.join("config"), &own_folder, host, &mut options, 0, cache)?;
+            read(Path::new("/etc/ssh/ssh_config"), Path::new("/etc/ssh"), host, &mut options, 0, cache)?;
         }
     }
     let canonicalizes = options.get("canonicalizehostname").is_some_and(|value| value != "no");
     (!canonicalizes).then_some(options)
 }
 
-fn read(file: &Path, base: &Path, host: &str, options: &mut Options, depth: usize) -> Option<()> {
-    static FILES: LazyLock<FileCache<Arc<Lines>>> = LazyLock::new(FileCache::default);
-    let Some(lines) = super::parsed_files::get(&FILES, file, parse) else { return Some(()) };
+fn read(file: &Path, base: &Path, host: &str, options: &mut Options, depth: usize, cache: &Cache) -> Option<()> {
+    let Some(lines) = cache::parsed(&cache.config_files, file, parse) else { return Some(()) };
     let mut applies = true;
     for (keyword, words) in lines.as_deref()? {
         match keyword.as_str() {
@@ -60,7 +60,7 @@ fn read(file: &Path, base: &Path, host: &str, options: &mut Options, depth: usiz
                     let wanted: PathBuf = base.join(account::expand_home(word));
                     let no_dot_files = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
                     for included in glob::glob_with(wanted.to_str()?, no_dot_files).ok()?.flatten() {
-                        read(&included, base, host, options, depth + 1)?;
+                        read(&included, base, host, options, depth + 1, cache)?;
                     }
                 }
             }
@@ -72,22 +72,24 @@ fn read(file: &Path, base: &Path, host: &str, options: &mut Options, depth: usiz
 
 fn parse(text: &str, status: &Metadata) -> Lines {
     let is_trusted = status.mode() & 0o022 == 0 && [0, nix::unistd::getuid().as_raw()].contains(&status.uid());
+    if !is_trusted {
+        return None;
+    }
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let lines = lines.map(|line| parse_line(line).filter(|(keyword, _)| keyword != "match"));
-    lines.collect::<Lines>().filter(|_| is_trusted)
+    lines.map(|line| parse_line(line).filter(|(keyword, _)| keyword != "match")).collect()
 }
 
 /// `ssh -G` lists every option, so those that were stated are found by comparing with no configuration at all.
-async fn ask_ssh(login: &Login) -> Result<Options, Unreachable> {
-    static DEFAULTS: OnceCell<Options> = OnceCell::const_new();
+async fn ask_ssh(login: &Login, cache: &Cache) -> Result<Options, Unreachable> {
     let bare = ["-F".to_owned(), "/dev/null".to_owned()];
-    let defaults = DEFAULTS.get_or_try_init(|| list_options(login, &bare)).await?;
+    let defaults = cache.default_options.get_or_try_init(|| list_options(login, &bare)).await?;
     let mut options = list_options(login, &login.arguments).await?;
     options.0.retain(|keyword, words| keyword == "hostname" || defaults.all(keyword) != words.as_slice());
     Ok(options)
 }
 
 async fn list_options(login: &Login, arguments: &[String]) -> Result<Options, Unreachable> {
+    /// Each is a process, and all runs share this machine's CPU.
     static AT_ONCE: Semaphore = Semaphore::const_new(8);
     let _turn = AT_ONCE.acquire().await;
     let failed =

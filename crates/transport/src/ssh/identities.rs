@@ -1,25 +1,19 @@
 //! The keys and certificates that a login can offer.
 
-use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use fleetplay_value::FileCache;
-use parking_lot::Mutex;
 use russh::keys::agent::AgentIdentity;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
 
-use super::questions;
 use super::route::Route;
+use super::{cache, questions};
 
 const DEFAULT_FILES: &[&str] =
     &["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ecdsa_sk", "~/.ssh/id_ed25519", "~/.ssh/id_ed25519_sk"];
-
-/// By the encrypted text. `None`: the user was asked, in vain.
-static UNLOCKED: Mutex<BTreeMap<String, Option<Arc<PrivateKey>>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Clone)]
 pub struct Identity {
@@ -42,7 +36,7 @@ pub struct Identities {
 }
 
 #[derive(Clone)]
-enum Content {
+pub enum Content {
     Open(Arc<PrivateKey>),
     Locked(String, Option<KeyData>),
     /// People name a public key in order to pick one of the agent's.
@@ -54,7 +48,6 @@ enum Content {
 impl Identities {
     /// Certificates first, then the keys that were named, then the agent's others.
     pub fn gather(route: &Route, in_agent: Vec<AgentIdentity>) -> Self {
-        static FILES: LazyLock<FileCache<Arc<Content>>> = LazyLock::new(FileCache::default);
         let mut found = Self::default();
         let mut in_agent: Vec<_> = in_agent.into_iter().map(Identity::of_agent).collect();
         let are_named = !route.options.all("identityfile").is_empty();
@@ -62,19 +55,19 @@ impl Identities {
         let finds_certificates = certificates.is_empty();
 
         if let Some(text) = &route.login.private_key {
-            found.add("ansible_private_key".into(), Content::of(text.reveal()), None, &mut in_agent);
+            found.add(route, "ansible_private_key".into(), Content::of(text.reveal()), None, &mut in_agent);
         }
         for path in route.paths("identityfile", DEFAULT_FILES) {
             let name = path.display().to_string();
             let content =
-                super::parsed_files::get(&FILES, &path, Content::of_file).map(|content| Content::clone(&content));
+                cache::parsed(&route.cache.key_files, &path, Content::of_file).map(|content| Content::clone(&content));
             let beside = || Some(PublicKey::read_openssh_file(suffixed(&path, ".pub")).ok()?.key_data().clone());
             match content {
-                Some(open @ Content::Open(_)) => found.add(name, open, None, &mut in_agent),
-                Some(other) => found.add(name, other, beside(), &mut in_agent),
+                Some(open @ Content::Open(_)) => found.add(route, name, open, None, &mut in_agent),
+                Some(other) => found.add(route, name, other, beside(), &mut in_agent),
                 None if !are_named => continue,
                 None => match beside() {
-                    Some(public) => found.add(name, Content::Public(public), None, &mut in_agent),
+                    Some(public) => found.add(route, name, Content::Public(public), None, &mut in_agent),
                     None => found.notes.push(format!("{name} cannot be read")),
                 },
             }
@@ -97,9 +90,16 @@ impl Identities {
         found
     }
 
-    fn add(&mut self, name: String, content: Content, beside: Option<KeyData>, in_agent: &mut Vec<Identity>) {
+    fn add(
+        &mut self,
+        route: &Route,
+        name: String,
+        content: Content,
+        beside: Option<KeyData>,
+        in_agent: &mut Vec<Identity>,
+    ) {
         let content = match content {
-            Content::Locked(text, public) => match UNLOCKED.lock().get(&text) {
+            Content::Locked(text, public) => match route.cache.unlocked_keys.lock().get(&text) {
                 Some(Some(key)) => Content::Open(key.clone()),
                 _ => Content::Locked(text, public),
             },
@@ -178,8 +178,8 @@ fn suffixed(path: &Path, suffix: &str) -> PathBuf {
 pub async fn unlock(route: &Route, locked: &[(String, String)], may_ask: bool) -> bool {
     let mut any = false;
     for (name, text) in locked {
-        let turn = questions::turn(route).await;
-        let known = UNLOCKED.lock().get(text).cloned();
+        let terminal = questions::hold_terminal(route).await;
+        let known = route.cache.unlocked_keys.lock().get(text).cloned();
         let mut key = known.clone().flatten();
         if key.is_none()
             && let Some(passphrase) = &route.login.passphrase
@@ -191,13 +191,13 @@ pub async fn unlock(route: &Route, locked: &[(String, String)], may_ask: bool) -
             if key.is_some() || !asks {
                 break;
             }
-            let answer = turn.ask(format!("Passphrase for the key {name}: "), true).await;
+            let answer = terminal.ask(format!("Passphrase for the key {name}: "), true).await;
             let Some(passphrase) = answer.filter(|answer| !answer.is_empty()) else { break };
             key = decrypt(text, &passphrase).await;
         }
         any |= key.is_some();
         if key.is_some() || asks {
-            UNLOCKED.lock().insert(text.clone(), key);
+            route.cache.unlocked_keys.lock().insert(text.clone(), key);
         }
     }
     any

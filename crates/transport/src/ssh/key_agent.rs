@@ -11,7 +11,7 @@ use tokio::net::UnixStream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-/// An agent serves one request at a time, and turns away a crowd.
+/// An agent serves one request at a time, and turns away a crowd. All runs of a process share it.
 static AT_ONCE: Semaphore = Semaphore::const_new(8);
 
 pub struct KeyAgent {

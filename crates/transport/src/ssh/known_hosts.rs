@@ -4,15 +4,14 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use fleetplay_value::FileCache;
 use hmac::{Hmac, KeyInit, Mac};
 use russh::keys::PublicKey;
 use russh::keys::ssh_key::public::KeyData;
 
+use super::cache::{self, Cache};
 use super::pattern;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,14 +21,14 @@ pub enum Marker {
     Revoked,
 }
 
-pub struct Entry {
+pub struct KnownKey {
     pub marker: Marker,
     pub key: KeyData,
     pub file: PathBuf,
     pub line: usize,
 }
 
-struct Line {
+pub struct Line {
     number: usize,
     marker: Marker,
     hosts: Hosts,
@@ -43,16 +42,15 @@ enum Hosts {
 }
 
 /// `name` is `host` or `[host]:port`.
-pub fn entries(files: &[PathBuf], name: &str) -> Vec<Entry> {
-    static FILES: LazyLock<FileCache<Arc<Vec<Line>>>> = LazyLock::new(FileCache::default);
+pub fn entries(files: &[PathBuf], name: &str, cache: &Cache) -> Vec<KnownKey> {
     let mut found = Vec::new();
     for file in files {
         let parse =
             |text: &str, _: &_| text.lines().zip(1..).filter_map(|(text, number)| parse(text, number)).collect();
-        let Some(lines) = super::parsed_files::get(&FILES, file, parse) else { continue };
+        let Some(lines) = cache::parsed(&cache.known_hosts_files, file, parse) else { continue };
         found.extend(lines.iter().filter(|line| line.hosts.include(name)).filter_map(|line| {
             let key = PublicKey::from_openssh(&line.key).ok()?.key_data().clone();
-            Some(Entry { marker: line.marker, key, file: file.clone(), line: line.number })
+            Some(KnownKey { marker: line.marker, key, file: file.clone(), line: line.number })
         }));
     }
     found

@@ -12,6 +12,7 @@ use super::key_agent::KeyAgent;
 use super::route::Route;
 use super::{Setback, algorithms, questions};
 use crate::link::Unreachable;
+use crate::target::Secret;
 
 struct Attempt<'a> {
     handle: &'a mut Handle<Events>,
@@ -35,7 +36,7 @@ pub async fn log_in(handle: &mut Handle<Events>, route: &Route, is_trusted: bool
     };
     let mut identities = Identities::gather(route, in_agent);
     let mut keys = std::mem::take(&mut identities.usable).into_iter();
-    let mut password = route.login.password.as_ref().filter(|_| is_trusted).map(|password| password.reveal());
+    let mut password = if is_trusted { route.login.password.as_ref().map(Secret::reveal) } else { None };
     let (tried, last_resorts) = Default::default();
     let mut attempt = Attempt { handle, route, agent, methods: None, is_halfway: false, tried, last_resorts };
     let mut has_conversed = false;

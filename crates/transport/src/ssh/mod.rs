@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod askpass;
+mod cache;
 mod client;
 mod config;
 mod identities;
@@ -11,7 +12,6 @@ mod log_in;
 mod network;
 mod options;
 mod pace;
-mod parsed_files;
 mod pattern;
 mod questions;
 mod route;

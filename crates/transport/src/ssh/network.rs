@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use russh::keys::ssh_key::public::KeyData;
 use tokio::time::sleep;
 
+use super::cache::Cache;
 use super::client::Client;
 use super::identities::{self, Identities};
 use super::pace::{self, Pace};
@@ -30,13 +31,19 @@ const MAX_HOPS: usize = 16;
 /// What the connections of a run have in common.
 pub struct Network {
     context: RunContext,
+    cache: Arc<Cache>,
     jump_hosts: Mutex<HashMap<Login, Arc<Server>>>,
     paces: Mutex<HashMap<(Via, String, u16), Arc<Pace>>>,
 }
 
 impl Network {
     pub fn new(context: &RunContext) -> Arc<Self> {
-        Arc::new(Self { context: context.clone(), jump_hosts: Mutex::default(), paces: Mutex::default() })
+        Arc::new(Self {
+            context: context.clone(),
+            cache: Arc::default(),
+            jump_hosts: Mutex::default(),
+            paces: Mutex::default(),
+        })
     }
 
     /// Boxed, since connecting to a jump host comes back here.
@@ -47,7 +54,7 @@ impl Network {
     ) -> BoxFuture<'a, Result<Connection, Unreachable>> {
         Box::pin(async move {
             doing.set(format!("ssh_config's settings for {}", login.host));
-            let route = Arc::new(Route::of(login, &self.context).await?);
+            let route = Arc::new(Route::of(login, &self.context, &self.cache).await?);
             if login.passphrase.is_some() {
                 identities::unlock(&route, &Identities::gather(&route, Vec::new()).locked, false).await;
             }
@@ -59,7 +66,7 @@ impl Network {
     pub async fn is_in_process(&self, login: &Login) -> bool {
         let is_plain =
             |route: Route| !matches!(route.via, Via::Command(_)) && matches!(needs_system(&route), Ok(false));
-        Route::of(login, &self.context).await.is_ok_and(is_plain)
+        Route::of(login, &self.context, &self.cache).await.is_ok_and(is_plain)
     }
 
     pub async fn close(&self) {
@@ -203,7 +210,7 @@ impl Network {
     async fn jump_host(self: &Arc<Self>, hop: &Login) -> Result<Arc<Server>, Unreachable> {
         let mut chain = vec![hop.clone()];
         while let Some(last) = chain.last().filter(|last| !self.jump_hosts.lock().contains_key(last)) {
-            let Via::Jump(next) = Route::of(last, &self.context).await?.via else { break };
+            let Via::Jump(next) = Route::of(last, &self.context, &self.cache).await?.via else { break };
             if chain.contains(&next) || chain.len() == MAX_HOPS {
                 let message = format!("the jump host {} can only be reached through itself", next.host);
                 return Err(Unreachable::new(message).with_hint("give it `ProxyJump none` in ssh_config"));

@@ -12,6 +12,7 @@ const AT_FIRST: usize = 8;
 const AT_LEAST: usize = 2;
 
 /// So that each handshake ends long before its timeout, however many hosts wait and however busy the CPU is.
+/// All runs of a process share that CPU.
 static HANDSHAKES: Semaphore = Semaphore::const_new(64);
 /// A host that has not taken the connection by then may be down, and must not hold up the others.
 const PROMPT: Duration = Duration::from_secs(1);

@@ -13,11 +13,13 @@ use super::route::Route;
 /// After this long without an answer, nobody is taken to be there.
 const ANSWER_TIME: Duration = Duration::from_secs(300);
 
-static TURN: Mutex<()> = Mutex::const_new(());
+/// A process has one terminal, whichever run asks.
+static TERMINAL: Mutex<()> = Mutex::const_new(());
 /// Set while a thread is reading the terminal, also for a question that was given up.
 static READING: AtomicBool = AtomicBool::new(false);
 
-pub struct Turn {
+/// The sole right to ask, until it is dropped.
+pub struct HeldTerminal {
     prompts: Arc<dyn Prompts>,
     _held: MutexGuard<'static, ()>,
 }
@@ -27,14 +29,14 @@ pub fn can_ask(route: &Route) -> bool {
 }
 
 pub fn is_asking() -> bool {
-    TURN.try_lock().is_err()
+    TERMINAL.try_lock().is_err()
 }
 
-pub async fn turn(route: &Route) -> Turn {
-    Turn { prompts: route.context.prompts.clone(), _held: TURN.lock().await }
+pub async fn hold_terminal(route: &Route) -> HeldTerminal {
+    HeldTerminal { prompts: route.context.prompts.clone(), _held: TERMINAL.lock().await }
 }
 
-impl Turn {
+impl HeldTerminal {
     pub async fn ask(&self, question: String, hidden: bool) -> Option<String> {
         if READING.swap(true, Ordering::SeqCst) {
             return None;

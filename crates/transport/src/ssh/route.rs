@@ -3,11 +3,13 @@
 use std::fmt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fleetplay_context::RunContext;
 use sha1::{Digest, Sha1};
 
+use super::cache::Cache;
 use super::config;
 use super::options::{Arguments, Options};
 use crate::account;
@@ -16,6 +18,7 @@ use crate::target::Login;
 
 pub struct Route {
     pub context: RunContext,
+    pub cache: Arc<Cache>,
     pub login: Login,
     pub hostname: String,
     pub port: u16,
@@ -34,7 +37,7 @@ pub enum Via {
 }
 
 impl Route {
-    pub async fn of(login: &Login, context: &RunContext) -> Result<Self, Unreachable> {
+    pub async fn of(login: &Login, context: &RunContext, cache: &Arc<Cache>) -> Result<Self, Unreachable> {
         let mut arguments = Arguments::parse(&login.arguments);
         let (user, host) = login.host.rsplit_once('@').map_or((None, &*login.host), |(user, host)| (Some(user), host));
         if let Some(user) = user {
@@ -47,7 +50,7 @@ impl Route {
             return Err(Unreachable::new(format!("`{operand}` among the ssh arguments for {host} is no option")));
         }
         let config_file = arguments.config_file.clone();
-        let options = config::options(login, host, arguments).await?;
+        let options = config::options(login, host, arguments, cache).await?;
 
         let hostname = options.get("hostname").map_or(host.into(), |name| name.replace("%h", host).replace("%%", "%"));
         let port = options.get("port").unwrap_or("22");
@@ -55,6 +58,7 @@ impl Route {
         let stated_timeout = options.get("connecttimeout").and_then(|seconds| seconds.parse::<u16>().ok());
         let mut route = Self {
             context: context.clone(),
+            cache: cache.clone(),
             login: login.clone(),
             // The part after % names an interface.
             hostname: if hostname.contains('%') { hostname } else { hostname.to_ascii_lowercase() },
@@ -124,7 +128,8 @@ impl Route {
 
     pub fn forwarded_agent(&self) -> Option<PathBuf> {
         match self.options.flag("forwardagent") {
-            Some(wanted) => self.agent_socket().filter(|_| wanted),
+            Some(true) => self.agent_socket(),
+            Some(false) => None,
             None => self.socket(self.options.get("forwardagent")?),
         }
     }
@@ -206,8 +211,10 @@ fn last_hop(from: &Login, hops: &str, config_file: Option<String>) -> Login {
 
 /// `ssh -W %h:%p bastion` is a jump by another name. Taken as one, its hosts share a connection.
 fn hop_in_command(route: &Route, command: &str) -> Option<Login> {
-    let mut words =
-        shlex::split(command).filter(|_| !command.contains(['$', '`', ';', '|', '&', '<', '>', '(', '*']))?;
+    if command.contains(['$', '`', ';', '|', '&', '<', '>', '(', '*']) {
+        return None;
+    }
+    let mut words = shlex::split(command)?;
     let at = words.windows(2).position(|pair| pair[0] == "-W" && ["%h:%p", "[%h]:%p"].contains(&&*pair[1]))?;
     words.drain(at..at + 2);
     let (program, rest) = words.split_first()?;

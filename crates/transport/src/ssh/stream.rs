@@ -68,7 +68,7 @@ impl Stream {
 }
 
 pub async fn addresses(route: &Route) -> Result<Vec<SocketAddr>, String> {
-    /// Each lookup takes a thread, and a resolver that is flooded drops questions.
+    /// Each lookup takes a thread, and a resolver that is flooded drops questions. All runs share the resolver.
     static AT_ONCE: Semaphore = Semaphore::const_new(32);
     let _turn = AT_ONCE.acquire().await;
     let found = timeout(route.timeout, lookup_host((route.hostname.as_str(), route.port))).await;

@@ -6,7 +6,7 @@ use fleetplay_value::Error;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 
-use super::known_hosts::{self, Entry, Marker};
+use super::known_hosts::{self, KnownKey, Marker};
 use super::route::Route;
 use super::{algorithms, pattern, questions};
 use crate::link::Unreachable;
@@ -17,9 +17,9 @@ pub struct Trust {
     host: String,
     /// For known_hosts.
     name: String,
-    entries: Vec<Entry>,
+    entries: Vec<KnownKey>,
     /// A key that is listed without a port counts for every port.
-    portless: Vec<Entry>,
+    portless: Vec<KnownKey>,
     own_file: Option<PathBuf>,
 }
 
@@ -48,8 +48,8 @@ impl Trust {
         let mut files = route.paths("userknownhostsfile", &["~/.ssh/known_hosts", "~/.ssh/known_hosts2"]);
         let own_file = files.first().cloned();
         files.extend(route.paths("globalknownhostsfile", &["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"]));
-        let portless = if has_port { known_hosts::entries(&files, &host) } else { Vec::new() };
-        Self { entries: known_hosts::entries(&files, &name), portless, host, name, own_file }
+        let portless = if has_port { known_hosts::entries(&files, &host, &route.cache) } else { Vec::new() };
+        Self { entries: known_hosts::entries(&files, &name, &route.cache), portless, host, name, own_file }
     }
 
     /// A server must be asked for a kind of key that is on file, or it would seem to have changed.
@@ -79,13 +79,13 @@ impl Trust {
         let is_exempt = route.options.flag("nohostauthenticationforlocalhost") == Some(true)
             && (route.hostname == "localhost"
                 || route.hostname.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback()));
-        let is_listed = |entry: &Entry| entry.marker == Marker::Plain && entry.key == *key;
+        let is_listed = |entry: &KnownKey| entry.marker == Marker::Plain && entry.key == *key;
         if is_exempt || self.entries.iter().any(is_listed) || certificate.is_some_and(|it| self.vouches_for(route, it))
         {
             return Verdict::Trusted;
         }
         let checking = checking(route);
-        if let Some(Entry { file, line, .. }) = self.entries.iter().find(|entry| entry.marker == Marker::Plain) {
+        if let Some(KnownKey { file, line, .. }) = self.entries.iter().find(|entry| entry.marker == Marker::Plain) {
             let why = format!("its key has changed: {} is not the one in {}:{line}", describe(key), file.display());
             if checking == Checking::Off {
                 route.context.warn(Error::new(format!("{route}: {why}; going on, since host key checking is off")));
@@ -106,11 +106,11 @@ impl Trust {
         }
     }
 
-    fn everything(&self) -> impl Iterator<Item = &Entry> {
+    fn everything(&self) -> impl Iterator<Item = &KnownKey> {
         self.entries.iter().chain(&self.portless)
     }
 
-    fn find(&self, marker: Marker, key: &KeyData) -> Option<&Entry> {
+    fn find(&self, marker: Marker, key: &KeyData) -> Option<&KnownKey> {
         self.everything().find(|entry| entry.marker == marker && entry.key == *key)
     }
 
@@ -136,7 +136,7 @@ impl Trust {
 
 /// Asks the user about a new host, unless that was done while this one waited for its turn.
 pub async fn confirm(route: &Route, key: &KeyData) -> Result<(), Unreachable> {
-    let turn = questions::turn(route).await;
+    let terminal = questions::hold_terminal(route).await;
     let trust = Trust::load(route);
     if trust.find(Marker::Plain, key).is_some() {
         return Ok(());
@@ -144,7 +144,7 @@ pub async fn confirm(route: &Route, key: &KeyData) -> Result<(), Unreachable> {
     let mut question =
         format!("{route} is a new host. Its key is {}.\nTrust it (yes/no/[fingerprint])? ", describe(key));
     loop {
-        match turn.ask(question, false).await.as_deref().map(str::trim) {
+        match terminal.ask(question, false).await.as_deref().map(str::trim) {
             Some(yes) if yes.eq_ignore_ascii_case("yes") || yes == key.fingerprint(HashAlg::Sha256).to_string() => {
                 break;
             }
