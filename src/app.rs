@@ -17,6 +17,7 @@ use fleetplay_report::{JsonOutput, Junit, Reporter, Style, Terminal, TerminalSet
 use fleetplay_value::{Error, Map, Result, path};
 use tokio_util::sync::CancellationToken;
 
+use crate::logging::{self, Log};
 use crate::prompt::TerminalPrompts;
 use crate::signals;
 
@@ -27,6 +28,7 @@ pub struct App {
     style: Style,
     journal: Option<Journal>,
     python: Option<Arc<Python>>,
+    log: Option<Log>,
 }
 
 /// The layers of a run, joined.
@@ -45,10 +47,11 @@ impl App {
         let context = RunContext::new(Settings::default(), reporter.clone(), secrets, prompts, cancel);
         let terminal = TerminalSettings::new(&context);
         reporter.attach(Terminal::new(&terminal))?;
-        Ok(Self { context, reporter, terminal, style: Style::default(), journal: None, python: None })
+        Ok(Self { context, reporter, terminal, style: Style::default(), journal: None, python: None, log: None })
     }
 
     pub fn load_config(&mut self) -> Result<()> {
+        self.log = logging::start(&self.context, &self.reporter)?;
         let config = Arc::new(Config::load()?);
         self.settle(Settings::from(config.clone()));
         for warning in &config.warnings {
@@ -162,6 +165,7 @@ impl App {
         }
         self.end_run(code);
         self.reporter.close();
+        self.log = None;
         // A stop that came while the last output was blocked has cost some of it.
         if self.context.is_stopping() && code == 0 { INTERRUPTED } else { code }
     }

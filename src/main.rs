@@ -3,6 +3,7 @@
 mod app;
 mod check;
 mod cli;
+mod logging;
 mod prompt;
 mod signals;
 

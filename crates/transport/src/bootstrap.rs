@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fleetplay_wire::Agent;
+use futures::TryFutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tracing::Instrument;
 
 use crate::become_user::{self, Needs};
 use crate::line::Line;
@@ -45,6 +47,29 @@ impl Starter {
         let shell = become_user::open(&self.line, &self.target, &mut needs, script).await?;
         *self.needs.lock() = needs;
         Ok(shell)
+    }
+
+    async fn reach_agent(&self, arguments: &[String]) -> Result<Duplex, Unreachable> {
+        let is_again = self.has_dialled.swap(true, Ordering::Relaxed);
+        if is_again {
+            self.line.drop_if_dead().await;
+        }
+        if let Some(duplex) = self.start_from_memory(arguments).await {
+            return Ok(duplex);
+        }
+        let started = match self.start(arguments, self.agents).await {
+            Err(Miss::BadCopy) => self.start(arguments, &[]).await,
+            other => other,
+        };
+        let obstacle = match started {
+            Ok(duplex) => return Ok(duplex),
+            Err(Miss::Unreachable(why)) => return Err(why),
+            Err(Miss::BadCopy) => "the agent does not start there".into(),
+            Err(Miss::Obstacle(obstacle)) => obstacle,
+        };
+        // Only a first dial may say `NoAgent`, which promises that no job has been sent.
+        let cause = if is_again { Cause::Connection } else { Cause::NoAgent };
+        Err(Unreachable::of(cause, format!("no agent can run on {}: {obstacle}", self.line.name())))
     }
 
     async fn start_from_memory(&self, arguments: &[String]) -> Option<Duplex> {
@@ -130,26 +155,15 @@ fn install_script(agent: &Agent) -> String {
 #[async_trait]
 impl Dial for Starter {
     async fn dial(&self, arguments: &[String]) -> Result<Duplex, Unreachable> {
-        let is_again = self.has_dialled.swap(true, Ordering::Relaxed);
-        if is_again {
-            self.line.drop_if_dead().await;
+        let login = self.reach_agent(arguments).inspect_err(|why| tracing::debug!("failed: {}", why.message));
+        login.instrument(tracing::debug_span!("login", to = self.peer())).await
+    }
+
+    fn peer(&self) -> String {
+        match &self.target.becomes {
+            Some(to) => format!("{} as {}", self.line.name(), to.user),
+            None => self.line.name().into(),
         }
-        if let Some(duplex) = self.start_from_memory(arguments).await {
-            return Ok(duplex);
-        }
-        let started = match self.start(arguments, self.agents).await {
-            Err(Miss::BadCopy) => self.start(arguments, &[]).await,
-            other => other,
-        };
-        let obstacle = match started {
-            Ok(duplex) => return Ok(duplex),
-            Err(Miss::Unreachable(why)) => return Err(why),
-            Err(Miss::BadCopy) => "the agent does not start there".into(),
-            Err(Miss::Obstacle(obstacle)) => obstacle,
-        };
-        // Only a first dial may say `NoAgent`, which promises that no job has been sent.
-        let cause = if is_again { Cause::Connection } else { Cause::NoAgent };
-        Err(Unreachable::of(cause, format!("no agent can run on {}: {obstacle}", self.line.name())))
     }
 
     fn timeout(&self) -> Duration {

@@ -8,6 +8,7 @@ pub struct Doing(Mutex<String>);
 
 impl Doing {
     pub fn set(&self, what: String) {
+        tracing::trace!("waiting for {what}");
         *self.0.lock() = what;
     }
 

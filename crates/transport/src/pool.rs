@@ -14,6 +14,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, field};
 
 use crate::bootstrap::Starter;
 use crate::line::Line;
@@ -84,9 +85,11 @@ impl Transport for Pool {
         watch: Watch<'_>,
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
-        self.rejoined
-            .attach(|| Arc::new(self.starter(&self.host(target), target)), ticket, request, watch, cancel)
-            .await
+        let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = ticket.job);
+        let dial = || Arc::new(self.starter(&self.host(target), target)) as _;
+        let end = self.rejoined.attach(dial, ticket, request, watch, cancel).instrument(span.clone()).await;
+        span.in_scope(|| log_end(&end));
+        end
     }
 
     async fn reset(&self, target: &Target) {
@@ -157,7 +160,10 @@ impl Pool {
                 started?
             }
         };
-        worker.run(request, watch, cancel).await
+        let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = field::Empty);
+        let end = worker.run(request, watch, cancel).instrument(span.clone()).await;
+        span.in_scope(|| log_end(&end));
+        end
     }
 
     async fn start(&self, host: &Host, target: &Target) -> Result<Worker, Unreachable> {
@@ -222,6 +228,9 @@ impl Host {
             let idle = agents.extract_if(|target, slot| is_guest(target) && Arc::strong_count(slot) == 1);
             idle.filter_map(|(_, slot)| slot.take()).collect()
         };
+        if !dismissed.is_empty() {
+            tracing::debug!(count = dismissed.len(), "ending the idle agents of become users");
+        }
         join_all(dismissed.iter().map(|worker| worker.close())).await;
     }
 
@@ -235,6 +244,15 @@ impl Host {
         let workers: Vec<_> = self.agents.lock().drain().filter_map(|(_, slot)| slot.take()).collect();
         join_all(workers.iter().map(|worker| worker.close())).await;
         self.line.close().await;
+    }
+}
+
+/// Nothing of the result itself, which may be under `no_log`.
+fn log_end(end: &Result<End, Unreachable>) {
+    match end {
+        Ok(End::Result(_)) => tracing::debug!("has its result"),
+        Ok(End::CutShort { limit, .. }) => tracing::debug!(?limit, "cut short"),
+        Err(why) => tracing::debug!(cause = ?why.cause, "has no result: {}", why.message),
     }
 }
 

@@ -32,6 +32,7 @@ impl Driver {
         let mut next = if first.is_some() { first } else { self.redial(&mut pause).await };
         while let Some(line) = next {
             let cause = self.serve(line).await;
+            tracing::debug!("line ended: {cause}");
             if !self.session.is_down() {
                 pause = Duration::ZERO;
             }

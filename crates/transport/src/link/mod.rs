@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
 
 use driver::Driver;
 use job::Job;
@@ -89,6 +90,9 @@ pub trait Dial: Send + Sync {
     /// A second call means that the last `Duplex` closed or fell silent, so the connection under it may be dead.
     async fn dial(&self, agent_args: &[String]) -> Result<Duplex, Unreachable>;
 
+    /// Whose agent this reaches, for the debug log.
+    fn peer(&self) -> String;
+
     /// The connection timeout. An agent that is silent for twice as long counts as lost.
     fn timeout(&self) -> Duration {
         Duration::from_secs(10)
@@ -121,7 +125,9 @@ impl Link {
     fn drive(dial: Arc<dyn Dial>, session: Session, line: Option<Duplex>, checksums: Checksums) -> Self {
         let (sender, orders) = mpsc::unbounded_channel();
         let latest = Mutex::new(session.ticket());
-        let driver = tokio::spawn(Driver { dial, session, orders }.run(line)).abort_handle();
+        // It outlives the task that first needed it.
+        let span = tracing::debug_span!(parent: None, "link", to = dial.peer());
+        let driver = tokio::spawn(Driver { dial, session, orders }.run(line).instrument(span)).abort_handle();
         Self { orders: sender, latest, inherited: Mutex::default(), checksums, driver }
     }
 
@@ -155,7 +161,9 @@ impl Link {
             latest.job += 1;
             start.job = latest.job;
             watch(Progress::Sending(latest.clone()));
-            let order = Order::Start { start, reconnect: request.job.limits.reconnect, news: sender };
+            let span = Span::current();
+            span.record("id", latest.job);
+            let order = Order::Start { start, reconnect: request.job.limits.reconnect, news: sender, span };
             self.orders.send(order).map_err(|_| Unreachable::new("the connection has been closed"))?;
             latest.job
         };

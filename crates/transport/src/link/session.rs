@@ -9,9 +9,12 @@ use fleetplay_wire::{Frame, FrameKind, Garbled, Hello, Outbox, Want, Welcome};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tracing::{Level, Span};
 
 use super::{Cause, Ticket, Unreachable};
 
+/// The source, in the debug log, of what agents say.
+const AGENT_LOG: &str = "fleetplay_agent";
 /// A break that heals faster is not worth a word.
 const FIRST_NOTICE: Duration = Duration::from_secs(2);
 
@@ -22,6 +25,7 @@ pub enum Order {
         start: Frame,
         reconnect: Option<Duration>,
         news: UnboundedSender<News>,
+        span: Span,
     },
     Acknowledge(u64, u64),
     /// With the number of the line on which it was asked for. A new line asks again.
@@ -51,6 +55,8 @@ struct OpenJob {
     received: u64,
     reconnect: Duration,
     news: UnboundedSender<News>,
+    /// Where the agent's log of it belongs.
+    span: Span,
     /// Gives the notices of its present wait for a line.
     waiting: Option<Wait<'static>>,
 }
@@ -120,7 +126,8 @@ impl Session {
         self.outbox = Outbox::default();
         self.receipts.clear();
         let waiting = self.jobs.iter().map(|(id, job)| (*id, job.received)).collect();
-        let hello = Hello { log: false, key: self.key, beat, silence_limit, waiting, unsent_from: self.unsent_from };
+        let log = tracing::enabled!(target: AGENT_LOG, Level::DEBUG);
+        let hello = Hello { log, key: self.key, beat, silence_limit, waiting, unsent_from: self.unsent_from };
         self.outbox.push(&Frame::new(FrameKind::Hello, 0).with_json(&hello));
     }
 
@@ -136,9 +143,10 @@ impl Session {
 
     pub fn obey(&mut self, order: Order) {
         match order {
-            Order::Start { start, reconnect, news } => {
+            Order::Start { start, reconnect, news, span } => {
                 let id = start.job;
-                self.jobs.insert(id, OpenJob::new(Some(start), reconnect.unwrap_or_default(), news));
+                self.jobs
+                    .insert(id, OpenJob { span, ..OpenJob::new(Some(start), reconnect.unwrap_or_default(), news) });
                 if let Some(outage) = &mut self.outage {
                     // However old the outage is, a new job gets one attempt.
                     outage.refusal = None;
@@ -171,6 +179,7 @@ impl Session {
         let Some(job) = self.jobs.get_mut(&id) else { return };
         let Some(start) = &job.start else { return };
         job.sent = true;
+        job.span.in_scope(|| tracing::debug!("sending"));
         self.unsent_from = self.unsent_from.max(id + 1);
         for receipt in self.receipts.drain(..) {
             self.outbox.push(&receipt);
@@ -183,6 +192,11 @@ impl Session {
         match (frame.kind, self.jobs.get_mut(&id)) {
             (FrameKind::Welcome, _) if self.outage.is_some() => self.resume(&frame.json()?),
             (FrameKind::Welcome | FrameKind::Beat, _) => {}
+            // Neither counted nor acknowledged, and no proof that a job has arrived.
+            (FrameKind::Log, job) => {
+                let _in_job = job.map(|job| job.span.enter());
+                tracing::debug!(target: AGENT_LOG, "{}", String::from_utf8_lossy(&frame.body));
+            }
             (FrameKind::Want, Some(job)) => drop(job.news.send(News::Wanted(frame.json()?, self.line))),
             (kind, Some(job)) => {
                 job.start = None;
@@ -274,7 +288,17 @@ impl Session {
 
 impl OpenJob {
     fn new(start: Option<Frame>, reconnect: Duration, news: UnboundedSender<News>) -> Self {
-        Self { start, sent: false, inherited: false, cancelled: false, received: 0, reconnect, news, waiting: None }
+        Self {
+            start,
+            sent: false,
+            inherited: false,
+            cancelled: false,
+            received: 0,
+            reconnect,
+            news,
+            span: Span::none(),
+            waiting: None,
+        }
     }
 
     /// The wait has no limit of its own, and cannot be cancelled: `Session::review` decides when a job is given up.
