@@ -34,18 +34,22 @@ pub async fn open(line: &Line, target: &Target, needs: &mut Needs, script: &str)
         let command = if at_once { short_command(to, &target.shell) } else { command(to, &target.shell, *needs) };
         let mut shell = line.shell(&command, needs.terminal).await?;
         line.doing.set(format!("{} to become {} on {}", to.method.name(), to.user, line.name()));
+        let terminal = if needs.terminal { ", on a terminal" } else { "" };
+        line.tell(format_args!("becoming {} with {}{terminal}", to.user, to.method.name()));
         let became = if at_once {
             shell.run(&format!("{}\n{script}", saying("became"))).await;
             await_becoming(&mut shell).await
         } else {
-            converse(&mut shell, to, needs.terminal).await
+            converse(line, &mut shell, to, needs.terminal).await
         };
         let Err(refusal) = became else {
+            line.tell(format_args!("became {}", to.user));
             if !at_once {
                 shell.run(script).await;
             }
             return Ok(shell);
         };
+        line.tell(format_args!("{} did not become {}", to.method.name(), to.user));
         let said = shell.last_words().replace(SUDO_PROMPT, "");
         let mentions = |phrases: &[&str]| refusal == Refusal::Ended && phrases.iter().any(|it| said.contains(it));
         if !needs.terminal && mentions(&["tty", "terminal"]) {
@@ -141,7 +145,7 @@ async fn await_becoming(shell: &mut Shell) -> Result<(), Refusal> {
     }
 }
 
-async fn converse(shell: &mut Shell, to: &Become, terminal: bool) -> Result<(), Refusal> {
+async fn converse(line: &Line, shell: &mut Shell, to: &Become, terminal: bool) -> Result<(), Refusal> {
     let deadline = Instant::now() + shell.silence_limit;
     let (mut logged_in, mut answered) = (false, false);
     loop {
@@ -179,6 +183,7 @@ async fn converse(shell: &mut Shell, to: &Become, terminal: bool) -> Result<(), 
                 };
                 if terminal { shell.out.clear() } else { shell.err.clear() }
                 shell.send(format!("{}\n", password.reveal()).as_bytes()).await;
+                line.tell(format_args!("gave {} the password", to.method.name()));
                 answered = true;
             }
             () = sleep_until(deadline) => return Err(if logged_in { Refusal::Silent } else { Refusal::NeverLoggedIn }),

@@ -55,6 +55,7 @@ impl Starter {
             self.line.drop_if_dead().await;
         }
         if let Some(duplex) = self.start_from_memory(arguments).await {
+            self.line.tell(format_args!("the agent is ready, from memory"));
             return Ok(duplex);
         }
         let started = match self.start(arguments, self.agents).await {
@@ -93,7 +94,10 @@ impl Starter {
         let mut turn = None;
         loop {
             let (word, before) = match shell.hear().await {
-                Heard::AgentReady => return Ok(shell.into_duplex()),
+                Heard::AgentReady => {
+                    self.line.tell(format_args!("the agent is ready"));
+                    return Ok(shell.into_duplex());
+                }
                 Heard::Word(word, before) => (word, before),
                 Heard::End | Heard::Nothing if !listening => {
                     return Err(Miss::Unreachable(self.line.no_shell(&shell.last_words())));
@@ -113,8 +117,12 @@ impl Starter {
             }
             match (word.split_once(' ').unwrap_or((&word, "")), sending) {
                 (("listening", _), _) => listening = true,
-                (("starting", _), _) => started = true,
+                (("starting", _), _) => {
+                    self.line.tell(format_args!("starting the agent"));
+                    started = true;
+                }
                 (("system", system), None) => {
+                    self.line.tell(format_args!("no agent is cached on this {system} host"));
                     let lacking = || Miss::Obstacle(format!("this build has no agent for {system}"));
                     shell
                         .run(&install_script(
@@ -128,7 +136,9 @@ impl Starter {
                         turn = UPLOADS.acquire().await.ok();
                     }
                     self.line.doing.set(format!("the agent's upload to {host}"));
-                    shell.send(if form == "gzipped" { agent.gzipped } else { agent.program }).await;
+                    let program = if form == "gzipped" { agent.gzipped } else { agent.program };
+                    self.line.tell(format_args!("sending the agent, {} bytes", program.len()));
+                    shell.send(program).await;
                     started = true;
                 }
                 (("nowhere", _), _) => {

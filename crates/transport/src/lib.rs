@@ -11,6 +11,7 @@ mod doing;
 mod line;
 mod link;
 mod local;
+mod login_steps;
 mod plain;
 mod pool;
 mod process;

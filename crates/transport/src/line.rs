@@ -1,17 +1,21 @@
 //! The way to one place: starts commands there, and connects when it must.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleetplay_context::RunContext;
+
 use crate::doing::Doing;
 use crate::link::Unreachable;
-use crate::local;
 use crate::shell::Shell;
 use crate::ssh::{Network, Opening, Server};
 use crate::target::{Place, step_limit};
+use crate::{local, login_steps};
 
 pub struct Line {
+    context: RunContext,
     way: Way,
     timeout: Duration,
     pub doing: Doing,
@@ -24,11 +28,12 @@ enum Way {
 
 impl Line {
     pub fn new(place: Place, timeout: Duration, network: Arc<Network>) -> Self {
+        let context = network.context.clone();
         let way = match place {
             Place::Local { folder } => Way::Local { folder },
             Place::Ssh(login) => Way::Ssh(Box::new(Server::new(login, timeout, network))),
         };
-        let line = Self { way, timeout, doing: Doing::default() };
+        let line = Self { context, way, timeout, doing: Doing::default() };
         line.doing.set(format!("a connection to {}", line.name()));
         line
     }
@@ -38,6 +43,10 @@ impl Line {
             Way::Local { .. } => "localhost",
             Way::Ssh(server) => &server.login.host,
         }
+    }
+
+    pub fn tell(&self, step: fmt::Arguments<'_>) {
+        login_steps::tell(&self.context, self.name(), step);
     }
 
     pub fn step_limit(&self) -> Duration {

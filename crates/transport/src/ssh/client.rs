@@ -12,7 +12,7 @@ use russh::client::{ChannelOpenHandle, Config, Handle, Handler, Msg, Session};
 use russh::keys::PublicKeyOrCertificate;
 use russh::keys::agent::AgentSessionBinding;
 use russh::keys::ssh_key::public::KeyData;
-use russh::{Channel, ChannelMsg, ChannelOpenFailure, Disconnect, Pty, SshId};
+use russh::{Channel, ChannelMsg, ChannelOpenFailure, Disconnect, Names, Pty, SshId};
 use tokio::io::AsyncWrite;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
@@ -20,9 +20,10 @@ use tokio::time::timeout;
 use super::key_agent::KeyAgent;
 use super::route::Route;
 use super::stream::Stream;
-use super::trust::{Trust, Verdict};
+use super::trust::{self, Trust, Verdict};
 use super::{Opening, Setback, algorithms, log_in, pattern};
 use crate::doing::Doing;
+use crate::login_steps;
 use crate::process::{BACKLOG, Chunk, Process};
 use crate::target::step_limit;
 
@@ -52,13 +53,23 @@ impl Handler for Events {
     type Error = Setback;
 
     async fn check_server_key(&mut self, shown: &PublicKeyOrCertificate) -> Result<bool, Setback> {
-        match self.trust.judge(&self.route, shown) {
+        let verdict = self.trust.judge(&self.route, shown);
+        if login_steps::are_wanted(&self.route.context) {
+            self.route.tell(format_args!("{}", trust::explain(shown, &verdict)));
+        }
+        match verdict {
             Verdict::Refused(why) => return Err(Setback::Final(why)),
             Verdict::Ask(key) if Some(&key) != self.accepted.as_ref() => return Err(Setback::NewHost(key.into())),
             Verdict::Trusted | Verdict::Ask(_) => self.learnt.is_trusted.store(true, Ordering::Release),
             Verdict::Tolerated => {}
         }
         Ok(true)
+    }
+
+    async fn kex_done(&mut self, _: Option<&[u8]>, names: &Names, _: &mut Session) -> Result<(), Setback> {
+        let (exchange, cipher) = (names.kex.as_ref(), names.client_cipher.as_ref());
+        self.route.tell(format_args!("key exchange {exchange}, cipher {cipher}"));
+        Ok(())
     }
 
     async fn server_channel_open_agent_forward(
@@ -78,7 +89,7 @@ impl Handler for Events {
 impl Client {
     pub async fn connect(
         route: &Arc<Route>,
-        stream: Stream,
+        mut stream: Stream,
         accepted: Option<KeyData>,
         doing: &Doing,
     ) -> Result<Self, Setback> {
@@ -96,6 +107,9 @@ impl Client {
         let learnt = Arc::<Learnt>::default();
         let events = Events { route: route.clone(), trust, accepted, learnt: learnt.clone() };
         doing.set(format!("{route} to answer as an SSH server"));
+        if login_steps::are_wanted(&route.context) {
+            stream.tell_version(route);
+        }
         let greeted = stream.greeted();
         let handshake = russh::client::connect_stream(config.into(), stream, events);
         let mut handle = tokio::select! {

@@ -35,6 +35,9 @@ pub async fn log_in(handle: &mut Handle<Events>, route: &Route, is_trusted: bool
         None => Vec::new(),
     };
     let mut identities = Identities::gather(route, in_agent);
+    for note in &identities.notes {
+        route.tell(format_args!("{note}"));
+    }
     let mut keys = std::mem::take(&mut identities.usable).into_iter();
     let mut password = if is_trusted { route.login.password.as_ref().map(Secret::reveal) } else { None };
     let (tried, last_resorts) = Default::default();
@@ -46,25 +49,30 @@ pub async fn log_in(handle: &mut Handle<Events>, route: &Route, is_trusted: bool
         {
             attempt.offer(&identity).await
         } else if attempt.methods.is_none() {
+            route.tell(format_args!("asking which methods the server takes"));
             attempt.handle.authenticate_none(&route.user).await.ok()
         } else if password.is_some()
             && !has_conversed
             && attempt.may_use(MethodKind::KeyboardInteractive, "kbdinteractiveauthentication")
         {
             has_conversed = true;
+            route.tell(format_args!("trying keyboard-interactive as {}", route.user));
             attempt.converse(&mut password).await
         } else if attempt.may_use(MethodKind::Password, "passwordauthentication")
             && let Some(password) = password.take()
         {
+            route.tell(format_args!("trying the password as {}", route.user));
             attempt.tried.push("the password".into());
             attempt.handle.authenticate_password(&route.user, password).await.ok()
         } else if attempt.is_offered(MethodKind::PublicKey)
             && let Some((identity, hash)) = attempt.last_resorts.pop_front()
         {
+            route.tell(format_args!("trying {} with another hash", identity.name));
             attempt.sign(&identity, hash).await
         } else {
             break;
         };
+        tell_answer(route, result.as_ref());
         match result {
             Some(AuthResult::Success) => return Ok(()),
             Some(AuthResult::Failure { remaining_methods, partial_success }) if !remaining_methods.is_empty() => {
@@ -81,6 +89,21 @@ pub async fn log_in(handle: &mut Handle<Events>, route: &Route, is_trusted: bool
     Err(attempt.refusal(identities))
 }
 
+fn tell_answer(route: &Route, result: Option<&AuthResult>) {
+    match result {
+        Some(AuthResult::Success) => route.tell(format_args!("logged in as {}", route.user)),
+        Some(AuthResult::Failure { remaining_methods, partial_success }) => {
+            let verdict = if *partial_success { "accepted, but not enough" } else { "refused" };
+            route.tell(format_args!("{verdict}; methods left: {}", names(remaining_methods)));
+        }
+        None => route.tell(format_args!("that could not be tried, or got no answer")),
+    }
+}
+
+fn names(methods: &MethodSet) -> String {
+    methods.iter().map(<&str>::from).collect::<Vec<_>>().join(",")
+}
+
 impl Attempt<'_> {
     fn is_offered(&self, method: MethodKind) -> bool {
         self.methods.as_ref().is_none_or(|methods| methods.contains(&method))
@@ -95,6 +118,12 @@ impl Attempt<'_> {
 
     async fn offer(&mut self, identity: &Identity) -> Option<AuthResult> {
         let is_certified = identity.certificate.is_some();
+        self.route.tell(format_args!(
+            "trying {} ({}) as {}",
+            identity.name,
+            identity.public.algorithm(),
+            self.route.user
+        ));
         let hashes = match identity.public.algorithm() {
             Algorithm::Rsa { .. } => {
                 algorithms::rsa_hashes(self.route, self.handle.best_supported_rsa_hash().await.ok()?, is_certified)
@@ -152,7 +181,7 @@ impl Attempt<'_> {
     fn refusal(self, identities: Identities) -> Setback {
         let route = self.route;
         let Some(methods) = &self.methods else { return Setback::Dropped("it closed the connection".into()) };
-        let methods = methods.iter().map(<&str>::from).collect::<Vec<_>>().join(",");
+        let methods = names(methods);
         let tried = if self.tried.is_empty() {
             "there is no key to try".into()
         } else {

@@ -30,7 +30,7 @@ const MAX_HOPS: usize = 16;
 
 /// What the connections of a run have in common.
 pub struct Network {
-    context: RunContext,
+    pub context: RunContext,
     cache: Arc<Cache>,
     jump_hosts: Mutex<HashMap<Login, Arc<Server>>>,
     paces: Mutex<HashMap<(Via, String, u16), Arc<Pace>>>,
@@ -104,10 +104,14 @@ impl Network {
                         return Err(why);
                     }
                 }
-                Setback::Unspoken(_) if can_switch(uses_system) => uses_system = true,
+                Setback::Unspoken(why) if can_switch(uses_system) => {
+                    route.tell(format_args!("the built-in client gives up: {why}"));
+                    uses_system = true;
+                }
                 Setback::Unspoken(why) => return Err(failed_to_connect(route, &why)),
                 Setback::Final(why) => return Err(first_refusal.unwrap_or(why)),
                 Setback::Unreached(why) | Setback::Dropped(why) if retried < retries => {
+                    route.tell(format_args!("trying again, after: {why}"));
                     doing.set(format!("another try at {route}, after: {why}"));
                     sleep(Duration::from_secs(((1 << retried.min(5)) - 1).min(30))).await;
                     retried += 1;
@@ -126,6 +130,7 @@ impl Network {
         doing: &Doing,
     ) -> Result<Connection, Setback> {
         self.context.detail(3, || route.in_full(uses_system));
+        tracing::debug!("{}", route.in_full(uses_system));
         let addresses = match (&route.via, uses_system) {
             (Via::Direct, false) => {
                 doing.set(format!("the address of {route}"));
@@ -148,6 +153,7 @@ impl Network {
                 false => self.attempt(route, &addresses, accepted.clone(), doing).await.map(Connection::BuiltIn),
             };
             let Err(Setback::Dropped(why)) = attempt else { return attempt.inspect(|_| pace.count_success()) };
+            route.tell(format_args!("turned away: {why}"));
             pace.slow_down(turn);
             shut_since.take_if(|(_, successes)| *successes != pace.successes());
             if shut_since.get_or_insert((Instant::now(), pace.successes())).0.elapsed() + pause > route.timeout {

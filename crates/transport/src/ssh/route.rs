@@ -12,9 +12,9 @@ use sha1::{Digest, Sha1};
 use super::cache::Cache;
 use super::config;
 use super::options::{Arguments, Options};
-use crate::account;
 use crate::link::Unreachable;
 use crate::target::Login;
+use crate::{account, login_steps};
 
 pub struct Route {
     pub context: RunContext,
@@ -141,6 +141,10 @@ impl Route {
             None if word == "SSH_AUTH_SOCK" => std::env::var_os(word).map(PathBuf::from),
             None => Some(self.path(word)),
         }
+    }
+
+    pub fn tell(&self, step: fmt::Arguments<'_>) {
+        login_steps::tell(&self.context, &self.login.host, step);
     }
 
     pub fn in_full(&self, uses_system: bool) -> String {

@@ -16,25 +16,35 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::route::Route;
-use crate::process::{Abandoned, Process, Reader};
+use crate::process::{Abandoned, Process, Reader, keep_tail, one_line};
 
 pub struct Stream {
     reader: Box<dyn AsyncRead + Send + Unpin>,
     writer: Box<dyn AsyncWrite + Send + Unpin>,
     greeted: CancellationToken,
     awaits_greeting: bool,
+    /// Whom to tell the server's version, and what has come so far.
+    version_wanted: Option<(Arc<Route>, Vec<u8>)>,
     /// What a ProxyCommand has complained of.
     pub errors: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Stream {
     fn new(reader: Box<dyn AsyncRead + Send + Unpin>, writer: Box<dyn AsyncWrite + Send + Unpin>) -> Self {
-        Self { reader, writer, greeted: CancellationToken::new(), awaits_greeting: true, errors: Arc::default() }
+        Self {
+            reader,
+            writer,
+            greeted: CancellationToken::new(),
+            awaits_greeting: true,
+            version_wanted: None,
+            errors: Arc::default(),
+        }
     }
 
     pub async fn direct(route: &Route, addresses: &[SocketAddr]) -> Result<Self, String> {
         let mut failure = "it has no address of the wanted family".to_owned();
         for address in addresses {
+            route.tell(format_args!("trying the address {address}"));
             match timeout(route.timeout, TcpStream::connect(address)).await {
                 Ok(Ok(socket)) => {
                     // Otherwise each small request waits 40 ms for the acknowledgement of the last.
@@ -45,6 +55,7 @@ impl Stream {
                 Ok(Err(error)) => failure = error.to_string(),
                 Err(_) => failure = "Connection timed out".into(),
             }
+            route.tell(format_args!("{address}: {failure}"));
         }
         Err(failure)
     }
@@ -59,6 +70,21 @@ impl Stream {
     pub fn through(process: Process) -> Self {
         let reader = Reader::new(Bytes::new(), process.output);
         Self { errors: reader.errors.clone(), ..Self::new(Box::new(reader), process.input) }
+    }
+
+    /// russh gives the version only after the key exchange, and it matters most when that fails.
+    pub fn tell_version(&mut self, route: &Arc<Route>) {
+        self.version_wanted = Some((route.clone(), Vec::new()));
+    }
+
+    fn look_for_version(&mut self, more: &[u8]) {
+        let Some((route, heard)) = &mut self.version_wanted else { return };
+        keep_tail(heard, more);
+        let mut lines = heard.split_inclusive(|byte| *byte == b'\n');
+        if let Some(version) = lines.find(|line| line.starts_with(b"SSH-") && line.ends_with(b"\n")) {
+            route.tell(format_args!("the server is {}", one_line(version)));
+            self.version_wanted = None;
+        }
     }
 
     /// Ends when the server has sent something, or closed.
@@ -83,7 +109,9 @@ pub async fn addresses(route: &Route) -> Result<Vec<SocketAddr>, String> {
 
 impl AsyncRead for Stream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
         let result = ready!(Pin::new(&mut self.reader).poll_read(cx, buffer));
+        self.look_for_version(&buffer.filled()[before..]);
         if std::mem::take(&mut self.awaits_greeting) {
             self.greeted.cancel();
         }

@@ -12,7 +12,8 @@ use super::askpass::Askpass;
 use super::route::Route;
 use super::{Opening, Setback, questions};
 use crate::link::Unreachable;
-use crate::process::{Abandoned, Process};
+use crate::login_steps;
+use crate::process::{Abandoned, Chunk, Process, keep_tail, one_line};
 use crate::target::step_limit;
 
 /// How long a master outlives its last session, and so a controller that was killed.
@@ -45,14 +46,15 @@ impl SystemSsh {
         let ssh =
             Self { route: route.clone(), arguments: arguments(route, master), owns_master, askpass, _folder: folder };
         if !owns_master {
+            route.tell(format_args!("using the master that is open at its ControlPath"));
             return Ok(ssh);
         }
 
-        let process = ssh.spawn(&["-f", "-N"], None).map_err(|error| cannot(format!("cannot be started: {error}")))?;
-        let ended = process.collect();
+        let process = ssh.start_master().map_err(|error| cannot(format!("cannot be started: {error}")))?;
+        let ended = follow_master(route, process);
         tokio::pin!(ended);
         let mut was_asking = false;
-        let (_, errors, code) = loop {
+        let (errors, code) = loop {
             match timeout(step_limit(route.timeout), &mut ended).await {
                 Ok(ended) => break ended,
                 Err(_) if std::mem::replace(&mut was_asking, questions::is_asking()) || was_asking => {}
@@ -83,24 +85,67 @@ impl SystemSsh {
 
     pub async fn close(&self) {
         if self.owns_master {
-            let mut command = self.command(&["-O", "exit"]);
+            let mut command = self.command(&[], &["-O", "exit"]);
             let ended = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
             let _ = timeout(Duration::from_secs(2), ended.status()).await;
         }
     }
 
+    /// Only the master logs in, so only it is verbose. A session's debug lines would mix with its command's own.
+    fn start_master(&self) -> std::io::Result<Process> {
+        let mut first = Vec::new();
+        if login_steps::are_wanted(&self.route.context) {
+            // Not `-v`, with which the master and its proxy would keep writing to a pipe that nobody reads.
+            first.extend(["-o", "LogLevel=DEBUG1"]);
+            first.extend(self.route.login.arguments.iter().map(String::as_str).filter(|word| is_verbose_flag(word)));
+        }
+        Process::spawn(self.command(&first, &["-f", "-N"]), Abandoned::Killed)
+    }
+
     fn spawn(&self, flags: &[&str], remote_command: Option<&str>) -> std::io::Result<Process> {
-        let mut command = self.command(flags);
+        let mut command = self.command(&[], flags);
         command.args(remote_command);
         Process::spawn(command, Abandoned::Killed)
     }
 
-    fn command(&self, flags: &[&str]) -> Command {
+    /// `first` outranks the user's options.
+    fn command(&self, first: &[&str], flags: &[&str]) -> Command {
         let mut command = Command::new(&self.route.login.program);
-        command.args(&self.arguments).args(flags).args(["--", &self.route.login.host]);
+        command.args(first).args(&self.arguments).args(flags).args(["--", &self.route.login.host]);
         self.askpass.offer_to(&mut command);
         command
     }
+}
+
+fn is_verbose_flag(word: &str) -> bool {
+    word.strip_prefix("-v").is_some_and(|more| more.bytes().all(|letter| letter == b'v'))
+}
+
+/// Tells each line as it comes, since the login may be stuck. Gives the exit code, and the complaints without the
+/// debug lines, whose words would be mistaken for them.
+async fn follow_master(route: &Route, Process { input, mut output }: Process) -> (String, i32) {
+    drop(input);
+    let (mut unfinished, mut complaints, mut code) = (Vec::new(), Vec::new(), 255);
+    let mut take = |line: &[u8]| {
+        if !line.trim_ascii().is_empty() {
+            route.tell(format_args!("ssh: {}", one_line(line)));
+        }
+        if !line.starts_with(b"debug") && !line.starts_with(b"OpenSSH_") {
+            keep_tail(&mut complaints, line);
+        }
+    };
+    while let Some(chunk) = output.recv().await {
+        match chunk {
+            Chunk::Err(data) => keep_tail(&mut unfinished, &data),
+            Chunk::Exit(status) => code = status,
+            Chunk::Out(_) => {}
+        }
+        while let Some(end) = unfinished.iter().position(|byte| *byte == b'\n') {
+            take(unfinished.drain(..=end).as_slice());
+        }
+    }
+    take(&unfinished);
+    (one_line(&complaints), code)
 }
 
 fn private() -> std::fs::Permissions {
@@ -131,7 +176,8 @@ fn arguments(route: &Route, master: Option<String>) -> Vec<String> {
         defaults.extend(["PasswordAuthentication=no".into(), "KbdInteractiveAuthentication=no".into()]);
     }
     let flagged = |options: Vec<String>| options.into_iter().flat_map(|option| ["-o".to_owned(), option]);
-    // A terminal is asked for only where it is needed.
-    let stated = route.login.arguments.iter().filter(|word| !["-t", "-tt"].contains(&word.as_str())).cloned();
+    // A terminal and debug lines are asked for only where they are needed.
+    let is_kept = |word: &&String| !["-t", "-tt"].contains(&word.as_str()) && !is_verbose_flag(word);
+    let stated = route.login.arguments.iter().filter(is_kept).cloned();
     flagged(musts).chain(stated).chain(flagged(defaults)).collect()
 }

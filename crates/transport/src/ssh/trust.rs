@@ -157,6 +157,21 @@ pub async fn confirm(route: &Route, key: &KeyData) -> Result<(), Unreachable> {
     Ok(())
 }
 
+/// The verdict as a step of the login.
+pub fn explain(shown: &PublicKeyOrCertificate, verdict: &Verdict) -> String {
+    let (form, key) = match shown {
+        PublicKeyOrCertificate::PublicKey { key, .. } => ("key", key.key_data()),
+        PublicKeyOrCertificate::Certificate(certificate) => ("certificate", certificate.public_key()),
+    };
+    let verdict = match verdict {
+        Verdict::Trusted => "trusted",
+        Verdict::Tolerated => "changed, but checking is off",
+        Verdict::Ask(_) => "new, so it needs your consent",
+        Verdict::Refused(_) => "refused",
+    };
+    format!("host {form} {}: {verdict}", describe(key))
+}
+
 fn unknown(route: &Route, key: &KeyData) -> Unreachable {
     Unreachable::new(format!("Host key verification failed for {route}: its key is unknown ({})", describe(key)))
         .with_hint(
