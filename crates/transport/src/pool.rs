@@ -172,9 +172,8 @@ impl Pool {
             host.seat.get(|| self.take_seat(host, login)).await?;
         }
         // On the threads that serve connections, so that no render on the caller's can make a login look slow.
-        let login =
-            tokio::spawn(Worker::start(self.starter(host, target), self.context.clone(), self.checksums.clone()));
-        AbortOnDropHandle::new(login)
+        let login = Worker::start(self.starter(host, target), self.context.clone(), self.checksums.clone());
+        AbortOnDropHandle::new(tokio::spawn(login.in_current_span()))
             .await
             .map_err(|fault| Unreachable::new(format!("a fault in fleetplay: {fault}")))?
     }

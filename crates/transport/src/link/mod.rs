@@ -1,5 +1,7 @@
 //! The controller's end of the line to one agent. It knows nothing of SSH: a `Dial` brings the bytes.
 
+#[cfg(test)]
+mod cuts;
 mod driver;
 mod job;
 mod request;
