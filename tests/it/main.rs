@@ -4,6 +4,7 @@ mod awx;
 mod cli;
 mod cluster;
 mod connection;
+mod debugging;
 mod facts;
 mod files;
 mod foreign;
