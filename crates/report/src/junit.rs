@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use fleetplay_context::{Event, Finished, RunContext, Status, Who, WorkKey, neutralise};
 use fleetplay_value::{Error, Result};
 
-use super::console::evidence;
+use crate::console::evidence;
 use crate::consumer::Consumer;
 use crate::digest;
 

@@ -6,9 +6,11 @@
 mod awx;
 mod console;
 mod consumer;
+mod diff;
 mod digest;
 mod html;
 pub mod journal;
+mod json;
 mod junit;
 mod live;
 mod page;

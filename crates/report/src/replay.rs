@@ -8,11 +8,11 @@ use fleetplay_value::{Error, Result, Text};
 use fleetplay_wire::Stream;
 use indexmap::IndexMap;
 
-use super::console::{Console, Options};
-use super::page::{Channel, Color};
-use super::stream::{Reader, RecordedEvent};
-use super::text::{size, some_of};
+use crate::console::{Console, Options};
+use crate::page::{Channel, Color};
+use crate::stream::{Reader, RecordedEvent};
 use crate::style::Style;
+use crate::text::{size, some_of};
 
 const POLL: Duration = Duration::from_millis(100);
 

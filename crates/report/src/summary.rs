@@ -9,9 +9,9 @@ use fleetplay_value::{Origin, Text};
 use fleetplay_wire::Fate;
 use indexmap::IndexMap;
 
-use super::digest;
-use super::page::{Channel, Color, Page};
-use super::text::{abridge, counted, place, some_of};
+use crate::digest;
+use crate::page::{Channel, Color, Page};
+use crate::text::{abridge, counted, place, some_of};
 
 /// A quicker task is not worth a look.
 const SLOW: Duration = Duration::from_secs(2);

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use fleetplay_context::Event;
 
-use super::page::{Channel, Page};
+use crate::page::{Channel, Page};
 use crate::style::Style;
 use delivery::Delivery;
 use job_events::JobEvents;

@@ -4,9 +4,9 @@ use fleetplay_context::{Finished, Status};
 use fleetplay_value::{Map, Value};
 
 use super::Console;
-use super::json::{Layout, dump};
-use crate::Style;
+use crate::json::{Layout, dump};
 use crate::page::{Channel, Color};
+use crate::style::Style;
 
 impl Console {
     pub(super) fn adhoc_result(&mut self, done: &Finished) {

@@ -2,10 +2,8 @@
 
 mod adhoc;
 mod brief;
-mod diff;
 mod errors;
 pub(super) mod evidence;
-mod json;
 mod line_grouping;
 mod recap;
 mod results;
@@ -21,12 +19,10 @@ use fleetplay_context::settings::Output;
 use fleetplay_context::{Event, RunContext, TaskInfo, Who};
 use fleetplay_value::{Text, Value};
 
-use super::page::{Channel, Color, Page, terminal_size};
-use super::plan::Plan;
-use super::summary::Summary;
+use crate::page::{Channel, Color, Page, terminal_size};
+use crate::plan::Plan;
 use crate::style::Style;
-
-pub(super) use diff::{condensed as condensed_diff, lines as diff_lines};
+use crate::summary::Summary;
 
 #[derive(Clone)]
 pub struct Options {
@@ -221,8 +217,4 @@ fn host_label(who: &Who) -> Text {
         Some(delegate) if *delegate != who.host => format!("{} -> {delegate}", who.host).into(),
         _ => who.host.clone(),
     }
-}
-
-pub(super) fn json_line(value: &Value) -> String {
-    json::dump(value, json::Layout::Line)
 }

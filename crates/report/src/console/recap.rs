@@ -4,7 +4,7 @@ use fleetplay_context::Counts;
 use fleetplay_value::{Map, Text, Value};
 
 use super::Console;
-use super::json::{Layout, dump};
+use crate::json::{Layout, dump};
 use crate::page::{Channel, Color};
 
 /// Where `set_stats` keeps what belongs to no host.

@@ -3,10 +3,11 @@
 use fleetplay_context::{Finished, Status};
 use fleetplay_value::{Error, ErrorKind, Map, Value};
 
-use super::json::{Layout, dump};
 use super::{Console, host_label};
-use crate::Style;
+use crate::diff;
+use crate::json::{Layout, dump};
 use crate::page::{Channel, Color};
+use crate::style::Style;
 
 impl Console {
     pub(super) fn result(&mut self, done: &Finished) {
@@ -58,8 +59,14 @@ impl Console {
     }
 
     pub(super) fn diff_of(&mut self, done: &Finished) {
-        if let Some(diff) = done.result.get("diff").filter(|_| done.status == Status::Changed) {
-            self.diff(diff);
+        if done.status != Status::Changed {
+            return;
+        }
+        let diffs = done.result.get("diff").map_or(&[][..], Value::as_items);
+        for diff in diffs.iter().filter_map(Value::as_map) {
+            for (color, line) in diff::lines(diff, self.options.display.diff_context) {
+                self.page.line(Channel::Out, color, &line);
+            }
         }
     }
 

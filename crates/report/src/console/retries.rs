@@ -5,7 +5,7 @@ use std::fmt::Write;
 use fleetplay_context::{Retry, duration};
 use fleetplay_value::{Map, Value};
 
-use super::json::{Layout, dump};
+use crate::json::{Layout, dump};
 use crate::text::{abridge, has_clock, shape};
 
 /// Of a whole result, these say why it is not yet good. The rest is noise, or changes with every attempt.

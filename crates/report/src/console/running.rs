@@ -16,10 +16,10 @@ use indexmap::IndexMap;
 use super::brief::Told;
 use super::line_grouping::{Crowd, Remark};
 use super::{Console, evidence, host_label};
-use crate::Style;
 use crate::consumer::user_masker;
 use crate::live::{Feed, Line, QUIET};
 use crate::page::Color;
+use crate::style::Style;
 use crate::text::{shape, some_of};
 
 /// Shared among the attempts that are not live yet.

@@ -4,7 +4,8 @@ use fleetplay_context::{Finished, Status, fingerprint};
 use fleetplay_value::{Map, Value};
 
 use super::{Lines, without_name};
-use crate::console::{diff_lines, json_line};
+use crate::diff;
+use crate::json::json_line;
 use crate::page::Color;
 use crate::text::{abridge, shape};
 
@@ -126,7 +127,7 @@ fn attributes(before: &Map, after: &Map) -> Lines {
 
 /// Without the headers, which name the file again, and the controller's temporary files.
 fn hunks(diff: &Map, context: usize) -> Lines {
-    let mut lines = diff_lines(diff, context);
+    let mut lines = diff::lines(diff, context);
     if let Some(first) = lines.iter().position(|(color, line)| *color == Color::Red && line.starts_with("--- before")) {
         lines.drain(first..lines.len().min(first + 2));
     }

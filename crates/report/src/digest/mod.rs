@@ -5,8 +5,8 @@ mod describe;
 use fleetplay_value::Text;
 use indexmap::{IndexMap, IndexSet};
 
-use super::page::Color;
-use super::text::pieces;
+use crate::page::Color;
+use crate::text::pieces;
 
 pub use describe::{cause, change, failure, likeness, verdict, with_item};
 

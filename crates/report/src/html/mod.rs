@@ -6,7 +6,7 @@ use base64::Engine;
 use fleetplay_value::Result;
 use sha2::{Digest, Sha256};
 
-use super::stream::Reader;
+use crate::stream::Reader;
 use story::Story;
 
 const BODY: &str = include_str!("page.html");

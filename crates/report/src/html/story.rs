@@ -10,8 +10,9 @@ use fleetplay_wire::Stream;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
-use crate::console::{evidence, json_line};
+use crate::console::evidence;
 use crate::digest::{self, Groups, Lines};
+use crate::json::json_line;
 use crate::page::Color;
 use crate::stream::RecordedEvent;
 use crate::text::{abridge, place, size};

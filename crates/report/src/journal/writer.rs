@@ -8,7 +8,7 @@ use std::time::Instant;
 use fleetplay_context::{Event, RunContext};
 use fleetplay_value::Error;
 
-use crate::Consumer;
+use crate::consumer::Consumer;
 use crate::stream::{Detail, Recorder};
 
 pub struct Writer {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use fleetplay_wire::Stream;
 
-use super::text::size;
+use crate::text::size;
 use lines::Lines;
 use repeats::{Fold, Repeats};
 

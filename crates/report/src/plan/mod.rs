@@ -13,9 +13,9 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::digest::{self, Groups, Lines};
-use super::page::Color;
 use crate::consumer::Consumer;
+use crate::digest::{self, Groups, Lines};
+use crate::page::Color;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]

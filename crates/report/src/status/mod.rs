@@ -16,7 +16,7 @@ use fleetplay_context::settings::Settings;
 use fleetplay_context::{Event, RunContext};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::page::{Channel, Page, terminal_size, write_all};
+use crate::page::{Channel, Page, terminal_size, write_all};
 use crate::reporter::Reporter;
 use progress::Progress;
 

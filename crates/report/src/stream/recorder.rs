@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use super::VERSION;
 use super::data::{Data, Fields, Name, Seconds};
 use super::record::{Ending, HostCounts, Line, Outcome, PendingHandler, Record, names, seconds};
-use crate::console::condensed_diff;
+use crate::diff;
 use crate::live::QUIET;
 use crate::live::lines::Lines;
 
@@ -190,7 +190,8 @@ impl Recorder {
         }
         let mut result = done.result.clone();
         if let Some(diff) = done.result.get("diff").filter(|_| self.detail != Detail::Whole) {
-            Arc::make_mut(&mut result).insert("diff", condensed_diff(diff, self.context.settings.display.diff_context));
+            Arc::make_mut(&mut result)
+                .insert("diff", diff::condensed(diff, self.context.settings.display.diff_context));
         }
         let ending = Ending {
             who: (&done.who).into(),

@@ -12,6 +12,10 @@ pub enum Layout {
     Indented,
 }
 
+pub fn json_line(value: &Value) -> String {
+    dump(value, Layout::Line)
+}
+
 pub fn dump(value: &Value, layout: Layout) -> String {
     let mut text = String::new();
     write_value(&mut text, value, layout, 0);

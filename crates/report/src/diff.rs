@@ -5,25 +5,13 @@ use std::time::Duration;
 use fleetplay_value::{Map, Value};
 use similar::{ChangeTag, TextDiff};
 
-use super::Console;
-use super::json::{Layout, dump};
-use crate::page::{Channel, Color};
+use crate::json::{Layout, dump};
+use crate::page::Color;
 
 /// After this long, a coarser diff will do.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_ALLOWED: Duration = Duration::from_secs(2);
 /// The field in which a recorded diff has its lines.
 const UNIFIED: &str = "unified";
-
-impl Console {
-    pub(super) fn diff(&mut self, diffs: &Value) {
-        let context = self.options.display.diff_context;
-        for diff in diffs.as_items().iter().filter_map(Value::as_map) {
-            for (color, line) in lines(diff, context) {
-                self.page.line(Channel::Out, color, &line);
-            }
-        }
-    }
-}
 
 pub fn lines(diff: &Map, context: usize) -> Vec<(Color, String)> {
     let mut lines = Vec::new();
@@ -91,7 +79,7 @@ fn as_text(side: &Value) -> String {
 
 fn hunks(before: &str, after: &str, context: usize) -> Vec<(Color, String)> {
     let (old, new): (Vec<_>, Vec<_>) = (before.split_inclusive('\n').collect(), after.split_inclusive('\n').collect());
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(TIME_ALLOWED).diff_slices(&old, &new);
     let endings_differ = before.contains('\r') != after.contains('\r');
     let mut lines = Vec::new();
     for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
