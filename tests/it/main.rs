@@ -1,5 +1,9 @@
 //! Tests through the real binary. One test program, since each costs a link.
 
+// Takes the place of the standard `#[test]` in every module.
+#[macro_use]
+extern crate fleetplay_test_attribute;
+
 mod awx;
 mod cli;
 mod cluster;
@@ -23,3 +27,7 @@ mod system;
 mod templates;
 mod vault;
 mod view;
+
+fn main() -> std::process::ExitCode {
+    support::harness::main()
+}

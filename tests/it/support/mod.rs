@@ -2,6 +2,7 @@
 
 mod converge;
 mod dice;
+pub mod harness;
 mod invocation;
 mod lab;
 mod project;
@@ -10,6 +11,7 @@ mod ran;
 use std::path::PathBuf;
 
 pub use dice::Dice;
+pub use harness::lacking;
 pub use invocation::{Invocation, Running};
 pub use lab::{Lab, LabOptions};
 pub use project::Project;
@@ -20,15 +22,6 @@ pub const FLEETPLAY: &str = env!("CARGO_BIN_EXE_fleetplay");
 /// A file of this repository.
 pub fn in_repository(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-/// Says that the calling test cannot run here. In CI that is a failure.
-pub fn lacking<T>(what: &str) -> Option<T> {
-    assert!(std::env::var_os("CI").is_none(), "this test needs {what}");
-    // Not eprintln!, which the harness hides when a test passes.
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{test} skipped: it needs {what}\n").as_bytes());
-    None
 }
 
 /// Where tests/run installs things.
