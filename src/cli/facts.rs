@@ -4,6 +4,7 @@ use clap::Args;
 use fleetplay_context::neutralise;
 use fleetplay_report::Style;
 use fleetplay_value::{Map, Result, Text, Value, map};
+use unicode_width::UnicodeWidthStr;
 
 use super::flags::{self, Loading, Running};
 use super::{cluster_facts, exec};
@@ -108,13 +109,11 @@ fn table(fleet: &[(Text, Map)], chosen: &[String]) -> String {
 pub(super) fn columns(rows: Vec<Vec<Option<String>>>) -> String {
     let shown = |cell: Option<String>| cell.map_or("-".into(), |cell| neutralise(&cell).replace(['\n', '\t'], " "));
     let rows: Vec<Vec<String>> = rows.into_iter().map(|row| row.into_iter().map(shown).collect()).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     let line = |row: &Vec<String>| {
-        let padded = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.chars().count())));
+        let padded =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
         padded.collect::<String>().trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

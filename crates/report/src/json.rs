@@ -1,8 +1,8 @@
 //! JSON as Ansible prints it: sorted keys, Python's spacing and numbers.
 
-use std::fmt::Write;
-
+use fleetplay_pycompat::json::{BigInteger, SortKeys, Style};
 use fleetplay_value::Value;
+use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -17,78 +17,56 @@ pub fn json_line(value: &Value) -> String {
 }
 
 pub fn dump(value: &Value, layout: Layout) -> String {
-    let mut text = String::new();
-    write_value(&mut text, value, layout, 0);
-    text
-}
-
-fn write_value(text: &mut String, value: &Value, layout: Layout, depth: usize) {
-    match value {
-        Value::Null => text.push_str("null"),
-        Value::Bool(flag) => text.push_str(if *flag { "true" } else { "false" }),
-        Value::Float(number) if number.is_nan() => text.push_str("NaN"),
-        Value::Float(number) if number.is_infinite() => {
-            text.push_str(if *number < 0.0 { "-Infinity" } else { "Infinity" })
-        }
-        Value::Int(_) | Value::Big(_) | Value::Float(_) => drop(write!(text, "{value}")),
-        Value::Time(time) => write_string(text, &time.iso()),
-        Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => write_string(text, &value.to_string()),
-        Value::Str(string) | Value::Vaulted(string) => write_string(text, string),
-        Value::List(items) => write_entries(text, ['[', ']'], items.iter().map(|item| (None, item)), layout, depth),
-        Value::Map(map) => {
-            let mut entries: Vec<_> = map.iter().map(|(key, value)| (Some(key), value)).collect();
-            entries.sort_by_key(|(key, _)| key.map(|key| (key.as_str(), key.as_str().map_or(key.to_int(), |_| None))));
-            write_entries(text, ['{', '}'], entries.into_iter(), layout, depth);
-        }
-    }
-}
-
-fn write_entries<'a>(
-    text: &mut String,
-    [open, close]: [char; 2],
-    entries: impl ExactSizeIterator<Item = (Option<&'a Value>, &'a Value)>,
-    layout: Layout,
-    depth: usize,
-) {
-    let indented = layout == Layout::Indented && entries.len() > 0;
-    let new_line = |text: &mut String, depth: usize| {
-        if indented {
-            text.push('\n');
-            text.extend(std::iter::repeat_n("    ", depth));
-        }
+    let line = Style { ensure_ascii: false, escape_controls: true, sort_keys: SortKeys::ByValue, ..Style::DEFAULT };
+    let style = match layout {
+        Layout::Line => line,
+        Layout::Tight => Style { separators: Some((",", ": ")), ..line },
+        Layout::Indented => Style { indent: Some("    "), ..line },
     };
-    text.push(open);
-    for (index, (key, value)) in entries.enumerate() {
-        if index > 0 {
-            text.push_str(if layout == Layout::Line { ", " } else { "," });
-        }
-        new_line(text, depth + 1);
-        if let Some(key) = key {
-            match key.as_str() {
-                Some(name) => write_string(text, name),
-                None => write_string(text, &dump(key, Layout::Line)),
-            }
-            text.push_str(": ");
-        }
-        write_value(text, value, layout, depth + 1);
-    }
-    new_line(text, depth);
-    text.push(close);
+    style.dumps(&Printed(value)).expect("every value and key has a form, and the style has no limit")
 }
 
-fn write_string(text: &mut String, string: &str) {
-    text.push('"');
-    for letter in string.chars() {
-        match letter {
-            '"' | '\\' => text.extend(['\\', letter]),
-            '\n' => text.push_str("\\n"),
-            '\r' => text.push_str("\\r"),
-            '\t' => text.push_str("\\t"),
-            '\x08' => text.push_str("\\b"),
-            '\x0c' => text.push_str("\\f"),
-            _ if letter.is_control() => drop(write!(text, "\\u{:04x}", letter as u32)),
-            _ => text.push(letter),
+/// A result must print whatever it holds, so what JSON lacks becomes text.
+struct Printed<'a>(&'a Value);
+
+struct PrintedKey<'a>(&'a Value);
+
+impl Serialize for Printed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Null => serializer.serialize_unit(),
+            Value::Bool(flag) => serializer.serialize_bool(*flag),
+            Value::Int(number) => serializer.serialize_i64(*number),
+            Value::Big(number) => BigInteger(&number.to_string()).serialize(serializer),
+            Value::Float(number) => serializer.serialize_f64(*number),
+            Value::Time(time) => serializer.serialize_str(&time.iso()),
+            Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => serializer.collect_str(self.0),
+            Value::Str(text) | Value::Vaulted(text) => serializer.serialize_str(text),
+            Value::List(items) => serializer.collect_seq(items.iter().map(Printed)),
+            Value::Map(map) => serializer.collect_map(map.iter().map(|(key, value)| (PrintedKey(key), Printed(value)))),
         }
     }
-    text.push('"');
+}
+
+impl Serialize for PrintedKey<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::List(_) | Value::Map(_) => serializer.serialize_str(&json_line(self.0)),
+            scalar => Printed(scalar).serialize(serializer),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetplay_value::Map;
+
+    use super::*;
+
+    #[test]
+    fn what_json_lacks_is_printed_as_text() {
+        let list: Value = [1, 2].into_iter().map(Value::Int).collect();
+        let map: Map = [(list, Value::Omit), (Value::Int(9), Value::Float(f64::NAN))].into_iter().collect();
+        assert_eq!(dump(&map.into(), Layout::Tight), r#"{"9": NaN,"[1, 2]": "<<Omit>>"}"#);
+    }
 }

@@ -1,7 +1,6 @@
 //! `--junit`: a suite for each play, and a case for each task on each host.
 
 use std::collections::HashMap;
-use std::fmt::Write as _;
 use std::fs::File;
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
@@ -9,34 +8,22 @@ use std::time::{Duration, Instant};
 
 use fleetplay_context::{Event, Finished, RunContext, Status, Who, WorkKey, neutralise};
 use fleetplay_value::{Error, Result};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::console::evidence;
 use crate::consumer::Consumer;
 use crate::digest;
+
+/// quick-junit drops tabs, so they pass through it as this, which XML forbids.
+const TAB: &str = "\u{ffff}";
 
 pub struct Junit {
     context: RunContext,
     file: File,
     path: PathBuf,
     next_play: String,
-    suites: Vec<Suite>,
+    suites: Vec<TestSuite>,
     unfinished: HashMap<WorkKey, Case>,
-}
-
-#[derive(Default)]
-struct Suite {
-    name: String,
-    cases: String,
-    counts: Counts,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Counts {
-    tests: usize,
-    failures: usize,
-    errors: usize,
-    skipped: usize,
-    time: Duration,
 }
 
 struct Case {
@@ -78,54 +65,38 @@ impl Junit {
             return;
         };
         let (task, time) = (&done.who.task, at.saturating_duration_since(case.began));
-        let (cause, evidence) = (escaped(&case.cause.unwrap_or_default()), escaped(&case.evidence.join("\n")));
-        let counts = &mut suite.counts;
-        let inside = match done.status {
-            _ if has_failed && (done.ignored || done.rescued) => format!("<system-out>{evidence}</system-out>"),
-            Status::Failed => {
-                counts.failures += 1;
-                format!(r#"<failure message="{cause}">{evidence}</failure>"#)
+        let (cause, evidence) = (xml(&case.cause.unwrap_or_default()), xml(&case.evidence.join("\n")));
+        let mut test = TestCase::new(xml(&task.name), TestCaseStatus::success());
+        match done.status {
+            _ if has_failed && (done.ignored || done.rescued) => _ = test.set_system_out(evidence),
+            Status::Failed | Status::Unreachable => {
+                let kind = if done.status == Status::Failed { NonSuccessKind::Failure } else { NonSuccessKind::Error };
+                test.status = TestCaseStatus::non_success(kind);
+                test.status.set_message(cause).set_description(evidence);
             }
-            Status::Unreachable => {
-                counts.errors += 1;
-                format!(r#"<error message="{cause}">{evidence}</error>"#)
-            }
-            Status::Skipped => {
-                counts.skipped += 1;
-                "<skipped/>".into()
-            }
-            Status::Ok | Status::Changed => String::new(),
-        };
-        (counts.tests, counts.time) = (counts.tests + 1, counts.time + time);
-        let (host, name, file) =
-            (escaped(&done.who.host), escaped(&task.name), escaped(&task.origin.file.to_string_lossy()));
-        let (line, time) = (task.origin.line, time.as_secs_f64());
-        let _ = writeln!(
-            suite.cases,
-            r#"    <testcase classname="{host}" name="{name}" file="{file}" line="{line}" time="{time:.3}">{inside}</testcase>"#
-        );
+            Status::Skipped => test.status = TestCaseStatus::skipped(),
+            Status::Ok | Status::Changed => {}
+        }
+        test.set_classname(xml(&done.who.host)).set_time(time);
+        test.extra.insert("file".into(), xml(&task.origin.file.to_string_lossy()).into());
+        test.extra.insert("line".into(), task.origin.line.to_string().into());
+        *suite.time.get_or_insert_default() += time;
+        suite.add_test_case(test);
     }
 
     /// What ends a run without a task to blame must not look like success.
     fn run_failed(&mut self, why: &str) {
-        let why = escaped(why);
-        let cases =
-            format!("    <testcase classname=\"fleetplay\" name=\"run\"><error message=\"{why}\"/></testcase>\n");
-        let counts = Counts { tests: 1, errors: 1, ..Counts::default() };
-        self.suites.insert(0, Suite { name: "fleetplay".into(), cases, counts });
+        let mut test = TestCase::new("run", TestCaseStatus::non_success(NonSuccessKind::Error));
+        test.set_classname("fleetplay").status.set_message(xml(why));
+        let mut suite = suite("fleetplay");
+        suite.add_test_case(test);
+        self.suites.insert(0, suite);
     }
 
     fn write(&mut self) -> std::io::Result<()> {
-        let mut file = std::io::BufWriter::new(&self.file);
-        writeln!(file, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>")?;
-        for Suite { name, cases, counts } in &self.suites {
-            let (name, Counts { tests, failures, errors, skipped, time }) = (escaped(name), counts);
-            let counts = format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#);
-            let time = time.as_secs_f64();
-            writeln!(file, "  <testsuite name=\"{name}\" {counts} time=\"{time:.3}\">\n{cases}  </testsuite>")?;
-        }
-        writeln!(file, "</testsuites>")?;
-        file.flush()
+        let mut report = Report::unnamed();
+        report.add_test_suites(self.suites.drain(..));
+        self.file.write_all(report.to_string().map_err(std::io::Error::other)?.replace(TAB, "\t").as_bytes())
     }
 }
 
@@ -133,9 +104,7 @@ impl Consumer for Junit {
     fn take(&mut self, at: Instant, event: Event) {
         match &event {
             Event::PlayStarted { name, .. } => self.next_play.clone_from(name),
-            Event::BatchStarted(batch) if batch.number == 1 => {
-                self.suites.push(Suite { name: self.next_play.clone(), ..Suite::default() })
-            }
+            Event::BatchStarted(batch) if batch.number == 1 => self.suites.push(suite(&self.next_play)),
             Event::AttemptStarted(who, _) => _ = self.case(at, who),
             Event::CutShort(cut) => self.case(at, &cut.who).evidence.push(evidence::cut_short(cut)),
             Event::Diagnosis { who, command, rc, output } => {
@@ -158,17 +127,12 @@ fn unwritable(path: &Path, error: &std::io::Error) -> Error {
     Error::new(format!("cannot write the JUnit report '{}': {error}", path.display()))
 }
 
-fn escaped(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for letter in neutralise(text).chars() {
-        match letter {
-            '&' => safe += "&amp;",
-            '<' => safe += "&lt;",
-            '>' => safe += "&gt;",
-            '"' => safe += "&quot;",
-            '\u{fffe}' | '\u{ffff}' => safe.push(char::REPLACEMENT_CHARACTER),
-            _ => safe.push(letter),
-        }
-    }
-    safe
+fn suite(name: &str) -> TestSuite {
+    let mut suite = TestSuite::new(xml(name));
+    suite.set_time(Duration::ZERO);
+    suite
+}
+
+fn xml(text: &str) -> String {
+    neutralise(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").replace('\t', TAB)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fleetplay_context::{Event, RunContext, Status, Who, WorkKey};
+use fleetplay_pycompat::fnmatch;
 use fleetplay_value::{Error, Result, Text};
 use fleetplay_wire::Stream;
 use indexmap::IndexMap;
@@ -184,6 +185,5 @@ impl Replay<'_> {
 }
 
 fn is_match(wanted: &str, host: &str) -> bool {
-    wanted == host
-        || (wanted.contains(['*', '?']) && glob::Pattern::new(wanted).is_ok_and(|pattern| pattern.matches(host)))
+    wanted == host || (wanted.contains(['*', '?']) && fnmatch::matches(wanted, host))
 }

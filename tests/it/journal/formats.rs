@@ -91,6 +91,17 @@ fn json_output_is_the_journal_with_whole_results() {
 }
 
 #[test]
+fn junit_keeps_tabs_and_places() {
+    const READ: &str = "
+import xml.etree.ElementTree as tree
+case = tree.parse('junit.xml').find('*/testcase')
+print(case.get('file').endswith('site.yml'), int(case.get('line')) > 0, ascii(case.find('failure').text))";
+    let project = with_tasks("\n  - fail: {msg: \"a\\tb\\uffff\"}");
+    project.run(&[&RUN[..], &["--junit", "junit.xml"]].concat()).exits(2);
+    project.program("python3", &["-c", READ]).run().succeeds().says(r"True True 'a\tb\ufffd");
+}
+
+#[test]
 fn junit_has_a_case_for_each_task_on_each_host() {
     const READ: &str = "
 import sys, xml.etree.ElementTree as tree

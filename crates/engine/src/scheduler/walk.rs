@@ -30,7 +30,7 @@ impl Place {
 
 pub fn is_sought(task: &Task, settings: &Settings) -> bool {
     let Some(wanted) = &settings.start_at_task else { return false };
-    let matches = |name: &str| name == wanted || glob::Pattern::new(wanted).is_ok_and(|pattern| pattern.matches(name));
+    let matches = |name: &str| name == wanted || fleetplay_pycompat::fnmatch::matches(wanted, name);
     task.name.as_deref().is_some_and(matches) || matches(&task.title(task.name.as_deref()))
 }
 

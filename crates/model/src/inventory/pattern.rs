@@ -4,6 +4,7 @@ use std::path::Path;
 
 use fancy_regex::Regex;
 use fleetplay_context::RunContext;
+use fleetplay_pycompat::fnmatch;
 use fleetplay_value::{Error, Result};
 
 use super::address;
@@ -143,12 +144,9 @@ fn matcher(name: &str) -> Result<Option<Matcher>> {
             .map_err(|error| Error::new(format!("Invalid host list pattern: {name}: {error}")))?;
         return Ok(Some(Box::new(move |name| regex.is_match(name).unwrap_or(false))));
     }
-    if !name.contains(['*', '?', '[']) {
+    if !fnmatch::has_wildcard(name) {
         return Ok(None);
     }
-    // To the crate `**` means folders.
-    let mut letters: Vec<_> = name.chars().collect();
-    letters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
-    let glob = glob::Pattern::new(&String::from_iter(letters)).ok();
-    Ok(glob.map(|glob| Box::new(move |name: &str| glob.matches(name)) as Matcher))
+    let pattern = name.to_owned();
+    Ok(Some(Box::new(move |name| fnmatch::matches(&pattern, name))))
 }

@@ -17,7 +17,8 @@ use std::time::Instant;
 use fleetplay_context::settings::DisplaySettings;
 use fleetplay_context::settings::Output;
 use fleetplay_context::{Event, RunContext, TaskInfo, Who};
-use fleetplay_value::{Text, Value};
+use fleetplay_value::Text;
+use unicode_width::UnicodeWidthStr;
 
 use crate::page::{Channel, Color, Page, terminal_size};
 use crate::plan::Plan;
@@ -183,7 +184,7 @@ impl Console {
     }
 
     fn banner(&mut self, title: &str) {
-        let stars = (self.options.width.max(80) - 1).saturating_sub(title.chars().count()).max(3);
+        let stars = (self.options.width.max(80) - 1).saturating_sub(title.width()).max(3);
         self.page.line(Channel::Out, Color::Plain, &format!("\n{title} {}", "*".repeat(stars)));
         self.heading = None;
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fleetplay_context::{RunContext, duration, neutralise};
+use unicode_width::UnicodeWidthStr;
 
 use super::progress::{Busy, Progress};
 use crate::consumer::user_masker;
@@ -52,7 +53,7 @@ fn play_line(progress: &Progress, slowest: Option<&Busy>, now: Instant, width: u
         (Color::Cyan, full.repeat(filled)),
         (Color::Gray, empty.repeat(room - filled)),
         (Color::Plain, counts),
-        (Color::Bold, format!("  {:left$}", fitted(title, left))),
+        (Color::Bold, format!("  {}", padded(title, left))),
         (Color::Plain, clock),
     ]
 }
@@ -84,20 +85,18 @@ fn host_lines(slow: &[&Busy], now: Instant, width: usize, context: &RunContext) 
         busy.allowed.map_or(elapsed.clone(), |allowed| format!("{elapsed} of {}", rounded(allowed)))
     };
     let widest = |cell: &dyn Fn(&Busy) -> usize| slow.iter().map(|busy| cell(busy)).max().unwrap_or(0);
-    let host_width = widest(&|busy| busy.host.chars().count()).min(width / 3);
+    let host_width = widest(&|busy| busy.host.width()).min(width / 3);
     let time_width = widest(&|busy| time(busy).len());
     // The line above names the task, unless the hosts are at different ones.
     let are_apart = slow.iter().any(|busy| busy.task.origin != slow[0].task.origin);
-    let task_width = widest(&|busy| busy.task.name.chars().count()).min(width / 4);
+    let task_width = widest(&|busy| busy.task.name.width()).min(width / 4);
     let line = |busy: &&Busy| {
         let is_near = busy.allowed.is_some_and(|allowed| now >= busy.began + allowed * 4 / 5);
         let mut line = vec![
-            (Color::Plain, format!("  {:host_width$}", fitted(&busy.host, host_width))),
+            (Color::Plain, format!("  {}", padded(&busy.host, host_width))),
             (if is_near { Color::Red } else { Color::Yellow }, format!("  {:>time_width$}  ", time(busy))),
         ];
-        line.extend(
-            are_apart.then(|| (Color::Plain, format!("{:task_width$}  ", fitted(&busy.task.name, task_width)))),
-        );
+        line.extend(are_apart.then(|| (Color::Plain, format!("{}  ", padded(&busy.task.name, task_width)))));
         line.push((Color::Plain, fitted(&last_line(busy, now, context).unwrap_or_else(|| busy.note.clone()), width)));
         line
     };
@@ -117,20 +116,27 @@ fn whole_seconds(time: Duration) -> String {
     duration(Duration::from_secs(time.as_secs()))
 }
 
-/// On one line, in at most `width` letters.
+/// On one line, in at most `width` cells.
 fn fitted(text: &str, width: usize) -> String {
     let text = neutralise(text).replace(['\n', '\t'], " ");
-    if text.chars().count() <= width {
+    if text.width() <= width {
         return text;
     }
     let mark = if speaks_unicode() { '…' } else { '~' };
-    text.chars().take(width.saturating_sub(1)).chain((width > 0).then_some(mark)).collect()
+    let ends = text.char_indices().map(|(at, _)| at).take_while(|end| text[..*end].width() < width);
+    ends.last().map(|end| format!("{}{mark}", &text[..end])).unwrap_or_default()
+}
+
+/// In exactly `width` cells.
+fn padded(text: &str, width: usize) -> String {
+    let text = fitted(text, width);
+    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
 
 fn clipped(line: Line, mut width: usize) -> Line {
     let clip = |(color, text): (Color, String)| {
         let text = fitted(&text, width);
-        width -= text.chars().count();
+        width = width.saturating_sub(text.width());
         (color, text)
     };
     line.into_iter().map(clip).collect()
@@ -142,4 +148,18 @@ fn speaks_unicode() -> bool {
         .filter_map(|name| std::env::var(name).ok())
         .find(|value| !value.is_empty());
     locale.is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_letters_take_two_cells() {
+        assert_eq!(padded("東京", 5), "東京 ");
+        assert!(fitted("東京都庁", 6).starts_with("東京"));
+        for width in 0..10 {
+            assert_eq!(padded("東京都庁", width).width(), width);
+        }
+    }
 }

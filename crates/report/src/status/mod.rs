@@ -119,7 +119,7 @@ fn frame(progress: &Progress, now: Instant, (columns, rows): (usize, usize), col
         return String::new();
     }
     let mut page = Page { colored, ..Page::default() };
-    // Some letters are two cells wide, and a line that wrapped would leave the cursor in the wrong place.
+    // Terminals differ on how wide some letters are, and a line that wrapped would leave the cursor in the wrong place.
     page.run(Channel::Out).push_str(NO_WRAP);
     for line in &lines {
         page.run(Channel::Out).push('\n');

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fleetplay_modules::module::expand_home;
+use fleetplay_pycompat::fnmatch;
 use fleetplay_value::{Error, Result, Value, path};
 
 use super::items::pair;
@@ -146,13 +147,12 @@ fn files_matching(pattern: &str) -> Vec<PathBuf> {
 }
 
 pub fn entries_matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    // Python gives `**` no meaning of its own, and takes an unclosed `[` as it is.
-    let mut letters: Vec<char> = pattern.chars().collect();
-    letters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
-    let wildcard = glob::Pattern::new(&String::from_iter(letters)).ok().filter(|_| pattern.contains(['*', '?', '[']));
-    let Some(wildcard) = wildcard else { return vec![folder.join(pattern)] };
+    if !fnmatch::has_wildcard(pattern) {
+        return vec![folder.join(pattern)];
+    }
     let names = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let is_wanted = |name: &str| wildcard.matches(name) && (pattern.starts_with('.') || !name.starts_with('.'));
+    let is_wanted =
+        |name: &str| fnmatch::matches(pattern, name) && (pattern.starts_with('.') || !name.starts_with('.'));
     let mut paths: Vec<_> =
         names.filter(|name| is_wanted(&name.to_string_lossy())).map(|name| folder.join(name)).collect();
     paths.sort();

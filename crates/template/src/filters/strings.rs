@@ -39,16 +39,19 @@ pub fn split<'a>(text: &'a str, separator: Option<&str>, most: i64) -> Result<Ve
 
 /// `str.splitlines`
 pub fn lines(text: &str, keep_ends: bool) -> Vec<&str> {
-    let is_end = |letter| matches!(letter, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    let mut lines = Vec::new();
-    let mut rest = text;
-    while let Some((at, end)) = rest.char_indices().find(|(_, letter)| is_end(*letter)) {
-        let next = at + if rest[at..].starts_with("\r\n") { 2 } else { end.len_utf8() };
-        lines.push(&rest[..if keep_ends { next } else { at }]);
-        rest = &rest[next..];
+    let lines = fleetplay_pycompat::splitlines(text);
+    if !keep_ends {
+        return lines.collect();
     }
-    lines.extend(Some(rest).filter(|rest| !rest.is_empty()));
-    lines
+    let mut rest = text;
+    let with_end = |line: &str| {
+        let after = &rest[line.len()..];
+        let end = if after.starts_with("\r\n") { 2 } else { after.chars().next().map_or(0, char::len_utf8) };
+        let whole;
+        (whole, rest) = rest.split_at(line.len() + end);
+        whole
+    };
+    lines.map(with_end).collect()
 }
 
 /// `str.center`

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use fleetplay_pycompat::repr;
+
 use super::{Time, Value};
 
 /// Python's `str()`.
@@ -33,8 +35,8 @@ fn write_repr(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Value::Int(number) => write!(f, "{number}"),
         Value::Big(number) => write!(f, "{number}"),
         Value::Time(time) => write_time(time, f),
-        Value::Float(number) => write_float(*number, f),
-        Value::Str(text) | Value::Vaulted(text) => write_quoted(text, f),
+        Value::Float(number) => write!(f, "{}", repr::float(*number)),
+        Value::Str(text) | Value::Vaulted(text) => write!(f, "{}", repr::string(text)),
         Value::List(items) => {
             f.write_char('[')?;
             for (index, item) in items.iter().enumerate() {
@@ -78,30 +80,4 @@ fn write_time(time: &Time, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         }
     }
     f.write_char(')')
-}
-
-fn write_float(number: f64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    // Rust switches to an exponent at the same sizes as Python, but gives it no sign and no padding.
-    let text = format!("{number:?}").to_lowercase();
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => write!(f, "{digits}e{exponent:+03}"),
-        None => f.write_str(&text),
-    }
-}
-
-fn write_quoted(text: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
-    f.write_char(quote)?;
-    for letter in text.chars() {
-        match letter {
-            '\n' => f.write_str("\\n")?,
-            '\r' => f.write_str("\\r")?,
-            '\t' => f.write_str("\\t")?,
-            '\\' => f.write_str("\\\\")?,
-            _ if letter == quote => write!(f, "\\{quote}")?,
-            _ if letter.is_control() || letter == '\u{a0}' => write!(f, "\\x{:02x}", letter as u32)?,
-            _ => f.write_char(letter)?,
-        }
-    }
-    f.write_char(quote)
 }

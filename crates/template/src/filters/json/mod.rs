@@ -4,8 +4,9 @@ mod read;
 mod write;
 
 pub use read::{parse, parse_start};
-pub use write::Style;
+pub use write::dumps;
 
+use fleetplay_pycompat::json::{SortKeys, Style};
 use fleetplay_value::{Error, Result, Value};
 
 use super::{Arguments, Table, limits, strings};
@@ -45,15 +46,21 @@ fn to_json(input: &Value, args: &Arguments) -> Result<Value> {
         "check_circular",
     ])?;
     check_profile(profile.str()?)?;
-    let mut style = Style::indented(margin(indent.value())?);
-    (style.sort_keys, style.ascii, style.allow_nan) =
-        (sort_keys.truth_or(false), ascii.truth_or(true), allow_nan.truth_or(true));
-    match separators.value().map(super::items::iterate).transpose()?.as_deref() {
-        None => {}
-        Some([Value::Str(comma), Value::Str(colon)]) => (style.comma, style.colon) = (comma.clone(), colon.clone()),
-        Some(_) => return Err(separators.wrong("a pair of strings")),
-    }
-    style.write(input).map(Value::from)
+    let margin = margin(indent.value())?;
+    let pair = separators.value().map(super::items::iterate).transpose()?;
+    let style = Style {
+        indent: margin.as_deref(),
+        separators: match pair.as_deref() {
+            None => None,
+            Some([Value::Str(comma), Value::Str(colon)]) => Some((comma.as_str(), colon.as_str())),
+            Some(_) => return Err(separators.wrong("a pair of strings")),
+        },
+        sort_keys: if sort_keys.truth_or(false) { SortKeys::AsText } else { SortKeys::No },
+        ensure_ascii: ascii.truth_or(true),
+        allow_nan: allow_nan.truth_or(true),
+        ..Style::DEFAULT
+    };
+    dumps(input, style).map(Value::from)
 }
 
 fn to_nice_json(input: &Value, args: &Arguments) -> Result<Value> {
@@ -68,8 +75,8 @@ fn to_nice_json(input: &Value, args: &Arguments) -> Result<Value> {
 /// Jinja's own, whose result is safe inside HTML.
 fn tojson(input: &Value, args: &Arguments) -> Result<Value> {
     let [indent] = args.bind(["indent"])?;
-    let text =
-        Style { sort_keys: true, sort_as_text: false, ..Style::indented(margin(indent.value())?) }.write(input)?;
+    let margin = margin(indent.value())?;
+    let text = dumps(input, Style { indent: margin.as_deref(), sort_keys: SortKeys::ByValue, ..Style::DEFAULT })?;
     Ok(text.replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026").replace('\'', r"\u0027").into())
 }
 

@@ -1,12 +1,13 @@
 //! The functions of JMESPath.
 
+use fleetplay_pycompat::json::Style;
 use fleetplay_value::{Error, Map, Result, Value};
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;
 
 use super::syntax::Query;
 use super::{evaluate, is_number};
-use crate::filters::json::Style;
+use crate::filters::json::dumps;
 use crate::filters::{Arguments, items, numbers};
 
 pub fn call(name: &str, arguments: &[Query], current: &Value) -> Result<Value> {
@@ -77,9 +78,7 @@ fn plain(name: &str, arguments: &[Value]) -> Option<Value> {
         ("not_null", values) => values.iter().find(|value| !value.is_null()).into(),
         ("to_array", [same @ List(_)]) | ("to_string", [same @ Str(_)]) => same.clone(),
         ("to_array", [single]) => vec![single.clone()].into(),
-        ("to_string", [any]) => {
-            Style { comma: ",".into(), colon: ":".into(), ..Style::indented(None) }.write(any).ok()?.into()
-        }
+        ("to_string", [any]) => dumps(any, Style { separators: Some((",", ":")), ..Style::DEFAULT }).ok()?.into(),
         ("to_number", [value @ Str(text)]) => {
             numbers::parse_int(text, 10).map_or_else(|| numbers::to_float(value).into(), Value::from)
         }
