@@ -67,9 +67,9 @@ impl Page {
     /// Adds a part of a line.
     pub fn span(&mut self, channel: Channel, color: Color, text: &str) {
         let text = neutralise(text);
-        match color.code().filter(|_| self.colored) {
-            Some(code) => drop(write!(self.run(channel), "\x1b[{code}m{text}\x1b[0m")),
-            None => self.run(channel).push_str(&text),
+        match color.code() {
+            Some(code) if self.colored => drop(write!(self.run(channel), "\x1b[{code}m{text}\x1b[0m")),
+            _ => self.run(channel).push_str(&text),
         }
     }
 

@@ -137,7 +137,11 @@ impl Replay<'_> {
         }
         if let Some(has_failed) = ending {
             let held = self.unfinished.swap_remove(&work).into_iter().flat_map(|(_, held)| held);
-            held.filter(|_| has_failed).for_each(|(at, event)| self.print(at, event));
+            if has_failed {
+                for (at, event) in held {
+                    self.print(at, event);
+                }
+            }
         }
     }
 
@@ -167,7 +171,9 @@ impl Replay<'_> {
     fn tell_unfinished(&mut self, is_running: bool) {
         let mut by_task: IndexMap<String, Vec<Text>> = IndexMap::new();
         for (who, held) in std::mem::take(&mut self.unfinished).into_values() {
-            held.into_iter().for_each(|(at, event)| self.print(at, event));
+            for (at, event) in held {
+                self.print(at, event);
+            }
             by_task.entry(who.task.name.clone()).or_default().push(who.host);
         }
         self.console.release_gathered();

@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 
 use crate::digest;
 use crate::page::{Channel, Color, Page};
+use crate::shown_as::ShownAs;
 use crate::text::{abridge, counted, place, some_of};
 
 /// A quicker task is not worth a look.
@@ -55,7 +56,7 @@ impl Summary {
     pub fn take(&mut self, now: Instant, event: &Event) {
         match event {
             Event::PlayStarted { .. } => self.started.clear(),
-            Event::TaskStarted(task) if task.module() != "meta" => {
+            Event::TaskStarted(task) if ShownAs::of(task) != ShownAs::Meta => {
                 self.started.insert(task.id, Started { at: now, done: 0, half: Duration::ZERO });
             }
             Event::Finished(done) => {
@@ -130,7 +131,9 @@ impl Summary {
             digest::sort(hosts);
             let (count, at) = (counted(hosts.len(), "host"), place(&task.origin));
             line(Color::Red, format!("  {count} in \"{}\" ({at}): {}", task.name, some_of(hosts)));
-            cause.lines().for_each(|text| line(Color::Plain, format!("    {text}")));
+            for text in cause.lines() {
+                line(Color::Plain, format!("    {text}"));
+            }
         }
         if self.failures.len() > CAUSES_SHOWN {
             let more = self.failures.len() - CAUSES_SHOWN;
@@ -140,7 +143,9 @@ impl Summary {
         if !self.still_running.is_empty() {
             line(Color::Bold, "Left running on hosts:".into());
         }
-        self.still_running.iter().take(CAUSES_SHOWN).for_each(|what| line(Color::Yellow, format!("  {what}")));
+        for what in self.still_running.iter().take(CAUSES_SHOWN) {
+            line(Color::Yellow, format!("  {what}"));
+        }
         if self.still_running.len() > CAUSES_SHOWN {
             line(Color::Gray, format!("  and {} more", self.still_running.len() - CAUSES_SHOWN));
         }

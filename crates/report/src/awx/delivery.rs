@@ -59,11 +59,14 @@ impl Delivery {
         }
         let mut record = json!({ "event": name, "uuid": uuid, "created": created, "event_data": data });
         let optional = [("parent_uuid", parent.map(Json::from)), ("verbosity", verbosity.map(Json::from))];
-        optional
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?)))
-            .for_each(|(name, value)| record[name] = value);
-        self.job.iter().for_each(|(name, value)| record[name] = value.clone());
+        for (name, value) in optional {
+            if let Some(value) = value {
+                record[name] = value;
+            }
+        }
+        for (name, value) in &self.job {
+            record[name] = value.clone();
+        }
         record
     }
 

@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
 use super::results;
+use crate::shown_as::ShownAs;
 
 pub type Fields = serde_json::Map<String, Json>;
 
@@ -133,7 +134,7 @@ impl JobEvents {
         self.task = Some(who.task.clone());
         if !self.started.contains_key(&who.work()) {
             self.started.insert(who.work(), self.now);
-            if who.task.module() != "meta" {
+            if ShownAs::of(&who.task) != ShownAs::Meta {
                 self.add("runner_on_start", json!({ "host": who.host.as_str() }));
             }
         }
@@ -145,8 +146,9 @@ impl JobEvents {
         self.start(who);
         let res = results::of(done);
         let has_failed = matches!(status, Status::Failed | Status::Unreachable);
-        let is_awaited = result.get("finished").is_some_and(Value::is_truthy) && who.task.module() != "async_status";
-        if let Some(id) = res.get("ansible_job_id").filter(|_| is_awaited) {
+        let is_awaited =
+            result.get("finished").is_some_and(Value::is_truthy) && ShownAs::of(&who.task) != ShownAs::AsyncStatus;
+        if is_awaited && let Some(id) = res.get("ansible_job_id") {
             let name = if has_failed { "runner_on_async_failed" } else { "runner_on_async_ok" };
             self.add(name, json!({ "host": host, "res": res, "jid": id }));
         }
@@ -206,7 +208,7 @@ impl JobEvents {
             "task_path": format!("{}:{}", task.origin.file.display(), task.origin.line),
         }));
         if let Some(full_name) = role {
-            let in_collection = full_name.splitn(3, '.').nth(2).filter(|_| !full_name.contains('/'));
+            let in_collection = if full_name.contains('/') { None } else { full_name.splitn(3, '.').nth(2) };
             data.insert("role".into(), in_collection.unwrap_or(full_name).into());
             data.extend(in_collection.map(|_| ("resolved_role".into(), full_name.into())));
         }

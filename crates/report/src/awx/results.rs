@@ -5,6 +5,7 @@ use fleetplay_value::{Map, Text, Value};
 use serde_json::{Value as Json, json};
 
 use super::job_events::Fields;
+use crate::shown_as::ShownAs;
 
 /// The `res` of a task or an item.
 pub fn of(done: &Finished) -> Json {
@@ -19,7 +20,7 @@ pub fn of(done: &Finished) -> Json {
         res.entry("exception").or_insert_with(|| "(traceback unavailable)".into());
     }
     // On a local connection this is the job's own environment, with its credentials.
-    if matches!(done.who.task.module(), "setup" | "gather_facts")
+    if ShownAs::of(&done.who.task) == ShownAs::GatheredFacts
         && let Some(facts) = res.get_mut("ansible_facts").and_then(Json::as_object_mut)
     {
         facts.shift_remove("ansible_env");

@@ -6,10 +6,11 @@ use fleetplay_value::{Map, Value};
 use super::Console;
 use crate::json::{Layout, dump};
 use crate::page::{Channel, Color};
+use crate::shown_as::ShownAs;
 use crate::style::Style;
 
 impl Console {
-    pub(super) fn adhoc_result(&mut self, done: &Finished) {
+    pub(super) fn adhoc_result(&mut self, done: &Finished, is_explained: bool) {
         let has_failed = matches!(done.status, Status::Failed | Status::Unreachable);
         let channel = match self.options.style {
             Style::FailuresOnly if has_failed => Channel::Err,
@@ -19,7 +20,7 @@ impl Console {
         let one_line = self.options.display.one_line;
         if !one_line {
             self.diff_of(done);
-            if has_failed {
+            if has_failed && !is_explained {
                 self.explain_failure(done);
             }
         }
@@ -31,7 +32,7 @@ impl Console {
             Status::Unreachable => ("UNREACHABLE", Color::BrightRed),
         };
         let field = |name| done.result.get(name).map(Value::to_string).unwrap_or_default();
-        let is_command = matches!(done.who.task.module(), "command" | "shell" | "raw")
+        let is_command = ShownAs::of(&done.who.task) == ShownAs::Command
             && !done.result.contains("ansible_job_id")
             && !done.result.contains("censored");
         let rc = done.result.get("rc").and_then(Value::to_int).unwrap_or(-1);

@@ -7,8 +7,6 @@ use fleetplay_value::{Error, Map, Value};
 
 use super::retries::Retries;
 
-/// Marks a result whose failure needs no paragraph of its own.
-pub const EXPLAINED: &str = "_ansible_explained";
 /// Output that was shown live is repeated in full up to this size.
 const SHORT_OUTPUT: usize = 2000;
 const LAST_LINES: usize = 10;
@@ -30,9 +28,7 @@ impl Told {
         // When `until` gives up, Ansible leaves the last attempt out of the count.
         let gave_up =
             !condition.is_empty() && done.result.get("attempts").and_then(Value::to_int) == Some(*attempt as i64);
-        if self.cut_short {
-            Arc::make_mut(&mut done.result).insert(EXPLAINED, true);
-        } else if gave_up && done.error.is_none() && !done.result.get("msg").is_some_and(Value::is_truthy) {
+        if !self.cut_short && gave_up && done.error.is_none() && !done.result.get("msg").is_some_and(Value::is_truthy) {
             done.error = Some(Error::new(format!("after {} attempts, `{condition}` does not hold", attempt + 1)));
         }
     }
@@ -46,7 +42,9 @@ impl Told {
             result.remove("diagnostics");
         }
         if self.cut_short {
-            ["stuck_on", "survivors", "last_result"].into_iter().for_each(|field| drop(result.remove(field)));
+            for field in ["stuck_on", "survivors", "last_result"] {
+                result.remove(field);
+            }
         }
         for (field, lines) in STREAMS {
             let Some(length) = result.get(field).and_then(Value::as_str).map(str::len) else { continue };

@@ -34,8 +34,11 @@ pub struct Remark {
 
 impl Remark {
     pub fn text(&self, hosts: &[Text]) -> String {
-        let whose = hosts.first().filter(|_| self.is_sample).map(|host| format!("\n  the details are those of {host}"));
-        format!("{}{}{}{}", self.before, some_of(hosts), self.after, whose.unwrap_or_default())
+        let whose = match hosts.first() {
+            Some(host) if self.is_sample => format!("\n  the details are those of {host}"),
+            _ => String::new(),
+        };
+        format!("{}{}{}{whose}", self.before, some_of(hosts), self.after)
     }
 }
 

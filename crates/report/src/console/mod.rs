@@ -97,8 +97,8 @@ impl Console {
             Event::Diagnosis { who, command, rc, output } => self.diagnosis(now, &who, &command, rc, &output),
             Event::Said { who, text } => self.aside(&who.task, Color::Plain, &text),
             Event::Finished(mut done) => {
-                self.work_finished(now, &mut done);
-                self.result(&done);
+                let is_explained = self.work_finished(now, &mut done);
+                self.result(&done, is_explained);
             }
             Event::Warning(warning) => self.warning(&warning),
             Event::Deprecation(warning) => self.deprecation(&warning),

@@ -5,27 +5,30 @@ use fleetplay_value::{Error, ErrorKind, Map, Value};
 
 use super::{Console, host_label};
 use crate::diff;
+use crate::failure::FailureMessage;
 use crate::json::{Layout, dump};
 use crate::page::{Channel, Color};
+use crate::shown_as::ShownAs;
 use crate::style::Style;
 
 impl Console {
-    pub(super) fn result(&mut self, done: &Finished) {
+    /// A failure that `is_explained` by the lines above it gets no paragraph of its own.
+    pub(super) fn result(&mut self, done: &Finished, is_explained: bool) {
         self.module_warnings(&done.result);
         match self.options.style {
             Style::Playbook => {}
             Style::Plan => return,
-            Style::Adhoc | Style::FailuresOnly => return self.adhoc_result(done),
+            Style::Adhoc | Style::FailuresOnly => return self.adhoc_result(done, is_explained),
         }
         match done.status {
-            Status::Ok if matches!(done.who.task.module(), "include_tasks" | "include_role" | "include") => {
+            Status::Ok if ShownAs::of(&done.who.task) == ShownAs::Include => {
                 self.head(&done.who.task);
             }
             Status::Ok if !self.options.display.ok_hosts => {}
             Status::Skipped if !self.options.display.skipped_hosts => {}
             Status::Ok | Status::Changed => self.succeeded(done),
             Status::Skipped => self.skipped(done),
-            Status::Failed | Status::Unreachable => self.failed(done),
+            Status::Failed | Status::Unreachable => self.failed(done, is_explained),
         }
     }
 
@@ -34,12 +37,15 @@ impl Console {
             let entries = result.get(field).map_or(&[][..], Value::as_items);
             entries.iter().map(|entry| Error::new(entry.get("msg").unwrap_or(entry).to_string()))
         };
-        messages("warnings").for_each(|warning| self.warning(&warning));
-        messages("deprecations").for_each(|warning| self.deprecation(&warning));
+        for warning in messages("warnings") {
+            self.warning(&warning);
+        }
+        for warning in messages("deprecations") {
+            self.deprecation(&warning);
+        }
     }
 
     fn succeeded(&mut self, done: &Finished) {
-        let module = done.who.task.module();
         if is_loop_total(done) {
             return;
         }
@@ -51,7 +57,8 @@ impl Console {
         if let Some(item) = item_label(done) {
             line += &format!(" => {item}");
         }
-        let is_bulky = matches!(module, "setup" | "gather_facts") || done.result.contains("_ansible_verbose_override");
+        let is_bulky =
+            ShownAs::of(&done.who.task) == ShownAs::GatheredFacts || done.result.contains("_ansible_verbose_override");
         if !is_bulky {
             self.add_details(&mut line, done);
         }
@@ -82,10 +89,10 @@ impl Console {
         self.page.line(Channel::Out, Color::Cyan, &line);
     }
 
-    fn failed(&mut self, done: &Finished) {
+    fn failed(&mut self, done: &Finished, is_explained: bool) {
         self.head(&done.who.task);
         let channel = self.failure_channel();
-        if !is_loop_total(done) || done.error.is_some() {
+        if !is_explained && (!is_loop_total(done) || done.error.is_some()) {
             self.explain_failure(done);
         }
         let (host, details) = (host_label(&done.who), || self.details(done, self.layout(done)));
@@ -112,9 +119,6 @@ impl Console {
 
     /// Says where the task was written and what to try: once, however many hosts fail alike.
     pub(super) fn explain_failure(&mut self, done: &Finished) {
-        if done.result.contains(super::brief::EXPLAINED) {
-            return;
-        }
         let task = &done.who.task;
         let is_censored = done.result.contains("censored");
         let cause = done.error.as_ref().filter(|error| !is_censored || error.kind() == ErrorKind::Undefined);
@@ -124,15 +128,15 @@ impl Console {
         if let Some(cause) = done.result.get("exception").and_then(Value::as_str).filter(is_cause) {
             said = format!("{}: {cause}", said.trim_end_matches('.'));
         }
-        let why = match (cause, done.status, task.module()) {
+        let why = match (cause, done.status, ShownAs::of(task)) {
             (Some(cause), ..) => cause.message().to_owned(),
             _ if is_censored => "the reason is hidden by `no_log`".into(),
             (_, Status::Unreachable, _) => said,
-            (.., "fail" | "assert" | "debug") => format!("Action failed: {said}"),
-            _ if said.starts_with("Task failed: ") => said,
+            (.., ShownAs::Assertion | ShownAs::Debug) => format!("Action failed: {said}"),
+            _ if FailureMessage::parse(&said).is_attributed => said,
             _ => format!("Module failed: {said}"),
         };
-        let mut error = Error::new(format!("Task failed: {}", why.strip_prefix("Task failed: ").unwrap_or(&why)));
+        let mut error = Error::new(FailureMessage::parse(&why).to_string());
         error = error.at(done.error.as_ref().and_then(Error::origin)).at(Some(&task.origin).filter(|at| at.line > 0));
         if let Some(hint) = cause.and_then(Error::hint) {
             error = error.with_hint(hint);
@@ -154,7 +158,7 @@ impl Console {
 
     /// The result without the fields that are shown in another way, or not at all.
     pub(super) fn details(&self, done: &Finished, layout: Layout) -> String {
-        let is_debug = done.who.task.module() == "debug";
+        let is_debug = ShownAs::of(&done.who.task) == ShownAs::Debug;
         let only_message = is_debug && done.result.contains("msg");
         let is_shown = |field: &str| match field {
             _ if only_message => field == "msg",

@@ -294,11 +294,15 @@ impl Console {
         }
     }
 
-    /// Takes out of a failure what has been said already.
-    pub(super) fn work_finished(&mut self, now: Instant, done: &mut Finished) {
+    /// Takes out of a failure what has been said already, and says whether that explains it.
+    pub(super) fn work_finished(&mut self, now: Instant, done: &mut Finished) -> bool {
         self.wind_up(now, &done.who);
         let attempt = self.running.attempts.swap_remove(&done.who.work());
-        if let Some(Attempt { told, .. }) = attempt.filter(|_| done.status == Status::Failed) {
+        let mut is_explained = false;
+        if done.status == Status::Failed
+            && let Some(Attempt { told, .. }) = attempt
+        {
+            is_explained = told.cut_short;
             told.explain(done);
             if self.options.style == Style::Playbook && self.options.verbosity == 0 {
                 told.abridge(done);
@@ -313,6 +317,7 @@ impl Console {
                 self.release_gathered();
             }
         }
+        is_explained
     }
 }
 

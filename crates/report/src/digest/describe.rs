@@ -5,6 +5,7 @@ use fleetplay_value::{Map, Value};
 
 use super::{Lines, without_name};
 use crate::diff;
+use crate::failure::FailureMessage;
 use crate::json::json_line;
 use crate::page::Color;
 use crate::text::{abridge, shape};
@@ -33,7 +34,7 @@ pub fn cause(done: &Finished) -> String {
         _ if done.result.contains("attempts") => "`until` never held".into(),
         _ => "no reason was given".into(),
     };
-    let mut lines: Vec<_> = why.strip_prefix("Task failed: ").unwrap_or(&why).trim().lines().collect();
+    let mut lines: Vec<_> = FailureMessage::parse(&why).reason.trim().lines().collect();
     if lines.len() > CAUSE_LINES {
         lines.splice(1..lines.len() + 2 - CAUSE_LINES, ["..."]);
     }
@@ -107,8 +108,10 @@ pub fn change(done: &Finished, context: usize) -> Lines {
 
 /// Names the loop item, unless the first line has it already, as a path may.
 pub fn with_item(done: &Finished, mut lines: Lines) -> Lines {
-    let item = done.who.item.as_ref().filter(|_| !done.result.contains("censored"));
-    if let Some(item) = item.map(|item| abridge(&item.to_string(), 80)) {
+    if let Some(item) = &done.who.item
+        && !done.result.contains("censored")
+    {
+        let item = abridge(&item.to_string(), 80);
         match lines.first_mut().filter(|(color, _)| !matches!(color, Color::Cyan | Color::Yellow)) {
             Some((_, first)) if first.contains(&item) => {}
             Some((_, first)) => *first += &format!("  (item={item})"),

@@ -32,9 +32,11 @@ impl Groups {
     pub fn settle(&self) -> Vec<Group> {
         let mut alike: IndexMap<Lines, (&Lines, Vec<Text>)> = IndexMap::new();
         for (lines, hosts) in &self.0 {
-            let general = match hosts.first().filter(|_| hosts.len() == 1) {
-                Some(host) => lines.iter().map(|(color, line)| (*color, without_name(line, host))).collect(),
-                None => lines.clone(),
+            let general = match hosts.first() {
+                Some(host) if hosts.len() == 1 => {
+                    lines.iter().map(|(color, line)| (*color, without_name(line, host))).collect()
+                }
+                _ => lines.clone(),
             };
             alike.entry(general).or_insert((lines, Vec::new())).1.extend(hosts.iter().cloned());
         }
@@ -63,8 +65,11 @@ fn rank(host: &Text) -> Vec<(usize, Vec<u8>)> {
 }
 
 fn without_name(line: &str, host: &str) -> String {
+    if host.is_empty() {
+        return line.into();
+    }
     let (mut general, mut copied) = (String::new(), 0);
-    for (at, _) in line.match_indices(host).filter(|_| !host.is_empty()) {
+    for (at, _) in line.match_indices(host) {
         let (before, after) = (&line[..at], &line[at + host.len()..]);
         if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
             general.extend([&line[copied..at], ANY_HOST]);

@@ -14,6 +14,7 @@ use crate::console::evidence;
 use crate::digest::{self, Groups, Lines};
 use crate::json::json_line;
 use crate::page::Color;
+use crate::shown_as::ShownAs;
 use crate::stream::RecordedEvent;
 use crate::text::{abridge, place, size};
 
@@ -33,7 +34,7 @@ enum Ending {
     Unfinished,
 }
 
-struct Task {
+struct TaskStory {
     info: Arc<TaskInfo>,
     play: usize,
     changes: Groups,
@@ -62,7 +63,7 @@ pub struct Story {
     plays: Vec<String>,
     next_play: String,
     hosts: IndexSet<Text>,
-    tasks: IndexMap<(usize, Origin, String), Task>,
+    tasks: IndexMap<(usize, Origin, String), TaskStory>,
     /// Five numbers for each: host, task, start and length in milliseconds, and ending.
     bars: Vec<u64>,
     open: IndexMap<WorkKey, Open>,
@@ -134,7 +135,7 @@ impl Story {
         let play = self.plays.len().saturating_sub(1);
         let entry = self.tasks.entry((play, info.origin.clone(), info.name.clone()));
         let index = entry.index();
-        entry.or_insert_with(|| Task {
+        entry.or_insert_with(|| TaskStory {
             info: info.clone(),
             play,
             changes: Groups::default(),
@@ -172,7 +173,7 @@ impl Story {
         if has_failed && (is_own || open.cause.is_none()) {
             open.cause.get_or_insert_with(|| digest::cause(done));
             open.evidence.extend(digest::failure(done));
-        } else if done.verbose && done.status != Status::Skipped && done.who.task.module() == "debug" {
+        } else if done.verbose && done.status != Status::Skipped && ShownAs::of(&done.who.task) == ShownAs::Debug {
             open.print(Color::Plain, &message(done));
         }
         if done.who.item.is_some() {
@@ -221,7 +222,7 @@ impl Story {
         for open in std::mem::take(&mut self.open).into_values() {
             self.close(open, self.end, Ending::Unfinished, Some("unfinished"));
         }
-        let groups = |of: fn(&Task) -> &Groups| -> Json {
+        let groups = |of: fn(&TaskStory) -> &Groups| -> Json {
             let each = self
                 .tasks
                 .values()
@@ -233,7 +234,7 @@ impl Story {
             })
             .collect()
         };
-        let tasks = self.tasks.values().map(|Task { info, play, .. }| {
+        let tasks = self.tasks.values().map(|TaskStory { info, play, .. }| {
             json!({ "name": info.name, "play": play, "place": place(&info.origin), "handler": info.is_handler })
         });
         let failures = self.failures.iter().map(|((task, fate, _), Failure { cause, hosts })| {

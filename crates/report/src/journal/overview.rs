@@ -38,7 +38,7 @@ impl Overview {
             return Ok(Self { run, state, took, outcome: Some(outcome) });
         }
         let written = path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.try_into().ok());
-        let until = written.filter(|_| !is_running).unwrap_or_else(Timestamp::now);
+        let until = if is_running { Timestamp::now() } else { written.unwrap_or_else(Timestamp::now) };
         let took = run.time.parse().ok().and_then(|began: Timestamp| until.duration_since(began).try_into().ok());
         let state = if is_running { "running" } else { "unfinished" };
         Ok(Self { run, state, took: took.unwrap_or_default(), outcome: None })

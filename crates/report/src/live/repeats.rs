@@ -29,7 +29,7 @@ pub struct Fold {
 }
 
 #[derive(Default)]
-struct Kind {
+struct SimilarLines {
     seen: u64,
     /// For each number in the line, fingerprints of the values that it has had.
     values: Vec<Vec<u32>>,
@@ -41,7 +41,7 @@ struct Kind {
 
 #[derive(Default)]
 pub struct Repeats {
-    kinds: IndexMap<u64, Kind, foldhash::fast::RandomState>,
+    kinds: IndexMap<u64, SimilarLines, foldhash::fast::RandomState>,
     previous: u64,
     /// The kinds that have folded lines.
     untold: Vec<u64>,
@@ -102,7 +102,7 @@ impl Repeats {
         self.take(|_| true)
     }
 
-    fn take(&mut self, is_due: impl Fn(&Kind) -> bool) -> Vec<Fold> {
+    fn take(&mut self, is_due: impl Fn(&SimilarLines) -> bool) -> Vec<Fold> {
         let mut due: Vec<u64> = self.untold.extract_if(.., |key| is_due(&self.kinds[&*key])).collect();
         due.sort_by_key(|key| self.kinds[key].latest_at);
         let fold = |key: u64| {

@@ -16,6 +16,7 @@ use serde::Serialize;
 use crate::consumer::Consumer;
 use crate::digest::{self, Groups, Lines};
 use crate::page::Color;
+use crate::shown_as::ShownAs;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,7 +85,9 @@ impl Plan {
                     self.add_play(batch.batches);
                 }
                 self.hosts.extend(batch.hosts.iter().cloned());
-                self.plays.last_mut().into_iter().for_each(|play| play.batches.push(batch.hosts.clone()));
+                if let Some(play) = self.plays.last_mut() {
+                    play.batches.push(batch.hosts.clone());
+                }
             }
             Event::Finished(done) => self.result(done, diff_context),
             Event::Error(_) | Event::Stopping => self.is_cut_off = true,
@@ -117,7 +120,9 @@ impl Plan {
             return;
         }
         if has_failed && !done.ignored && !done.rescued {
-            failures.into_values().for_each(|lines| self.add(Section::Failed, done, lines));
+            for lines in failures.into_values() {
+                self.add(Section::Failed, done, lines);
+            }
             verdict = Verdict::Failed;
         } else if has_failed && !done.who.task.check_mode {
             self.add(Section::Ran, done, Vec::new());
@@ -139,7 +144,7 @@ impl Plan {
                 (verdict, digest::with_item(done, doubt(outlook)))
             }
             (None, Status::Skipped) => return Verdict::Skipped,
-            _ if is_include(task) => (Verdict::Unchanged, Vec::new()),
+            _ if ShownAs::of(task) == ShownAs::Include => (Verdict::Unchanged, Vec::new()),
             (None, Status::Changed) if task.check_mode => (Verdict::Change, digest::change(done, diff_context)),
             (None, Status::Changed) => (Verdict::Ran, digest::change(done, diff_context)),
             _ if task.check_mode => (Verdict::Unchanged, Vec::new()),
@@ -168,7 +173,7 @@ impl Plan {
     fn count(&mut self, verdict: Verdict, done: &Finished) {
         let tally = &mut self.tally;
         *match verdict {
-            Verdict::Unchanged if is_include(&done.who.task) => return,
+            Verdict::Unchanged if ShownAs::of(&done.who.task) == ShownAs::Include => return,
             Verdict::Skipped => &mut tally.skipped,
             Verdict::Unchanged => &mut tally.no_change,
             Verdict::Ran => &mut tally.ran,
@@ -186,10 +191,6 @@ impl Plan {
     fn is_complete(&self) -> bool {
         !self.is_cut_off && self.tally.failed == 0
     }
-}
-
-fn is_include(task: &TaskInfo) -> bool {
-    matches!(task.module(), "include" | "include_tasks" | "include_role")
 }
 
 fn doubt(outlook: &Outlook) -> Lines {

@@ -33,7 +33,9 @@ impl Plan {
             return;
         }
         let mut printer = Printer { page, shows_all };
-        self.plays.iter().for_each(|play| printer.play(play));
+        for play in &self.plays {
+            printer.play(play);
+        }
         let Tally { change, no_change, unknown, may_change, skipped, ran, failed } = self.tally;
         let on = format!(" on {} of {}", self.changed_hosts.len(), counted(self.hosts.len(), "host"));
         let mut counts = format!(
@@ -102,7 +104,9 @@ impl Printer<'_> {
                 self.line(0, Color::Plain, "");
                 self.line(0, Color::Bold, &format!("{title}:"));
             }
-            entries.for_each(|(_, (task, groups))| self.task(task, mark, color, &groups.settle(), size));
+            for (_, (task, groups)) in entries {
+                self.task(task, mark, color, &groups.settle(), size);
+            }
         }
         if play.entries.is_empty() && size > 0 {
             self.line(2, Color::Green, "Nothing would change.");
@@ -127,7 +131,9 @@ impl Printer<'_> {
                 _ => self.names(hosts),
             };
             self.line(4, Color::Bold, &heading);
-            lines.iter().take(self.at_most(LINES)).for_each(|(color, line)| self.line(6, *color, line));
+            for (color, line) in lines.iter().take(self.at_most(LINES)) {
+                self.line(6, *color, line);
+            }
             self.rest(6, lines.len(), LINES, "line", "");
         }
         let mut others: Vec<_> =

@@ -11,6 +11,8 @@ use fleetplay_context::{Event, Finished, TaskInfo, Who, WorkKey};
 use fleetplay_value::{Error, Map, Value};
 use fleetplay_wire::{Evidence, Fate, Process, Stream};
 
+use crate::shown_as::ShownAs;
+
 /// Output that is nothing but overlapping secrets is masked and let go at this size.
 const MOST_HELD: usize = 256 << 10;
 
@@ -49,7 +51,9 @@ impl Redactor {
                 self.release(&retry.who, true, consumer);
                 self.text(&mut retry.condition);
                 retry.result = self.map(&retry.result, false).map_or_else(|| retry.result.clone(), Arc::new);
-                retry.seen.iter_mut().for_each(|(_, value)| self.value_in_place(value));
+                for (_, value) in &mut retry.seen {
+                    self.value_in_place(value);
+                }
             }
             Event::CutShort(cut) => {
                 self.release(&cut.who, false, consumer);
@@ -60,16 +64,21 @@ impl Redactor {
             }
             Event::Finished(done) => {
                 self.release(&done.who, true, consumer);
-                if self.result(done) && done.who.task.module() == "debug" {
+                if self.result(done) && ShownAs::of(&done.who.task) == ShownAs::Debug {
                     let warning = Error::new("`debug` was given a vault value or a password, which is masked");
                     consumer(Event::Warning(warning.with_hint("run with --show-secrets to see it")));
                 }
             }
             Event::Notice { evidence, .. } => self.evidence(evidence),
-            Event::Diagnosis { command, output, .. } => [command, output].into_iter().for_each(|text| self.text(text)),
+            Event::Diagnosis { command, output, .. } => {
+                self.text(command);
+                self.text(output);
+            }
             Event::Included { what, item, .. } => {
                 self.text(what);
-                item.iter_mut().for_each(|item| self.value_in_place(item));
+                if let Some(item) = item {
+                    self.value_in_place(item);
+                }
             }
             Event::PlayStarted { name: text, .. }
             | Event::Waiting { what: text, .. }
@@ -84,7 +93,9 @@ impl Redactor {
             }
             Event::TaskStarted(task) => self.task(task),
             Event::Resumable { pending_handlers, .. } => {
-                pending_handlers.iter_mut().for_each(|(handler, _)| self.text(handler))
+                for (handler, _) in pending_handlers {
+                    self.text(handler);
+                }
             }
             Event::RunStarted(_) | Event::BatchStarted(_) | Event::RunEnded { .. } => {}
             Event::PlaybookStarted { .. } | Event::NoHostsMatched | Event::NoHostsLeft | Event::Stopping => {}
@@ -96,7 +107,9 @@ impl Redactor {
     fn mask_names(&self, event: &mut Event) {
         if let Some(who) = event.who_mut() {
             self.task(&mut who.task);
-            who.item.iter_mut().for_each(|item| self.value_in_place(item));
+            if let Some(item) = &mut who.item {
+                self.value_in_place(item);
+            }
         }
     }
 
@@ -138,11 +151,15 @@ impl Redactor {
 
     /// Says whether anything was masked.
     fn result(&self, done: &mut Finished) -> bool {
-        done.error.iter_mut().for_each(|error| self.error(error));
-        if let Some(outlook) = done.outlook.as_mut().map(Arc::make_mut) {
-            outlook.may_notify.iter_mut().chain([&mut outlook.text]).for_each(|text| self.text(text));
+        if let Some(error) = &mut done.error {
+            self.error(error);
         }
-        if self.debug_reveals && done.who.task.module() == "debug" {
+        if let Some(outlook) = done.outlook.as_mut().map(Arc::make_mut) {
+            for text in outlook.may_notify.iter_mut().chain([&mut outlook.text]) {
+                self.text(text);
+            }
+        }
+        if self.debug_reveals && ShownAs::of(&done.who.task) == ShownAs::Debug {
             return false;
         }
         self.map(&done.result, false).map(|masked| done.result = Arc::new(masked)).is_some()
@@ -223,15 +240,21 @@ impl Redactor {
     }
 
     fn evidence(&self, evidence: &mut Evidence) {
-        evidence.last_output.iter_mut().for_each(|line| self.clipped_text(line));
+        for line in &mut evidence.last_output {
+            self.clipped_text(line);
+        }
         self.processes(&mut evidence.stuck_on);
     }
 
     fn processes(&self, processes: &mut [Process]) {
         for process in processes {
             self.clipped_text(&mut process.command);
-            process.under.iter_mut().for_each(|name| self.clipped_text(name));
-            process.waiting_on.iter_mut().for_each(|what| self.text(what));
+            for name in &mut process.under {
+                self.clipped_text(name);
+            }
+            if let Some(what) = &mut process.waiting_on {
+                self.text(what);
+            }
         }
     }
 }

@@ -105,8 +105,11 @@ fn host_lines(slow: &[&Busy], now: Instant, width: usize, context: &RunContext) 
 
 /// A quick attempt's output is not shown here any more than in the log.
 fn last_line(busy: &Busy, now: Instant, context: &RunContext) -> Option<String> {
+    if now < busy.attempt_began + QUIET {
+        return None;
+    }
     let tail = String::from_utf8_lossy(&busy.tail);
-    let lines = tail.rsplit(['\n', '\r']).filter(|_| now >= busy.attempt_began + QUIET);
+    let lines = tail.rsplit(['\n', '\r']);
     let last = lines.map(neutralise).find(|line| !line.trim().is_empty())?;
     // Taking out the colours may join up a secret that they had split.
     Some(user_masker(context).mask(last.trim()).into_owned())

@@ -98,7 +98,7 @@ impl StatusArea {
         };
         let mut has_changed = false;
         if self.laid_out.is_none_or(|last| now >= last + REFRESH) {
-            let size = terminal_size().filter(|_| now >= progress.began + DELAY && is_in_foreground());
+            let size = if now >= progress.began + DELAY && is_in_foreground() { terminal_size() } else { None };
             let frame = size.map(|size| frame(progress, now, size, page.colored)).unwrap_or_default();
             has_changed = frame != self.frame;
             (self.frame, self.laid_out) = (frame, Some(now));
@@ -123,7 +123,9 @@ fn frame(progress: &Progress, now: Instant, (columns, rows): (usize, usize), col
     page.run(Channel::Out).push_str(NO_WRAP);
     for line in &lines {
         page.run(Channel::Out).push('\n');
-        line.iter().for_each(|(color, text)| page.span(Channel::Out, *color, text));
+        for (color, text) in line {
+            page.span(Channel::Out, *color, text);
+        }
     }
     format!("{}{WRAP}\x1b[{}A\r", page.run(Channel::Out), lines.len())
 }

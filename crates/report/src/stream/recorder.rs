@@ -16,6 +16,7 @@ use super::record::{Ending, HostCounts, Line, Outcome, PendingHandler, Record, n
 use crate::diff;
 use crate::live::QUIET;
 use crate::live::lines::Lines;
+use crate::shown_as::ShownAs;
 
 /// Of one host's output for one task, and of a run's. The rest is only counted.
 const OUTPUT_OF_WORK: usize = 8 << 20;
@@ -107,7 +108,9 @@ impl Recorder {
     pub fn write_out(&mut self, now: Instant, write: impl FnOnce(&[u8])) {
         if now >= self.ticked + TICK {
             self.ticked = now;
-            self.busy.values_mut().for_each(|busy| self.sheet.advance(now, busy, false));
+            for busy in self.busy.values_mut() {
+                self.sheet.advance(now, busy, false);
+            }
         }
         if !self.sheet.text.is_empty() {
             write(&self.sheet.text);
@@ -128,7 +131,9 @@ impl Recorder {
             Event::Detail { verbosity, .. } if *verbosity > self.context.settings.verbosity => return,
             Event::Recap { hosts, .. } => self.outcome = outcome(hosts),
             Event::RunEnded { exit_code } => {
-                self.busy.drain(..).for_each(|(_, mut busy)| self.sheet.advance(at, &mut busy, true));
+                for (_, mut busy) in self.busy.drain(..) {
+                    self.sheet.advance(at, &mut busy, true);
+                }
                 return self.sheet.write(at, Record::RunEnded(Outcome { exit_code: *exit_code, ..self.outcome }));
             }
             _ => {}
@@ -154,10 +159,10 @@ impl Recorder {
 
     /// `data` is a chunk, or the size of one that was lost.
     fn output(&mut self, at: Instant, who: &Who, stream: Stream, data: Result<&[u8], usize>) {
-        let Some(busy) = self.busy.get_mut(&who.work()).filter(|_| self.context.settings.display.live != Live::Never)
-        else {
+        if self.context.settings.display.live == Live::Never {
             return;
-        };
+        }
+        let Some(busy) = self.busy.get_mut(&who.work()) else { return };
         let Some(attempt) = &mut busy.attempt else { return };
         let printed = attempt.output.get_or_insert_default();
         let has_room = self.sheet.backlog < BACKLOG && self.sheet.has_room(busy.output_written);
@@ -189,7 +194,9 @@ impl Recorder {
             }
         }
         let mut result = done.result.clone();
-        if let Some(diff) = done.result.get("diff").filter(|_| self.detail != Detail::Whole) {
+        if self.detail != Detail::Whole
+            && let Some(diff) = done.result.get("diff")
+        {
             Arc::make_mut(&mut result)
                 .insert("diff", diff::condensed(diff, self.context.settings.display.diff_context));
         }
@@ -284,7 +291,7 @@ fn kept_fields(done: &Finished, detail: Detail, verbosity: u8) -> fn(&str) -> bo
         !field.starts_with("_ansible_")
     }
     let has_failed = matches!(done.status, Status::Failed | Status::Unreachable);
-    let is_bulky = matches!(done.who.task.module(), "setup" | "gather_facts" | "package_facts" | "service_facts");
+    let is_bulky = matches!(ShownAs::of(&done.who.task), ShownAs::GatheredFacts | ShownAs::FactListing);
     let is_logged = detail == Detail::Adhoc || (!is_bulky && (done.verbose || verbosity > 0));
     let is_whole = detail == Detail::Whole;
     match () {

@@ -75,8 +75,10 @@ impl Encoding {
         };
         let (pairs, odd) = data.as_chunks();
         let units = pairs.iter().copied().map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
-        let text = char::decode_utf16(units).collect::<Result<String, _>>().ok().filter(|_| odd.is_empty());
-        text.ok_or_else(|| Error::new("the data is not valid UTF-16"))
+        match char::decode_utf16(units).collect::<Result<String, _>>() {
+            Ok(text) if odd.is_empty() => Ok(text),
+            _ => Err(Error::new("the data is not valid UTF-16")),
+        }
     }
 }
 
@@ -113,7 +115,7 @@ fn b64decode(input: &Value, args: &Arguments) -> Result<Value> {
         digits.push(digit);
         padding = 0;
     }
-    let data = UNPADDED.decode(&digits).ok().filter(|_| (digits.len() + padding) % 4 == 0);
+    let data = if (digits.len() + padding) % 4 == 0 { UNPADDED.decode(&digits).ok() } else { None };
     let data = data.ok_or_else(|| Error::new("Incorrect padding: the text is not whole base64"))?;
     Encoding::named(encoding.str_or("utf-8")?)?.decode(&data).map(Value::from)
 }

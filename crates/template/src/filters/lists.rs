@@ -87,7 +87,8 @@ fn slice(input: &Value, args: &Arguments) -> Result<Value> {
     let column = |index: usize| -> Value {
         let (least, longer) = (items.len() / count, items.len() % count);
         let start = |index: usize| index * least + index.min(longer);
-        items[start(index)..start(index + 1)].iter().chain(fill.value().filter(|_| index >= longer)).collect()
+        let filler = if index >= longer { fill.value() } else { None };
+        items[start(index)..start(index + 1)].iter().chain(filler).collect()
     };
     Ok((0..count).map(column).collect())
 }

@@ -87,7 +87,9 @@ fn realpath(input: &Value, args: &Arguments) -> Result<Value> {
     while let Some(part) = waiting.pop() {
         if part == ".." {
             real.pop();
-        } else if let Some(target) = real.join(&part).read_link().ok().filter(|_| links < MOST_LINKS) {
+        } else if links < MOST_LINKS
+            && let Ok(target) = real.join(&part).read_link()
+        {
             links += 1;
             waiting.extend(parts(&target.to_string_lossy()).rev().map(str::to_owned));
             if target.is_absolute() {

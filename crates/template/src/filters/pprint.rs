@@ -11,7 +11,10 @@ const WIDTH: usize = 80;
 fn pprint(input: &Value, args: &Arguments) -> Result<Value> {
     args.none()?;
     let flat = input.repr().to_string();
-    Ok(input.as_str().filter(|_| flat.chars().count() > WIDTH).map_or(flat, long_string).into())
+    Ok(match input.as_str() {
+        Some(text) if flat.chars().count() > WIDTH => long_string(text).into(),
+        _ => flat.into(),
+    })
 }
 
 /// Adjacent literals, broken after line ends and spaces, in parentheses.

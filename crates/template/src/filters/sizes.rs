@@ -57,7 +57,10 @@ fn human_to_bytes(input: &Value, args: &Arguments) -> Result<Value> {
     let text = strings::of(input);
     let (digits, unit) =
         text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(text.len()));
-    let number: f64 = digits.parse().ok().filter(|_| !digits.ends_with('.')).ok_or_else(|| not_a_size(input))?;
+    if digits.ends_with('.') {
+        return Err(not_a_size(input));
+    }
+    let number: f64 = digits.parse().map_err(|_| not_a_size(input))?;
     let unit = Some(unit.trim_ascii()).filter(|unit| !unit.is_empty()).or(default_unit.str()?).unwrap_or("B");
 
     let (symbol, word) = if bits.truth_or(false) { ('b', "bit") } else { ('B', "byte") };

@@ -77,9 +77,8 @@ fn unique(input: &Value, args: &Arguments) -> Result<Value> {
         ));
     }
     let mut seen = IndexSet::new();
-    let mut is_new =
-        keys.into_iter().map(|key| seen.insert(folded(key, has_containers || case_sensitive.truth_or(false))));
-    Ok(items.iter().filter(|_| is_new.next() == Some(true)).collect())
+    let keeps_case = has_containers || case_sensitive.truth_or(false);
+    Ok(items.iter().zip(keys).filter_map(|(item, key)| seen.insert(folded(key, keeps_case)).then_some(item)).collect())
 }
 
 fn extreme(input: &Value, args: &Arguments, better: Ordering) -> Result<Value> {

@@ -28,7 +28,7 @@ pub fn split<'a>(text: &'a str, separator: Option<&str>, most: i64) -> Result<Ve
             let mut words = Vec::new();
             let mut rest = text.trim_start_matches(is_space);
             while !rest.is_empty() {
-                let cut = rest.find(is_space).filter(|_| words.len() < most).unwrap_or(rest.len());
+                let cut = if words.len() < most { rest.find(is_space).unwrap_or(rest.len()) } else { rest.len() };
                 words.push(&rest[..cut]);
                 rest = rest[cut..].trim_start_matches(is_space);
             }

@@ -95,7 +95,7 @@ fn truncate(input: &Value, args: &Arguments) -> Result<Value> {
         return Ok(input.clone());
     }
     let kept = strings::head(strings::required(input)?, room);
-    let kept = kept.rsplit_once(' ').filter(|_| !cut_words.truth_or(false)).map_or(kept, |(words, _)| words);
+    let kept = if cut_words.truth_or(false) { kept } else { kept.rsplit_once(' ').map_or(kept, |(words, _)| words) };
     Ok(format!("{kept}{end}").into())
 }
 

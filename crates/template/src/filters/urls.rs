@@ -83,7 +83,7 @@ fn parts(url: &str) -> Result<Map> {
         Some((host, after)) => (host, after.split_once(':').map_or("", |(_, port)| port)),
         None => place.split_once(':').unwrap_or((place, "")),
     };
-    let number = port.parse::<u16>().ok().filter(|_| !port.starts_with('+')).map(u32::from);
+    let number = if port.starts_with('+') { None } else { port.parse::<u16>().ok().map(u32::from) };
     if number.is_none() && !port.is_empty() {
         return Err(Error::new(format!("the port `{port}` is not a number from 0 to 65535")));
     }

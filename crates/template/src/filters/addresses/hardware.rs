@@ -18,8 +18,10 @@ fn parse(value: &Value) -> Option<u64> {
         _ => return None,
     };
     groups.iter().try_fold(0, |number, group| {
-        let fits = (least..=most).contains(&group.len()) && !group.starts_with('+');
-        Some(number << (4 * most) | u64::from_str_radix(group, 16).ok().filter(|_| fits)?)
+        if !(least..=most).contains(&group.len()) || group.starts_with('+') {
+            return None;
+        }
+        Some(number << (4 * most) | u64::from_str_radix(group, 16).ok()?)
     })
 }
 

@@ -24,8 +24,9 @@ impl Network {
         let (bits, address) = match address.parse() {
             Ok(IpAddr::V4(address)) => (32, address.to_bits().into()),
             Ok(IpAddr::V6(address)) => (128, address.to_bits()),
+            Err(_) if address.starts_with('+') => return None,
             Err(_) => {
-                let number: u128 = address.parse().ok().filter(|_| !address.starts_with('+'))?;
+                let number: u128 = address.parse().ok()?;
                 (if number > u32::MAX.into() || stated > Some(32) { 128 } else { 32 }, number)
             }
         };

@@ -29,7 +29,7 @@ impl Fields<'_> {
                 text.push(doubled);
                 continue;
             }
-            let end = closing_brace(rest).filter(|_| brace == "{");
+            let end = if brace == "{" { closing_brace(rest) } else { None };
             let end = end.ok_or_else(|| Error::new(format!("Single '{brace}' encountered in format string")))?;
             text.push_str(&self.field(&rest[..end], depth)?);
             limits::bytes(text.len())?;

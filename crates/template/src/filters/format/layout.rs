@@ -98,8 +98,9 @@ impl Layout {
     }
 
     fn number(&self, lead: &str, whole: &str, rest: &str, group: usize) -> String {
-        let Some(separator) = self.grouping.filter(|_| !whole.is_empty()) else {
-            return self.pad(lead, &format!("{whole}{rest}"), '>');
+        let separator = match self.grouping {
+            Some(separator) if !whole.is_empty() => separator,
+            _ => return self.pad(lead, &format!("{whole}{rest}"), '>'),
         };
         // Zeros that pad a number are grouped along with it.
         let pads_with_zeros = (self.fill, self.align) == (Some('0'), Some('='));

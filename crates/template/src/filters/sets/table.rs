@@ -102,7 +102,9 @@ impl Integers {
         if self.touched == 0 && self.slots.len() == other.slots.len() {
             return Self { slots: other.slots.clone(), ..*other };
         }
-        other.numbers().for_each(|number| self.insert(number));
+        for number in other.numbers() {
+            self.insert(number);
+        }
         self
     }
 
@@ -147,7 +149,9 @@ impl Integers {
 impl FromIterator<i64> for Integers {
     fn from_iter<I: IntoIterator<Item = i64>>(numbers: I) -> Self {
         let mut set = Self::new();
-        numbers.into_iter().for_each(|number| set.insert(number));
+        for number in numbers {
+            set.insert(number);
+        }
         set
     }
 }

@@ -179,8 +179,10 @@ fn looks_typed(text: &str) -> bool {
 /// YAML 1.1 knows a float by its point.
 fn float_text(number: f64) -> String {
     let text = Value::Float(number).to_string();
-    match text.find(['e', 'i', 'n']).filter(|_| !text.contains('.')) {
-        Some(at) => format!("{}{}{}", &text[..at], if number.is_finite() { ".0" } else { "." }, &text[at..]),
-        None => text,
+    match text.find(['e', 'i', 'n']) {
+        Some(at) if !text.contains('.') => {
+            format!("{}{}{}", &text[..at], if number.is_finite() { ".0" } else { "." }, &text[at..])
+        }
+        _ => text,
     }
 }
