@@ -34,8 +34,6 @@ pub fn lacking<T>(what: &str) -> Option<T> {
 }
 
 pub fn main() -> ExitCode {
-    let mut arguments = Arguments::from_args();
-    arguments.test_threads = arguments.test_threads.or_else(|| env::var("RUST_TEST_THREADS").ok()?.parse().ok());
     // A test's panic is told at the end, under its name, and not amid the lines of other tests.
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
@@ -46,7 +44,28 @@ pub fn main() -> ExitCode {
     }));
     let mut trials: Vec<_> = inventory::iter::<Test>.into_iter().map(trial).collect();
     trials.sort_by(|a, b| a.name().cmp(b.name()));
-    libtest_mimic::run(&arguments, trials).exit_code()
+    libtest_mimic::run(&arguments(&trials), trials).exit_code()
+}
+
+/// libtest-mimic takes only one filter, so all that the filters leave out is handed to it as tests to skip.
+fn arguments(trials: &[Trial]) -> Arguments {
+    const TAKE_A_VALUE: [&str; 6] = ["--color", "--format", "--logfile", "--skip", "--test-threads", "-Z"];
+    let (mut flags, mut filters) = (Vec::<String>::new(), Vec::new());
+    for word in env::args() {
+        if word.starts_with('-') || flags.last().is_none_or(|flag| TAKE_A_VALUE.contains(&flag.as_str())) {
+            flags.push(word);
+        } else {
+            filters.push(word);
+        }
+    }
+    let given = Arguments::from_iter(flags);
+    let is_among = |name: &str, patterns: &[String]| {
+        patterns.iter().any(|pattern| if given.exact { name == pattern } else { name.contains(pattern) })
+    };
+    let is_left_out = |name: &&str| is_among(name, &given.skip) || !(filters.is_empty() || is_among(name, &filters));
+    let skip = trials.iter().map(Trial::name).filter(is_left_out).map(str::to_owned).collect();
+    let test_threads = given.test_threads.or_else(|| env::var("RUST_TEST_THREADS").ok()?.parse().ok());
+    Arguments { skip, exact: true, test_threads, ..given }
 }
 
 fn trial(test: &'static Test) -> Trial {
