@@ -1,5 +1,7 @@
 //! Tests through the real binary. One test program, since each costs a link.
 
+#![allow(unexpected_cfgs, reason = "the macro of `inventory` names systems that only later compilers know")]
+
 // Takes the place of the standard `#[test]` in every module.
 #[macro_use]
 extern crate fleetplay_test_attribute;

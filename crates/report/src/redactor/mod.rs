@@ -240,7 +240,7 @@ impl Redactor {
     }
 
     fn evidence(&self, evidence: &mut Evidence) {
-        for line in &mut evidence.last_output {
+        if let Some(line) = &mut evidence.last_output {
             self.clipped_text(line);
         }
         self.processes(&mut evidence.stuck_on);
