@@ -8,6 +8,7 @@ use super::atomic::Options;
 use super::attributes::{self, describe, text};
 use super::copy::Source;
 use super::paths;
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -36,6 +37,8 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (src, dest, options) = (args.path("src"), args.path("dest"), Options::from_args(args)?);
+    // Before the fragments are read, or an older set of them could be written last.
+    let _turn = Turn::at_name(context, dest)?;
     let fragments = fragments(src, args.str("regexp"), args.flag("ignore_hidden")).map_err(Failure::new)?;
     let mut joined = super::atomic::scratch_file()?;
     let mut join = || {

@@ -13,6 +13,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::attributes::{Attributes, label, mode, text};
 use super::diff::Changes;
+use super::turn::Turn;
 use crate::module::{Args, Command, Context, Failure, Result};
 
 const ACL: &str = "system.posix_acl_access";
@@ -81,6 +82,7 @@ impl<'a> Staged<'a> {
     /// Validates, backs up and replaces. Gives the backup's name if one was made.
     pub fn commit(mut self, context: &Context) -> Result<Option<String>> {
         let (dest, Options { attributes, validate, backup: wants_backup }) = (self.dest, self.options);
+        let _turn = Turn::at_name(context, dest)?;
         let old = dest.symlink_metadata().ok().filter(|old| !old.is_symlink());
         let fresh_mode = match self.name {
             Some(_) => 0o666 & !mode::umask(),

@@ -55,7 +55,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     };
     let path = followed(&path, args.flag("follow"));
-    let (given, before) = (given_keys(context, args)?, widen(Edit::open(&path, Options::default())?.content()));
+    let (given, edit) = (given_keys(context, args)?, Edit::open(context, &path, Options::default())?);
+    let before = widen(edit.content());
     let (options, comment) = (args.str("key_options").map(widen), args.str("comment").map(widen));
     let mut keys = Vec::new();
     for line in given.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {

@@ -33,7 +33,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     args.at_most_one_of(&["insertbefore", "insertafter"])?;
-    let (edit, present) = (Edit::from_args(args)?, args.text("state") == "present");
+    let (edit, present) = (Edit::from_args(context, args)?, args.text("state") == "present");
     if edit.before.is_none() && !args.flag("create") {
         return Err(edit.missing("Path"));
     }

@@ -12,6 +12,7 @@ use super::atomic::{self, Options};
 use super::attributes::Attributes;
 use super::diff::Changes;
 use super::paths;
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Param, ParamType, Result};
 
 pub const PARAMS: &[Param] = &[
@@ -25,6 +26,7 @@ pub struct Edit<'a> {
     /// `None` if there is no file yet.
     pub before: Option<Vec<u8>>,
     options: Options,
+    _turn: Turn,
 }
 
 pub struct Saved {
@@ -36,11 +38,13 @@ pub struct Saved {
 }
 
 impl<'a> Edit<'a> {
-    pub fn from_args(args: &'a Args) -> Result<Self> {
-        Self::open(args.path("path"), Options::from_args(args)?)
+    pub fn from_args(context: &Context, args: &'a Args) -> Result<Self> {
+        Self::open(context, args.path("path"), Options::from_args(args)?)
     }
 
-    pub fn open(path: &'a Path, options: Options) -> Result<Self> {
+    /// No other job changes the file until this is dropped.
+    pub fn open(context: &Context, path: &'a Path, options: Options) -> Result<Self> {
+        let _turn = Turn::at(context, path)?;
         let before = match std::fs::read(path) {
             Ok(content) => Some(content),
             Err(error) if error.kind() == ErrorKind::IsADirectory => {
@@ -49,7 +53,7 @@ impl<'a> Edit<'a> {
             Err(_) if !path.exists() => None,
             Err(error) => return Err(Failure::new(format!("could not read {}: {error}", path.display()))),
         };
-        Ok(Self { path, before, options })
+        Ok(Self { path, before, options, _turn })
     }
 
     /// The failure for a file that must be there, which the module calls `noun`.

@@ -38,7 +38,7 @@ struct HostKey<'a> {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (host, present, path) = (args.text("name").to_lowercase(), args.text("state") == "present", args.path("path"));
-    let edit = Edit::open(path, Options::default())?;
+    let edit = Edit::open(context, path, Options::default())?;
     let before = widen(edit.content());
     let mut lines: Vec<String> = before.split_inclusive('\n').map(String::from).collect();
     match args.str("key").filter(|key| !key.is_empty()) {

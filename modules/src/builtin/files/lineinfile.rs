@@ -56,7 +56,7 @@ enum Plan {
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let present = args.text("state") == "present";
     check_arguments(context, args, present)?;
-    let (edit, wish) = (Edit::from_args(args)?, Wish::from_args(args)?);
+    let (edit, wish) = (Edit::from_args(context, args)?, Wish::from_args(args)?);
     if edit.before.is_none() && !present {
         return Ok(Outcome::unchanged().with("msg", "file not present"));
     }

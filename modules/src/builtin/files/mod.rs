@@ -20,6 +20,7 @@ pub mod slurp;
 pub mod stat;
 pub mod tempfile;
 pub mod template;
+pub mod turn;
 pub mod unarchive;
 
 pub use assemble::{fragments, join_fragments};

@@ -29,7 +29,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
-    let edit = Edit::from_args(args)?;
+    let edit = Edit::from_args(context, args)?;
     let bytes = edit.before.as_ref().ok_or_else(|| edit.missing("Path"))?;
     let stated = Encoding::named(args.text("encoding")).map_err(Failure::new)?;
     // A file that is not what it is said to be is edited byte by byte, so that the rest of it survives.

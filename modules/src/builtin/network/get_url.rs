@@ -10,6 +10,7 @@ use fleetplay_wire::Json;
 use super::http;
 use crate::builtin::files::atomic::{Options, Staged, folder_of, not_written};
 use crate::builtin::files::attributes::{self, describe, text};
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -101,6 +102,7 @@ fn store(
     let sum = |algorithm: &str, mut file: &File| {
         file.rewind().and_then(|()| checksum::of(algorithm, &mut file)).map_err(not_written(dest))
     };
+    let _turn = Turn::at_name(context, dest)?;
     let (new, old) = (sum("sha1", &staged.file)?, checksum::of_file("sha1", dest).ok());
     let is_same = old.as_ref() == Some(&new);
     let outcome = outcome.with("checksum_src", new).with("checksum_dest", old);

@@ -15,6 +15,7 @@ use super::atomic::{Options, folder_of};
 use super::attributes::{self, Account, Attributes, Mode, describe, parse_mode, text};
 use super::diff::Changes;
 use super::paths;
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 pub use install::{Content, Source};
 pub use walk::{Item, Walked, walk};
@@ -103,6 +104,7 @@ impl Copying<'_> {
 
     fn file(&self, context: &Context, name: Option<&str>, source: &Source) -> Result<Outcome> {
         let dest = self.destination(name)?;
+        let _turn = Turn::at_name(context, &dest)?;
         let outcome = Outcome::unchanged().with("dest", text(&dest));
         let on_host = matches!(source.content, Content::File(_));
         if !self.args.flag("force") && dest.symlink_metadata().is_ok() {

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::attributes::{self, Attributes, describe, text};
 use super::diff::Changes;
 use super::paths::{self, followed};
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use times::Times;
 
@@ -65,6 +66,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if args.has("_diff_peek") {
         return Ok(peek(&path));
     }
+    let _turn = Turn::at_name(context, &path)?;
     let state = match (args.str("state"), state_of(&path)) {
         (Some(stated), _) => stated,
         (None, "absent") if args.flag("recurse") => "directory",

@@ -55,7 +55,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return Err(Failure::new("Parameter 'value(s)' must be defined if state=present and allow_no_value=False."));
     }
     let (path, options) = (followed(args.path("path"), args.flag("follow")), Options::from_args(args)?);
-    let edit = Edit::open(&path, options.clone())?;
+    let edit = Edit::open(context, &path, options.clone())?;
     if edit.before.is_none() && !args.flag("create") {
         return Err(Failure::new(format!("Destination {} does not exist!", path.display())).with("rc", 257));
     }

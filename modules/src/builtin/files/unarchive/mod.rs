@@ -11,6 +11,7 @@ use tempfile::TempPath;
 
 use super::atomic::receive_to_file;
 use super::attributes::{self, Attributes, describe, text};
+use super::turn::Turn;
 use crate::builtin::network::http;
 use crate::module::{
     Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits,
@@ -82,6 +83,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (attributes, brought) = (Attributes::from_args(args)?, bring(context, args)?);
     let task =
         Extraction { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
+    let _turn = Turn::at(context, &dest)?;
     let survey = task.survey()?;
     let mut outcome =
         Outcome::unchanged().with("handler", survey.handler).with("dest", text(&dest)).with("src", shown_source(args));

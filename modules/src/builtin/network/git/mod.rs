@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::resolve;
+use crate::builtin::files::turn::Turn;
 use crate::module::{
     Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
 };
@@ -66,6 +67,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let url = if repo.starts_with('/') { format!("file://{repo}") } else { repo };
     let dest = std::path::absolute(args.str("dest").unwrap_or(".")).map_err(Failure::during("dest"))?;
     let task = GitTask { context, args, git: Git::new(context, args, &dest)?, url, dest };
+    let _turn = args.has("dest").then(|| Turn::at(context, &task.dest)).transpose()?;
     let exists = args.has("dest") && task.dest.join(if args.flag("bare") { "config" } else { ".git" }).exists();
     let (outcome, changed) = if exists { task.update()? } else { task.create()? };
     if !args.has("archive") || !task.dest.exists() || context.check_mode && changed {
