@@ -8,7 +8,7 @@ use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY, Object};
 
 use super::{background, os};
 use crate::builtin;
-use crate::module::{Context, Failure};
+use crate::module::{Context, Failure, scraps};
 
 /// A job, and the content of those attachments that are at hand.
 pub struct Order {
@@ -87,6 +87,7 @@ fn report_panics(agent: &UnixStream) {
     std::panic::set_hook(Box::new(move |panic| {
         let mut bytes = Vec::new();
         failure(0, format!("a bug in fleetplay: the module {panic}")).encode(&mut bytes);
+        scraps::remove_all();
         let _ = (&agent).write_all(&bytes);
         os::exit(1)
     }));

@@ -48,6 +48,11 @@ impl Args {
         self.raw(name)?.as_str()
     }
 
+    /// For a parameter whose empty string means what no value does.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.str(name).filter(|text| !text.is_empty())
+    }
+
     /// For a parameter that is required or has a default.
     pub fn text(&self, name: &str) -> &str {
         self.str(name).unwrap_or_default()

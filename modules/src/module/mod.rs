@@ -5,6 +5,7 @@ mod context;
 mod convert;
 mod expand;
 mod outcome;
+pub mod scraps;
 
 pub use args::Args;
 pub use context::{Capture, Output};

@@ -45,7 +45,7 @@ pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outc
     for field in ["start", "end", "delta"] {
         outcome.set(field, Json::Null);
     }
-    if let Some(folder) = given(args, "chdir")
+    if let Some(folder) = args.given("chdir")
         && let Err(error) = std::env::set_current_dir(folder)
     {
         let failure = outcome.fail("Unable to change directory before execution.");
@@ -74,10 +74,10 @@ fn command_line(context: &Context, args: &Args, in_shell: bool) -> Result<(Json,
     let listed = || args.strings("argv").into_iter().map(String::from).collect::<Vec<_>>();
     if in_shell {
         let script = line.map_or_else(|| join_words(listed()), String::from);
-        let argv = vec![given(args, "executable").unwrap_or("/bin/sh").into(), "-c".into(), script];
+        let argv = vec![args.given("executable").unwrap_or("/bin/sh").into(), "-c".into(), script];
         return Ok((line.map_or_else(|| listed().into(), Json::from), argv));
     }
-    if let Some(executable) = given(args, "executable") {
+    if let Some(executable) = args.given("executable") {
         context
             .warn(format!("`executable` is no longer supported by command, so {executable} is not used. Try shell."));
     }
@@ -90,13 +90,9 @@ fn command_line(context: &Context, args: &Args, in_shell: bool) -> Result<(Json,
     Ok((words.into(), argv))
 }
 
-fn given<'a>(args: &'a Args, name: &str) -> Option<&'a str> {
-    args.str(name).filter(|text| !text.is_empty())
-}
-
 fn reason_not_to_run(args: &Args) -> Option<(&str, &'static str)> {
-    let created = given(args, "creates").filter(|pattern| matches_a_file(pattern)).map(|pattern| (pattern, "exists"));
-    created.or_else(|| Some((given(args, "removes").filter(|pattern| !matches_a_file(pattern))?, "does not exist")))
+    let created = args.given("creates").filter(|pattern| matches_a_file(pattern)).map(|pattern| (pattern, "exists"));
+    created.or_else(|| Some((args.given("removes").filter(|pattern| !matches_a_file(pattern))?, "does not exist")))
 }
 
 fn matches_a_file(pattern: &str) -> bool {
@@ -114,7 +110,7 @@ fn matches_a_file(pattern: &str) -> bool {
 
 fn execute(context: &Context, args: &Args, argv: Vec<String>, outcome: Outcome) -> Result<Outcome> {
     let ending = if args.flag("stdin_add_newline") { "\n" } else { "" };
-    let stdin = given(args, "stdin").map(|text| format!("{text}{ending}").into_bytes());
+    let stdin = args.given("stdin").map(|text| format!("{text}{ending}").into_bytes());
     let command = Command { argv, stdin, live: true, ..Command::default() };
     let (start, clock) = (Timestamp::now(), Instant::now());
     let output = context.run(&command).map_err(|failure| not_started(failure, &command))?;

@@ -1,15 +1,10 @@
-use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fleetplay_pycompat::shlex::{join_words, split_words};
-use rustix::fs::StatVfsMountFlags;
-use tempfile::TempDir;
 
 use super::raw;
-use crate::module::{
-    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
-};
+use crate::builtin::files::scratch::Private;
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -35,17 +30,16 @@ const SPEC: ModuleSpec = ModuleSpec {
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     args.at_most_one_of(&["_raw_params", "cmd"])?;
     args.at_least_one_of(&["_raw_params", "cmd"])?;
-    let given = |name| args.str(name).filter(|text| !text.is_empty());
     // Unlike `command`, this expands neither `~` nor variables.
     let exists = |path: &&str| Path::new(path).exists();
     let skipped = |why: String| Ok(Outcome::unchanged().with("skipped", true).with("msg", why));
-    if let Some(path) = given("creates").filter(exists) {
+    if let Some(path) = args.given("creates").filter(exists) {
         return skipped(format!("{path} exists, matching creates option"));
     }
-    if let Some(path) = given("removes").filter(|path| !exists(path)) {
+    if let Some(path) = args.given("removes").filter(|path| !exists(path)) {
         return skipped(format!("{path} does not exist, matching removes option"));
     }
-    if let Some(folder) = given("chdir").filter(|folder| !folder.starts_with('/')) {
+    if let Some(folder) = args.given("chdir").filter(|folder| !folder.starts_with('/')) {
         return Err(Failure::new(format!("chdir {folder} must be an absolute path")));
     }
     let line = args.str("_raw_params").unwrap_or(args.text("cmd")).trim();
@@ -55,48 +49,23 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return Err(Failure::new(why));
     }
     if context.check_mode {
-        let is_guarded = given("creates").or(given("removes")).is_some();
+        let is_guarded = args.given("creates").or(args.given("removes")).is_some();
         return if is_guarded {
             Ok(Outcome::new(true))
         } else {
             skipped("Check mode is not supported for this task.".into())
         };
     }
-    let (_folder, script) = place(context, Path::new(source), given("executable").is_none())?;
+    let name = Path::new(source).file_name().unwrap_or("script".as_ref());
+    let placed = Private::new("script", name, args.given("executable").is_none(), |file| context.receive(0, file))?;
     // The arguments are the author's shell code: they may redirect, or use variables.
     let arguments = after_first_word(line, source);
-    let enter = given("chdir").map(|folder| format!("cd {} && ", join_words([folder]))).unwrap_or_default();
-    let script = join_words([script.to_string_lossy()]);
+    let enter = args.given("chdir").map(|folder| format!("cd {} && ", join_words([folder]))).unwrap_or_default();
+    let script = join_words([placed.path.to_string_lossy()]);
     raw::in_shell(context, "/bin/sh", &format!("{enter}{} {script}{arguments}", args.text("executable")))
 }
 
 fn after_first_word<'a>(line: &'a str, first: &str) -> &'a str {
     let is_first = |end: &usize| split_words(&line[..*end]).is_ok_and(|words| words == [first]);
     line.match_indices([' ', '\t', '\r', '\n']).map(|(end, _)| end).find(is_first).map_or("", |end| &line[end..])
-}
-
-/// Writes the script, under its own name, to a private folder that goes when it is dropped.
-fn place(context: &Context, source: &Path, executed: bool) -> Result<(TempDir, PathBuf)> {
-    let bases = [std::env::temp_dir(), "/var/tmp".into(), expand_home("~").into(), "/dev/shm".into()];
-    let attempt = |base: &Path| -> std::result::Result<_, Box<dyn std::error::Error>> {
-        if executed && rustix::fs::statvfs(base)?.f_flag.contains(on_linux!(StatVfsMountFlags::NOEXEC)) {
-            return Err("mounted noexec".into());
-        }
-        let private = Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("fleetplay-script-").permissions(private.clone()).tempdir_in(base)?;
-        let script = std::path::absolute(folder.path().join(source.file_name().unwrap_or("script".as_ref())))?;
-        let mut file = File::create(&script)?;
-        file.set_permissions(private)?;
-        context.receive(0, &mut file).map_err(|failure| failure.message().to_owned())?;
-        Ok((folder, script))
-    };
-    let mut causes = Vec::new();
-    for base in bases {
-        match attempt(&base) {
-            Ok(placed) => return Ok(placed),
-            Err(cause) => causes.push(format!("{}: {cause}", base.display())),
-        }
-    }
-    Err(Failure::new(format!("there is no place for the script on this host ({})", causes.join("; "))))
 }

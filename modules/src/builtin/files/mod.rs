@@ -16,6 +16,7 @@ pub mod known_hosts;
 pub mod lineinfile;
 pub mod paths;
 pub mod replace;
+pub mod scratch;
 pub mod slurp;
 pub mod stat;
 pub mod tempfile;

@@ -16,7 +16,7 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::lock;
 use crate::agent::{census::Census, os, tree::Tree};
-use crate::module::{Failure, Result};
+use crate::module::{Failure, Result, scraps};
 
 pub struct Channel {
     socket: UnixStream,
@@ -66,6 +66,7 @@ impl Channel {
             self.released.store(true, Relaxed);
             return false;
         }
+        scraps::remove_all();
         tree.kill_from_within()
     }
 
