@@ -1,64 +1,16 @@
 //! Getting a revision from the remote into the working tree.
 
 use super::GitTask;
+use super::revision::Revision;
 use crate::builtin::files::attributes::text;
 use crate::module::{Failure, Result};
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Revision {
-    Branch {
-        name: String,
-        commit: String,
-    },
-    Tag {
-        name: String,
-        commit: String,
-    },
-    /// Whatever else git can make sense of once it has the history.
-    Other(String),
-}
-
-impl Revision {
-    /// From the output of `ls-remote --symref`.
-    pub fn among(listing: &str, name: &str, version: &str) -> Self {
-        let rows = || listing.lines().filter_map(|line| line.split_once('\t'));
-        let commit_of =
-            |wanted: &str| rows().find(|row| row.1 == wanted && !row.0.starts_with("ref:")).map(|row| row.0.to_owned());
-        let default_branch =
-            rows().filter(|row| row.1 == "HEAD").find_map(|row| row.0.strip_prefix("ref: refs/heads/"));
-        let tag = commit_of(&format!("refs/tags/{name}^{{}}")).or(commit_of(&format!("refs/tags/{name}")));
-        match (
-            commit_of(&format!("refs/heads/{name}")),
-            tag,
-            if version == "HEAD" { commit_of("HEAD") } else { None },
-            default_branch,
-        ) {
-            (Some(commit), ..) => Self::Branch { name: name.into(), commit },
-            (_, _, Some(commit), Some(name)) => Self::Branch { name: name.into(), commit },
-            (_, _, Some(commit), None) => Self::Other(commit),
-            (_, Some(commit), ..) => Self::Tag { name: name.into(), commit },
-            _ => Self::Other(version.into()),
-        }
-    }
-
-    pub fn commit(&self) -> &str {
-        let (Self::Branch { commit, .. } | Self::Tag { commit, .. } | Self::Other(commit)) = self;
-        commit
-    }
-
-    fn name(&self) -> Option<&str> {
-        match self {
-            Self::Branch { name, .. } | Self::Tag { name, .. } => Some(name),
-            Self::Other(_) => None,
-        }
-    }
-}
 
 impl GitTask<'_> {
     /// A shallow history can only start from something that has a name.
     fn depth(&self, revision: &Revision) -> Option<String> {
         let depth = self.args.int("depth").filter(|depth| *depth > 0)?;
-        (revision.name().is_some() || self.args.has("refspec")).then(|| format!("--depth={depth}"))
+        (!matches!(revision, Revision::Other(_)) || self.args.given("refspec").is_some())
+            .then(|| format!("--depth={depth}"))
     }
 
     pub(super) fn clone_repository(&self, revision: &Revision) -> Result<()> {
@@ -74,34 +26,32 @@ impl GitTask<'_> {
             options.push(format!("--branch={name}"));
         }
         options.extend(depth);
-        options.extend(args.str("reference").map(|reference| format!("--reference={reference}")));
-        options.extend(args.str("separate_git_dir").map(|folder| format!("--separate-git-dir={folder}")));
+        options.extend(args.given("reference").map(|reference| format!("--reference={reference}")));
+        options.extend(args.given("separate_git_dir").map(|folder| format!("--separate-git-dir={folder}")));
         options.extend(["--".into(), self.url.clone(), text(&self.dest)]);
         self.git.clone_with(&options)?;
         if args.flag("bare") && args.text("remote") != "origin" {
             self.git.change(&["remote", "add", args.text("remote"), &self.url])?;
         }
-        if args.has("refspec") { self.fetch(revision) } else { Ok(()) }
+        if args.given("refspec").is_some() { self.fetch(revision) } else { Ok(()) }
     }
 
     pub(super) fn fetch(&self, revision: &Revision) -> Result<()> {
         let (remote, depth, bare) = (self.args.text("remote"), self.depth(revision), self.args.flag("bare"));
         let branches = if bare { "refs/heads".into() } else { format!("refs/remotes/{remote}") };
-        let mut refspecs: Vec<String> = self.args.str("refspec").map(String::from).into_iter().collect();
+        let mut refspecs: Vec<String> = self.args.given("refspec").map(String::from).into_iter().collect();
+        let takes_all = depth.is_none() && (bare || revision.name().is_none() || !self.args.flag("single_branch"));
         match revision {
+            _ if takes_all => refspecs.push(format!("+refs/heads/*:{branches}/*")),
             Revision::Branch { name, .. } => refspecs.push(format!("+refs/heads/{name}:{branches}/{name}")),
             Revision::Tag { name, .. } if depth.is_some() => {
                 refspecs.push(format!("+refs/tags/{name}:refs/tags/{name}"))
             }
             _ => {}
         }
-        if depth.is_none() && (bare || revision.name().is_none() || !self.args.flag("single_branch")) {
-            refspecs.push(format!("+refs/heads/*:{branches}/*"));
-        }
         let mut words = vec!["fetch", depth.as_deref().unwrap_or("--tags")];
         words.extend((bare || self.args.flag("force")).then_some("--force"));
-        let is_shallow =
-            || self.git.ask(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true");
+        let is_shallow = || self.git_folder().is_ok_and(|folder| folder.join("shallow").exists());
         let lacks_commit = || self.git.ask(&["cat-file", "-e", revision.commit()]).is_err();
         if depth.is_none() && revision.name().is_none() && lacks_commit() && is_shallow() {
             words.push("--unshallow");
@@ -117,6 +67,7 @@ impl GitTask<'_> {
             Revision::Branch { name, .. } if self.args.flag("bare") => format!("refs/heads/{name}"),
             Revision::Branch { name, .. } => format!("refs/remotes/{}/{name}", self.args.text("remote")),
             Revision::Tag { name, .. } => format!("refs/tags/{name}"),
+            Revision::Default(_) => "HEAD".into(),
             Revision::Other(name) => name.clone(),
         };
         if self.args.flag("verify_commit") {
@@ -126,7 +77,12 @@ impl GitTask<'_> {
             return Ok(false);
         }
         let switched = match revision {
-            Revision::Branch { name, .. } => self.git.change(&["checkout", "--force", "-B", name, &start, "--"]),
+            Revision::Default(_) => Ok(()),
+            Revision::Branch { name, .. } if self.commit_of(&format!("refs/heads/{name}")).is_some() => {
+                self.git.change(&["checkout", "--force", "--no-track", "-B", name, &start, "--"])
+            }
+            // As in Ansible, untracked files in the way stop the first switch to a branch.
+            Revision::Branch { name, .. } => self.git.change(&["checkout", "-b", name, &start, "--"]),
             _ => self.git.change(&["checkout", "--force", &start, "--"]),
         };
         switched.map_err(|failure| failure.with("msg", format!("Failed to checkout {}", self.args.text("version"))))?;

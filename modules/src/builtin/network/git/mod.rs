@@ -1,18 +1,19 @@
 mod archive;
 mod checkout;
 mod program;
+mod revision;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::builtin::files::atomic::folder_of;
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::resolve;
 use crate::builtin::files::turn::Turn;
 use crate::module::{
     Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_home,
 };
-use checkout::Revision;
 use program::Git;
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -62,18 +63,37 @@ struct GitTask<'a> {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     check_arguments(args)?;
-    // Git ignores `--depth` for a bare path.
-    let repo = expand_home(args.text("repo"));
-    let url = if repo.starts_with('/') { format!("file://{repo}") } else { repo };
-    let dest = std::path::absolute(args.str("dest").unwrap_or(".")).map_err(Failure::during("dest"))?;
+    let dest = std::path::absolute(args.given("dest").unwrap_or(".")).map_err(Failure::during("dest"))?;
+    let _turn = args.given("dest").map(|_| Turn::at(context, &dest)).transpose()?;
+    let is_cloned = |dest: &Path| args.given("dest").is_some() && is_repository(dest, args.flag("bare"));
+    let exists = is_cloned(&dest);
+    let url = url_of(args.text("repo"), &dest, exists);
     let task = GitTask { context, args, git: Git::new(context, args, &dest)?, url, dest };
-    let _turn = args.has("dest").then(|| Turn::at(context, &task.dest)).transpose()?;
-    let exists = args.has("dest") && task.dest.join(if args.flag("bare") { "config" } else { ".git" }).exists();
     let (outcome, changed) = if exists { task.update()? } else { task.create()? };
-    if !args.has("archive") || !task.dest.exists() || context.check_mode && changed {
+    if args.given("archive").is_none() || !is_cloned(&task.dest) || context.check_mode && changed {
         return Ok(outcome.with("changed", changed));
     }
     Ok(outcome.with("changed", task.archive()? || changed))
+}
+
+fn is_repository(dest: &Path, bare: bool) -> bool {
+    if bare { dest.join("config").exists() } else { dest.join(".git").is_file() || dest.join(".git/config").exists() }
+}
+
+/// A relative path is tried from the checkout, as git would, then from the folder above it and from the working one.
+fn url_of(repo: &str, dest: &Path, is_cloned: bool) -> String {
+    let repo = expand_home(repo);
+    let is_url = repo.split('/').next().is_some_and(|start| start.contains(':'));
+    // Git ignores `--depth` for a bare path.
+    if repo.starts_with('/') {
+        return format!("file://{repo}");
+    }
+    let is_there = |path: &PathBuf| is_repository(path, false) || path.join("objects").is_dir() || path.is_file();
+    if is_url || is_cloned && is_there(&dest.join(&repo)) {
+        return repo;
+    }
+    let places = [folder_of(dest), Path::new(".")].map(|folder| resolve(&folder.join(&repo)));
+    places.into_iter().find(is_there).map_or(repo, |path| format!("file://{}", path.display()))
 }
 
 fn check_arguments(args: &Args) -> Result<()> {
@@ -87,12 +107,13 @@ fn check_arguments(args: &Args) -> Result<()> {
     {
         return Err(Failure::new(format!("{name} must not start with '-'")));
     }
-    if args.has("archive_prefix") && !args.has("archive") {
+    if args.has("archive_prefix") && args.given("archive").is_none() {
         return Err(Failure::new("missing parameter(s) required by 'archive_prefix': archive"));
     }
-    if !args.has("dest") && args.flag("clone") {
+    if args.given("dest").is_none() && args.flag("clone") {
         return Err(Failure::new("the destination directory must be specified unless clone=no"));
     }
+    args.given("archive").map(archive::format_of).transpose()?;
     if let Some(umask) = args.raw("umask") {
         let bits = umask.as_str().map_or(umask.as_u64(), |text| u64::from_str_radix(text, 8).ok());
         let bits = bits.ok_or_else(|| Failure::new("umask must be an octal integer"))?;
@@ -104,7 +125,7 @@ fn check_arguments(args: &Args) -> Result<()> {
 
 impl GitTask<'_> {
     fn create(&self) -> Result<(Outcome, bool)> {
-        let revision = self.find_revision(None)?;
+        let revision = self.revision_to_clone()?;
         let mut after = revision.commit().to_owned();
         if !self.context.check_mode && self.args.flag("clone") {
             self.clone_repository(&revision)?;
@@ -123,20 +144,22 @@ impl GitTask<'_> {
         if !self.args.flag("update") {
             return Ok((outcome.with("before", before.clone()).with("after", before), changed));
         }
-        if !self.args.flag("bare") && !self.git.ask(&["status", "--porcelain", "--untracked-files=no"])?.is_empty() {
+        let edits = || self.git.ask(&["status", "--porcelain", "--untracked-files=no"]);
+        let is_edited = !self.args.flag("bare") && !edits()?.is_empty();
+        if is_edited {
             let message = format!("Local modifications exist in the destination: {}", self.dest.display());
             if !self.args.flag("force") {
                 return Err(outcome.with("before", before).fail(message + " (force=no)."));
             }
-            self.git.change(&["reset", "--hard", "HEAD"])?;
             (outcome, changed) = (outcome.with("msg", message), true);
         }
         let moved = self.point_remote()?;
-        let branch = self.git.ask(&["symbolic-ref", "--short", "HEAD"]).ok();
-        let revision = self.find_revision(branch.as_deref())?;
+        let revision = self.revision_to_update_to()?;
+        if is_edited {
+            self.git.change(&["reset", "--hard", "HEAD"])?;
+        }
         let after = if self.context.check_mode {
-            let known = self.git.ask(&["rev-parse", "--verify", &format!("{}^{{commit}}", revision.commit())]);
-            known.unwrap_or_else(|_| revision.commit().into())
+            self.commit_of(revision.commit()).unwrap_or_else(|| revision.commit().into())
         } else {
             self.fetch(&revision)?;
             if self.switch_to(&revision)? {
@@ -170,21 +193,23 @@ impl GitTask<'_> {
     /// Says whether the remote led elsewhere.
     fn point_remote(&self) -> Result<bool> {
         let remote = self.args.text("remote");
-        let old = self.git.ask(&["config", "--get", &format!("remote.{remote}.url")]).ok();
+        let old = self.git.ask(&["config", "--get", &format!("remote.{remote}.url")]);
+        // A repository without that remote was not made by this task, and its branches are not ours to reset.
+        let old = old.map_err(|_| Failure::new(format!("{} has no remote named {remote}", self.dest.display())))?;
         let plain = |url: &str| url.trim_start_matches("file://").trim_end_matches('/').to_owned();
-        if old.as_deref().map(plain) == Some(plain(&self.url)) {
+        if plain(&old) == plain(&self.url) {
             return Ok(false);
         }
-        self.git.change(&["remote", if old.is_some() { "set-url" } else { "add" }, remote, &self.url])?;
+        self.git.change(&["remote", "set-url", remote, &self.url])?;
         Ok(true)
     }
 
     /// Gives the old place and the new, if they differ.
     fn move_git_folder(&self) -> Result<Option<(PathBuf, PathBuf)>> {
-        let Some(wanted) = self.args.str("separate_git_dir").map(|path| resolve(Path::new(path))) else {
+        let Some(wanted) = self.args.given("separate_git_dir").map(|path| resolve(Path::new(path))) else {
             return Ok(None);
         };
-        let current = resolve(&self.dest.join(self.git.ask(&["rev-parse", "--git-dir"])?));
+        let current = self.git_folder()?;
         if current == wanted {
             return Ok(None);
         }
@@ -195,13 +220,7 @@ impl GitTask<'_> {
         Ok(Some((current, wanted)))
     }
 
-    fn find_revision(&self, current_branch: Option<&str>) -> Result<Revision> {
-        let version = self.args.text("version");
-        // As in Ansible, HEAD keeps a checkout on the branch that it is on.
-        let name = if version == "HEAD" { current_branch.unwrap_or(version) } else { version };
-        let patterns = [format!("refs/heads/{name}"), format!("refs/tags/{name}"), format!("refs/tags/{name}^{{}}")];
-        let mut words = vec!["ls-remote", "--symref", &self.url, "HEAD"];
-        words.extend(patterns.iter().map(String::as_str));
-        Ok(Revision::among(&self.git.ask(&words)?, name, version))
+    fn git_folder(&self) -> Result<PathBuf> {
+        Ok(resolve(&self.dest.join(self.git.ask(&["rev-parse", "--git-dir"])?)))
     }
 }

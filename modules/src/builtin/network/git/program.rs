@@ -1,10 +1,13 @@
 //! Runs git so that it can never ask a question.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use fleetplay_http::masked;
 
 use crate::builtin::files::attributes::text;
+use crate::builtin::files::paths::resolve;
+use crate::builtin::files::scratch::Private;
 use crate::module::{Args, Command, Context, Failure, Output, Result};
 
 pub struct Git<'a> {
@@ -12,17 +15,38 @@ pub struct Git<'a> {
     program: String,
     env: Vec<(String, String)>,
     folder: PathBuf,
+    _ssh_wrapper: Option<Private>,
 }
 
 impl<'a> Git<'a> {
     pub fn new(context: &'a Context, args: &Args, folder: &Path) -> Result<Self> {
-        let program = args.str("executable").map(String::from).or_else(|| Some(text(&context.which("git")?)));
+        let program = args.given("executable").map(String::from).or_else(|| Some(text(&context.which("git")?)));
         let program = program.ok_or_else(|| Failure::new("Failed to find required executable \"git\""))?;
         let mut env = vec![("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LC_ALL".into(), "C".into())];
         // Otherwise even `status` writes the index, which check mode must leave alone.
         env.push(("GIT_OPTIONAL_LOCKS".into(), "0".into()));
-        env.extend(ssh_command(args).map(|command| ("GIT_SSH_COMMAND".into(), command)));
-        Ok(Self { context, program, env, folder: folder.into() })
+        // Otherwise git takes a damaged checkout for a part of the repository around it, and changes that one.
+        env.extend(resolve(folder).parent().map(|above| ("GIT_CEILING_DIRECTORIES".into(), text(above))));
+        let mut git = Self { context, program, env, folder: folder.into(), _ssh_wrapper: None };
+        if let Some(command) = ssh_command(args) {
+            git.use_ssh(command)?;
+        }
+        Ok(git)
+    }
+
+    /// Before version 2.3 git ignores GIT_SSH_COMMAND, and takes only a program without arguments.
+    fn use_ssh(&mut self, command: String) -> Result<()> {
+        let version = self.ask(&["--version"])?;
+        if !["1.", "2.0.", "2.1.", "2.2."].iter().any(|old| version.starts_with(&format!("git version {old}"))) {
+            self.env.push(("GIT_SSH_COMMAND".into(), command));
+            return Ok(());
+        }
+        let wrapper = Private::new("wrapper", "ssh".as_ref(), true, |file| {
+            writeln!(file, "#!/bin/sh\n{command} \"$@\"").map_err(Failure::during("writing"))
+        })?;
+        self.env.push(("GIT_SSH".into(), text(&wrapper.path)));
+        self._ssh_wrapper = Some(wrapper);
+        Ok(())
     }
 
     pub fn output(&self, words: &[&str]) -> Result<Output> {
@@ -61,10 +85,10 @@ impl<'a> Git<'a> {
 fn ssh_command(args: &Args) -> Option<String> {
     let quote = |word: &str| fleetplay_pycompat::shlex::join_words([word]);
     let options: Vec<String> = [
-        args.str("ssh_opts").map(String::from),
+        args.given("ssh_opts").map(String::from),
         args.flag("accept_hostkey").then(|| "-o StrictHostKeyChecking=no".into()),
         args.flag("accept_newhostkey").then(|| "-o StrictHostKeyChecking=accept-new".into()),
-        args.str("key_file").map(|key| format!("-i {} -o IdentitiesOnly=yes", quote(key))),
+        args.given("key_file").map(|key| format!("-i {} -o IdentitiesOnly=yes", quote(key))),
     ]
     .into_iter()
     .flatten()
