@@ -4,13 +4,13 @@ mod zip;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 use tempfile::TempPath;
 
-use super::atomic::receive_to_file;
 use super::attributes::{self, Attributes, describe, text};
+use super::scratch;
 use super::turn::Turn;
 use crate::builtin::network::http;
 use crate::module::{
@@ -58,7 +58,7 @@ struct Extraction<'a> {
 /// What a look at the archive and the destination found.
 struct Survey {
     handler: &'static str,
-    names: Vec<String>,
+    names: Vec<PathBuf>,
     /// One line for each; none if there is nothing to unpack.
     differences: Vec<String>,
     extract: Vec<String>,
@@ -80,7 +80,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             dest.display()
         ));
     }
-    let (attributes, brought) = (Attributes::from_args(args)?, bring(context, args)?);
+    let attributes = Attributes::from_args(args)?;
+    attributes.check_accounts(context, &dest)?;
+    let brought = bring(context, args)?;
     let task =
         Extraction { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
     let _turn = Turn::at(context, &dest)?;
@@ -104,7 +106,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     outcome.set("changed", task.apply_attributes(&survey.names)? || differs);
-    Ok(describe(outcome.with_some("files", args.flag("list_files").then_some(survey.names)), &dest))
+    let files = args.flag("list_files").then(|| survey.names.iter().map(|name| text(name)).collect::<Vec<_>>());
+    Ok(describe(outcome.with_some("files", files), &dest))
 }
 
 fn shown_source(args: &Args) -> String {
@@ -117,12 +120,12 @@ fn bring(context: &Context, args: &Args) -> Result<Option<TempPath>> {
         return Err(Failure::new(why));
     }
     if context.attachment(0).is_some() {
-        return receive_to_file(context).map(Some);
+        return scratch::received(context).map(Some);
     }
     if args.path("src").exists() || !args.text("src").contains("://") {
         return Ok(None);
     }
-    let mut file = super::atomic::scratch_file()?;
+    let mut file = scratch::file()?;
     http::download(context, http::request(args.text("src"), args), &mut file)?;
     Ok(Some(file.into_temp_path()))
 }
@@ -140,8 +143,14 @@ impl Extraction<'_> {
         match &start[..] {
             [] => Err(refuse("is empty")),
             [b'P', b'K', 3 | 5, ..] => self.survey_zip(),
-            start => self.survey_tar(start),
+            // A zip archive is read from its end, so anything may come before it, such as a script that starts it.
+            start => self.survey_tar(start).or_else(|why| if self.is_zip() { self.survey_zip() } else { Err(why) }),
         }
+    }
+
+    fn unreadable(&self, why: impl std::fmt::Display) -> Failure {
+        let source = shown_source(self.args);
+        Failure::new(format!("Failed to find handler for \"{source}\". Unable to list files in the archive: {why}"))
     }
 
     fn program(&self, names: &[&str]) -> Result<String> {
@@ -157,18 +166,19 @@ impl Extraction<'_> {
         self.context.run(&Command { env, ..Command::new(words) })
     }
 
-    /// To each member and the folders on the way to it, but never to what a name or a link leads to outside `dest`.
-    fn apply_attributes(&self, names: &[String]) -> Result<bool> {
+    /// To each member and, as in Ansible, to the top folder of each. The folders between may belong to others, and so
+    /// does what a name or a link leads to outside `dest`.
+    fn apply_attributes(&self, names: &[PathBuf]) -> Result<bool> {
         if self.attributes.is_empty() {
             return Ok(false);
         }
-        let inside =
-            names.iter().map(Path::new).filter(|name| !name.components().any(|part| part == Component::ParentDir));
-        let members: BTreeSet<&Path> = inside.flat_map(Path::ancestors).filter(|name| *name != Path::new("")).collect();
+        let inside = names.iter().filter(|name| !name.components().any(|part| part == Component::ParentDir));
+        let members: BTreeSet<&Path> =
+            inside.flat_map(|name| name.iter().take(1).map(Path::new).chain([&**name])).collect();
         let root = super::paths::resolve(self.dest);
         let mut changed = false;
         for member in members.into_iter().rev() {
-            let path: std::path::PathBuf = root.join(member).components().collect();
+            let path: PathBuf = root.join(member).components().collect();
             let is_inside = path == root || super::paths::resolve(super::atomic::folder_of(&path)).starts_with(&root);
             if is_inside && path.symlink_metadata().is_ok() {
                 changed |= self.attributes.apply(self.context, &path)?;

@@ -1,8 +1,12 @@
 //! Tar archives, through GNU tar, whose options `extra_opts` are.
 
-use super::{Extraction, Survey, shown_source};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use super::{Extraction, Survey};
 use crate::builtin::files::attributes::text;
-use crate::module::{Failure, Result};
+use crate::module::Result;
 
 /// How each kind starts, Ansible's name for it, and tar's option.
 const COMPRESSIONS: &[(&[u8], &str, &str)] = &[
@@ -29,10 +33,13 @@ impl Extraction<'_> {
             words.extend(args.strings("include").into_iter().map(String::from));
             words
         };
-        let listing = self.run(&command(&["--list", "--show-transformed-names", "--quoting-style=literal"]))?;
+        let listing = self.run(&command(&["--list", "--show-transformed-names", "--quoting-style=escape"]))?;
         if listing.rc != 0 {
-            let problem = format!("Unable to list files in the archive: {}", listing.stderr.trim());
-            return Err(Failure::new(format!("Failed to find handler for \"{}\". {problem}", shown_source(args))));
+            return Err(self.unreadable(listing.stderr.trim()));
+        }
+        // Tar takes anything shorter than a block for an empty archive, such as a compressed error page.
+        if listing.stdout.is_empty() {
+            return Err(self.unreadable("it has none, or all are excluded"));
         }
         let names = listing.stdout.lines().map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty());
         let compared = self.run(&command(&["--diff"]))?;
@@ -40,7 +47,7 @@ impl Extraction<'_> {
         let keeps_newer = args.flag("keep_newer").then_some("--keep-newer-files");
         Ok(Survey {
             handler: compression.map_or("TarArchive", |kind| kind.1),
-            names: names.map(String::from).collect(),
+            names: names.map(unescape).collect(),
             differences: lines.filter(|line| self.counts(line)).map(String::from).collect(),
             extract: command(&["--extract"].into_iter().chain(keeps_newer).collect::<Vec<_>>()),
         })
@@ -57,7 +64,9 @@ impl Extraction<'_> {
             "Gid differs" => is_root && self.attributes.group.is_none() && !self.has_option("--no-same-owner"),
             "Mode differs" => is_root && self.attributes.mode.is_none() && !self.has_option("--no-same-permissions"),
             "Mod time differs" => !self.has_option("--touch"),
-            "Size differs" | "Contents differ" | "Symlink differs" | "File type differs" => true,
+            "Size differs" | "Contents differ" | "Symlink differs" => true,
+            // Somebody put a link in a member's place, as when its data moved to another disk.
+            "File type differs" => false,
             _ => finding.starts_with("Not linked to") || line.contains(": Cannot "),
         }
     }
@@ -65,4 +74,23 @@ impl Extraction<'_> {
     fn has_option(&self, option: &str) -> bool {
         self.args.strings("extra_opts").contains(&option)
     }
+}
+
+/// A name from tar's listing, where a line break is `\n` and a byte that is not UTF-8 is octal.
+fn unescape(listed: &str) -> PathBuf {
+    let (mut name, mut rest) = (Vec::new(), listed.as_bytes());
+    while let [first, after @ ..] = rest {
+        let byte;
+        (byte, rest) = match (first, after) {
+            (b'\\', [high @ b'0'..=b'3', middle, low, after @ ..]) => {
+                ((high & 3) << 6 | (middle & 7) << 3 | low & 7, after)
+            }
+            (b'\\', [letter, after @ ..]) => {
+                (b"abtnvfr".iter().zip(7..).find(|known| known.0 == letter).map_or(*letter, |known| known.1), after)
+            }
+            _ => (*first, after),
+        };
+        name.push(byte);
+    }
+    OsString::from_vec(name).into()
 }

@@ -1,17 +1,21 @@
 //! Zip archives. Their table of contents is read here, and `unzip` unpacks them.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
 
 use fleetplay_pycompat::fnmatch;
 
-use super::{Extraction, Survey, shown_source};
+use super::{Extraction, Survey};
 use crate::builtin::files::attributes::text;
-use crate::module::{Failure, Result};
+use crate::module::Result;
 
 struct Member {
-    name: String,
+    name: PathBuf,
+    is_folder: bool,
     crc: u32,
     /// With the file's type, if the archive was made on Unix.
     mode: Option<u32>,
@@ -20,27 +24,38 @@ struct Member {
 }
 
 impl Extraction<'_> {
+    pub(super) fn is_zip(&self) -> bool {
+        File::open(self.archive).and_then(members).is_ok()
+    }
+
     pub(super) fn survey_zip(&self) -> Result<Survey> {
         let (unzip, args) = (self.program(&["unzip"])?, self.args);
-        let unreadable = Failure::during(format!("Failed to find handler for \"{}\"", shown_source(args)));
-        let mut members = File::open(self.archive).and_then(members).map_err(unreadable)?;
+        let mut members = File::open(self.archive).and_then(members).map_err(|why| self.unreadable(why))?;
         let (include, exclude) = (args.strings("include"), args.strings("exclude"));
+        let fits = |glob: &str, member: &Member| fnmatch::matches(glob, &text(&member.name));
+        if let Some(glob) = include.iter().find(|glob| !members.iter().any(|member| fits(glob, member))) {
+            return Err(self.unreadable(format!("none matches {glob}")));
+        }
         for (globs, keeps) in [(&include, true), (&exclude, false)].into_iter().filter(|(globs, _)| !globs.is_empty()) {
-            members.retain(|member| globs.iter().any(|glob| fnmatch::matches(glob, &member.name)) == keeps);
+            members.retain(|member| globs.iter().any(|glob| fits(glob, member)) == keeps);
+        }
+        if members.is_empty() {
+            return Err(self.unreadable("all are excluded"));
         }
         let options = args.strings("extra_opts");
         if options.contains(&"-j") {
-            members.retain(|member| !member.name.ends_with('/'));
+            members.retain(|member| !member.is_folder);
             for member in &mut members {
-                member.name = member.name.rsplit('/').next().unwrap_or_default().into();
+                member.name = member.name.file_name().unwrap_or_default().into();
             }
         }
         let (archive, dest) = (text(self.archive), text(self.dest));
         let mut extract = vec![unzip.as_str(), if args.flag("keep_newer") { "-ou" } else { "-o" }];
         extract.extend(options.into_iter().chain([archive.as_str()]).chain(include));
         extract.extend((!exclude.is_empty()).then_some("-x").into_iter().chain(exclude).chain(["-d", &dest]));
-        let differences =
-            members.iter().filter_map(|member| Some(format!("{}: {}", member.name, self.difference(member)?)));
+        let differences = members
+            .iter()
+            .filter_map(|member| Some(format!("{}: {}", member.name.display(), self.difference(member)?)));
         Ok(Survey {
             handler: "ZipArchive",
             differences: differences.collect(),
@@ -52,8 +67,8 @@ impl Extraction<'_> {
     fn difference(&self, member: &Member) -> Option<&'static str> {
         let path = self.dest.join(&member.name);
         let Ok(found) = path.symlink_metadata() else { return Some("Missing") };
-        if member.name.ends_with('/') {
-            return (!found.is_dir()).then_some("File type differs");
+        if member.is_folder {
+            return (!path.is_dir()).then_some("File type differs");
         }
         if self.args.flag("keep_newer") && member.modified.is_some_and(|modified| found.mtime() >= modified) {
             return None;
@@ -65,6 +80,10 @@ impl Extraction<'_> {
         };
         if crc.ok() != Some(member.crc) {
             return Some("Contents differ");
+        }
+        let keeps_owners = self.attributes.owner.is_some() || self.args.strings("extra_opts").contains(&"-X");
+        if nix::unistd::geteuid().is_root() && found.uid() != 0 && !keeps_owners {
+            return Some("Uid differs");
         }
         if !found.is_file() || self.attributes.mode.is_some() {
             return None;
@@ -104,15 +123,18 @@ fn members(file: File) -> io::Result<Vec<Member>> {
         let mut name = vec![0; number(&head, 28, 2) as usize];
         directory.read_exact(&mut name)?;
         directory.seek_relative((number(&head, 30, 2) + number(&head, 32, 2)) as i64)?;
-        let (name, is_unix) = (String::from_utf8_lossy(&name), head[5] == 3);
+        let is_unix = head[5] == 3;
+        let name = name.into_iter().map(|byte| if byte == b'\\' && !is_unix { b'/' } else { byte });
+        let name: Vec<u8> = name.skip_while(|byte| *byte == b'/').collect();
         members.push(Member {
-            name: if is_unix { name.into() } else { name.replace('\\', "/") }.trim_start_matches('/').into(),
+            is_folder: name.ends_with(b"/"),
+            name: OsString::from_vec(name).into(),
             crc: number(&head, 16, 4) as u32,
             mode: Some(number(&head, 40, 2) as u32).filter(|mode| is_unix && *mode != 0),
             modified: dos_time(number(&head, 12, 4)),
         });
     }
-    Ok(members)
+    if members.is_empty() { Err(io::Error::other("it has none")) } else { Ok(members) }
 }
 
 fn dos_time(bits: u64) -> Option<i64> {
