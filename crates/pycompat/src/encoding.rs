@@ -75,9 +75,53 @@ pub fn narrow(text: &str) -> Vec<u8> {
     text.chars().map(|c| c as u8).collect()
 }
 
+/// A `str` has no surrogates, so the last characters for private use stand for the bytes from 0x80 up.
+const ESCAPES: u32 = 0x10_ff00;
+
+fn escaped_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(ESCAPES)?).ok().filter(|byte| !byte.is_ascii())
+}
+
+/// Like Python's `surrogateescape`: UTF-8 in which each stray byte is a character of its own.
+pub fn decode_escaping(bytes: &[u8]) -> String {
+    let escape = |bytes: &[u8], text: &mut String| {
+        text.extend(bytes.iter().filter_map(|byte| char::from_u32(ESCAPES + u32::from(*byte))));
+    };
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match escaped_byte(c) {
+                Some(_) => escape(c.encode_utf8(&mut [0; 4]).as_bytes(), &mut text),
+                None => text.push(c),
+            }
+        }
+        escape(chunk.invalid(), &mut text);
+    }
+    text
+}
+
+/// The reverse of `decode_escaping`.
+pub fn encode_escaped(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match escaped_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn stray_bytes_survive_beside_whole_characters() {
+        let bytes = [b"\xe9", "é\u{10ffe9}".as_bytes(), b"\xc3"].concat();
+        assert_eq!(decode_escaping(&bytes).chars().nth(1), Some('é'));
+        assert_eq!(encode_escaped(&decode_escaping(&bytes)), bytes);
+    }
 
     #[test]
     fn text_survives_each_encoding() {

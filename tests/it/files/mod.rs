@@ -3,6 +3,7 @@
 mod converge;
 mod safety;
 mod transfer;
+mod turns;
 
 use crate::support::{Invocation, Lab, Project};
 

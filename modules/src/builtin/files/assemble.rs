@@ -40,7 +40,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     // Before the fragments are read, or an older set of them could be written last.
     let _turn = Turn::at_name(context, dest)?;
     let fragments = fragments(src, args.str("regexp"), args.flag("ignore_hidden")).map_err(Failure::new)?;
-    let mut joined = super::atomic::scratch_file()?;
+    let mut joined = super::scratch::file()?;
     let mut join = || {
         join_fragments(fragments.iter().map(std::fs::File::open), args.text("delimiter"), &mut joined)?;
         checksum::of_file("md5", joined.path())

@@ -125,7 +125,7 @@ fn store(context: &Context, user: &User, path: &Path, content: &[u8], manage_dir
     let folder = folder_of(path);
     if manage_dir {
         let private = owned.with_mode(Some(Mode::Exact(0o700)));
-        make_folders(context, folder, &private, &mut Changes::default())?;
+        make_folders(context, folder, &private.with_default_label(), &mut Changes::default())?;
         private.apply(context, folder)?;
     } else {
         make_folders(context, folder, &Attributes::default(), &mut Changes::default())?;

@@ -55,7 +55,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 fn rewrite(content: &str, args: &Args, present: bool) -> Result<String> {
     let marker = |mark| widen(args.text("marker").replace("{mark}", args.text(mark)) + "\n");
     let (begin, end) = (marker("marker_begin"), marker("marker_end"));
-    let lines: Vec<&str> = content.split_inclusive('\n').collect();
+    let lines = lines_of(content);
     let last = |marker: &str| lines.iter().rposition(|line| *line == marker);
     let old = match (last(&begin), last(&end)) {
         (Some(begin), Some(end)) => begin.min(end)..begin.max(end) + 1,
@@ -79,6 +79,18 @@ fn rewrite(content: &str, args: &Args, present: bool) -> Result<String> {
         text.push('\n');
     }
     Ok(text + &tail.concat())
+}
+
+/// Each with its ending, which may be a bare carriage return.
+fn lines_of(mut content: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    while !content.is_empty() {
+        let ending = |at: usize| at + if content[at..].starts_with("\r\n") { 2 } else { 1 };
+        let (line, rest) = content.split_at(content.find(['\r', '\n']).map_or(content.len(), ending));
+        lines.push(line);
+        content = rest;
+    }
+    lines
 }
 
 /// The index of the line before which a new block goes.

@@ -97,9 +97,9 @@ impl<'a> Edit<'a> {
             return atomic::write(context, self.path, content, &self.options);
         }
         // As in Ansible, the attributes are then the link's and not its target's.
-        let mut options = Options { attributes: Attributes::default(), ..self.options.clone() };
+        let mut options = Options { attributes: Attributes::default(), follow: true, ..self.options.clone() };
         options.attributes.unsafe_writes = self.options.attributes.unsafe_writes;
-        atomic::write(context, &paths::resolve(self.path), content, &options)
+        atomic::write(context, self.path, content, &options)
     }
 
     fn with_headers(&self, mut diff: Json, suffix: &str) -> Json {

@@ -23,6 +23,7 @@ pub mod tempfile;
 pub mod template;
 pub mod turn;
 pub mod unarchive;
+mod validate;
 
 pub use assemble::{fragments, join_fragments};
 

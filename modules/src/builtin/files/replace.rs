@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use fleetplay_pycompat::encoding::{Encoding, widen};
+use fleetplay_pycompat::encoding::{Encoding, decode_escaping, encode_escaped, narrow, widen};
 use fleetplay_pycompat::regex::{self, Flags};
 
 use super::attributes;
@@ -28,15 +28,23 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE.can_be_batched(),
 };
 
+enum Reading {
+    As(Encoding),
+    Escaped,
+    Bytewise,
+}
+
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let edit = Edit::from_args(context, args)?;
     let bytes = edit.before.as_ref().ok_or_else(|| edit.missing("Path"))?;
     let stated = Encoding::named(args.text("encoding")).map_err(Failure::new)?;
-    // A file that is not what it is said to be is edited byte by byte, so that the rest of it survives.
-    let (encoding, mut content, adapt): (_, _, fn(&str) -> String) = match stated.decode(bytes) {
-        Some(content) => (stated, content, str::to_owned),
-        None => (Encoding::UpTo(0xff), widen(bytes), |text| widen(text)),
+    // A file that is not what it is said to be is still edited, and the rest of it survives.
+    let (reading, mut content) = match (stated.decode(bytes), stated) {
+        (Some(content), _) => (Reading::As(stated), content),
+        (None, Encoding::Utf8 { .. }) => (Reading::Escaped, decode_escaping(bytes)),
+        (None, _) => (Reading::Bytewise, widen(bytes)),
     };
+    let adapt = |text: &str| if matches!(reading, Reading::Bytewise) { widen(text) } else { text.into() };
     let outcome = Outcome::unchanged().with("rc", 0);
     let bounds = bounds_pattern(args.text("after"), args.text("before"));
     let Some(section) = section(bounds.as_deref().map(adapt), &content).map_err(Failure::new)? else {
@@ -54,7 +62,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     content.replace_range(section, &replaced);
     let unfit = || Failure::new(format!("the replacement cannot be written as {}", args.text("encoding")));
-    let saved = edit.save(context, Some(&encoding.encode(&content).ok_or_else(unfit)?))?;
+    let after = match reading {
+        Reading::As(encoding) => encoding.encode(&content).ok_or_else(unfit)?,
+        Reading::Escaped => encode_escaped(&content),
+        Reading::Bytewise => narrow(&content),
+    };
+    let saved = edit.save(context, Some(&after))?;
     let outcome = outcome.with("changed", true).with("msg", saved.message(&format!("{count} replacements made")));
     Ok(outcome
         .with_some("diff", context.diff.then(|| edit.content_diff(&saved, "")))

@@ -8,7 +8,7 @@ use rustix::fs::XattrFlags;
 
 use crate::module::{Command, Context};
 
-const ATTRIBUTE: &str = "security.selinux";
+pub const ATTRIBUTE: &str = "security.selinux";
 
 /// User, role, type and level; each may be left as it is, or be `_default`.
 pub type Request = [Option<String>; 4];

@@ -51,8 +51,7 @@ impl Account {
     }
 
     fn find(name: Option<&str>, look_up: impl Fn(&str) -> Option<u32>) -> Option<Self> {
-        let name = name.filter(|name| !name.is_empty())?;
-        Some(Self { name: name.into(), id: name.trim().parse().ok().or_else(|| look_up(name)) })
+        name.map(|name| Self { name: name.into(), id: name.trim().parse().ok().or_else(|| look_up(name)) })
     }
 }
 
@@ -82,6 +81,11 @@ impl Attributes {
 
     pub fn with_mode(&self, mode: Option<Mode>) -> Self {
         Self { mode, ..self.clone() }
+    }
+
+    /// With the label that SELinux's policy gives to the path.
+    pub fn with_default_label(&self) -> Self {
+        Self { label: std::array::from_fn(|_| Some("_default".into())), ..self.clone() }
     }
 
     /// Brings `path` itself, never a link's target, into line, and says whether it was out of line.

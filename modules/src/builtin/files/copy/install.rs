@@ -8,7 +8,7 @@ use fleetplay_pycompat::checksum;
 use fleetplay_wire::{Attachment, Json};
 use serde::{Deserialize, Serialize};
 
-use crate::builtin::files::atomic::{Options, Staged, not_written};
+use crate::builtin::files::atomic::{self, Options, Staged, not_written};
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::diff;
 use crate::module::{Context, Failure, Result};
@@ -104,8 +104,8 @@ impl Source {
         match &self.content {
             Content::Attachment(index) => context.receive(*index, &mut staged)?,
             Content::File(path) => {
-                let mut file = File::open(path).map_err(self.unreadable())?;
-                io::copy(&mut file, &mut staged.file).map_err(not_written(dest))?;
+                let file = File::open(path).map_err(self.unreadable())?;
+                atomic::copy(context, &file, &mut staged.file).map_err(not_written(dest))?;
             }
         }
         if self.is_shown(context) {

@@ -11,8 +11,8 @@ use fleetplay_pycompat::checksum;
 use fleetplay_wire::{Json, LARGE_FILE};
 use serde::{Deserialize, Serialize};
 
-use super::atomic::{Options, folder_of};
-use super::attributes::{self, Account, Attributes, Mode, describe, parse_mode, text};
+use super::atomic::{Model, Options, folder_of};
+use super::attributes::{self, Attributes, Mode, describe, parse_mode, text};
 use super::diff::Changes;
 use super::paths;
 use super::turn::Turn;
@@ -75,7 +75,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let preserve = args.str("mode") == Some("preserve");
     let attributes = if preserve { Attributes::without_mode(args)? } else { Attributes::from_args(args)? };
     let for_folders = attributes.with_mode(parse_mode(args, "directory_mode")?);
-    let task = Copying { args, options: Options::with(attributes, args), preserve, for_folders };
+    let options = Options { model: Model::OldFile, ..Options::with(attributes, args) };
+    let task = Copying { args, options, preserve, for_folders };
     let offer = args.raw("_offer").map(|offer| Offer::deserialize(offer).map_err(Failure::during("_offer")));
     match offer.transpose()? {
         Some(Offer::File { name, source }) => task.file(context, name.as_deref(), &source),
@@ -107,7 +108,7 @@ impl Copying<'_> {
         let _turn = Turn::at_name(context, &dest)?;
         let outcome = Outcome::unchanged().with("dest", text(&dest));
         let on_host = matches!(source.content, Content::File(_));
-        if !self.args.flag("force") && dest.symlink_metadata().is_ok() {
+        if !self.args.flag("force") && (dest.exists() || !on_host && dest.is_symlink()) {
             let outcome = outcome.with("src", source.label.as_str());
             return Ok(if on_host { describe(outcome.with("msg", "file already exists"), &dest) } else { outcome });
         }
@@ -140,8 +141,8 @@ impl Copying<'_> {
             let why = if folder.try_exists().is_err() { "is not accessible" } else { "does not exist" };
             return Err(explain(Failure::new(format!("Destination directory {} {why}", folder.display()))));
         }
-        if self.args.flag("remote_src") && dest.is_file() {
-            take_after_source(&mut options.attributes, source);
+        if let (true, Content::File(path)) = (self.args.flag("remote_src"), &source.content) {
+            options.model = Model::Source(path.clone());
         }
         let installed = source.install(context, &dest, &options).map_err(explain)?;
         let diff = installed.diff.map(|diff| Json::from(vec![diff])).or(no_diff);
@@ -174,7 +175,12 @@ impl Copying<'_> {
         if self.args.text("dest").ends_with('/') || dest.is_dir() {
             dest.push(name.ok_or_else(|| Failure::new("can not use content with a dir as dest"))?);
         }
-        Ok(paths::followed(&dest, self.args.flag("follow")))
+        Ok(self.followed(&dest))
+    }
+
+    /// A link that dangles is replaced, so that nothing is made where it points.
+    fn followed(&self, dest: &Path) -> PathBuf {
+        paths::followed(dest, self.args.flag("follow") && dest.exists())
     }
 
     fn options_for(&self, source: &Source) -> Options {
@@ -184,13 +190,6 @@ impl Copying<'_> {
         }
         options
     }
-}
-
-/// In Ansible, a file that is replaced from another on the host keeps neither its mode nor its owner.
-fn take_after_source(attributes: &mut Attributes, source: &Source) {
-    attributes.mode.get_or_insert(Mode::Exact(source.mode));
-    attributes.owner.get_or_insert_with(|| Account::with_id(nix::unistd::geteuid().as_raw()));
-    attributes.group.get_or_insert_with(|| Account::with_id(nix::unistd::getegid().as_raw()));
 }
 
 /// The name that a folder's copy has under `dest`: none if only what is in it is to be copied.

@@ -1,5 +1,6 @@
 //! Copies a folder. Whatever its size that is one job, which asks the controller once for all the files that differ.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,10 +9,11 @@ use std::time::{Duration, Instant};
 use fleetplay_wire::Json;
 
 use super::{Content, Copying, Item, Source, Walked, top_name, walk};
-use crate::builtin::files::atomic::{Options, folder_of, not_written, temporary};
+use crate::builtin::files::atomic::{Model, folder_of, not_written};
 use crate::builtin::files::attributes::{Attributes, Mode, describe, text};
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::paths::{followed, make_folders};
+use crate::builtin::files::scratch;
 use crate::module::{Context, Failure, Outcome, Result};
 
 const REPORT_EVERY: Duration = Duration::from_secs(2);
@@ -33,17 +35,21 @@ impl Copying<'_> {
     pub(super) fn offered_tree(&self, context: &Context, entries: &[Walked]) -> Result<Outcome> {
         let (dest, src) = (self.args.path("dest"), self.args.text("src"));
         let made = make_folders(context, &dest.join(top_name(src)), &self.for_folders, &mut Changes::default())?;
-        let report = self.copy_entries(context, dest, entries, Modes::Stated)?;
+        let report = self.copy_entries(context, dest, entries, Modes::Stated, made)?;
         Ok(report.into_outcome(made).with("dest", text(&dest.join(""))).with("src", src))
     }
 
     pub(super) fn tree_on_host(&self, context: &Context, src: &Path, found: &Metadata) -> Result<Outcome> {
         let (dest, name) = (self.args.path("dest"), top_name(self.args.text("src")));
         let top = if name.is_empty() { dest.to_owned() } else { dest.join(name) };
+        if !self.args.flag("force") && top.exists() {
+            let outcome = Outcome::unchanged().with("dest", text(&top)).with("src", text(src));
+            return Ok(describe(outcome.with("msg", "file already exists"), &top));
+        }
         let entries =
             walk(src, Path::new(""), self.args.flag("local_follow")).map_err(Failure::during("could not read"))?;
         let made = make_folders(context, &top, &self.for_folders, &mut Changes::default())?;
-        let report = self.copy_entries(context, &top, &entries, Modes::Kept)?;
+        let report = self.copy_entries(context, &top, &entries, Modes::Kept, made)?;
         let mut attributes = self.options.attributes.clone();
         if self.preserve || made && self.for_folders.mode.is_none() {
             attributes.mode.get_or_insert(Mode::Exact(found.mode() & 0o7777));
@@ -53,10 +59,18 @@ impl Copying<'_> {
         Ok(describe(outcome.with("md5sum", Json::Null).with("checksum", Json::Null), &top))
     }
 
-    fn copy_entries(&self, context: &Context, root: &Path, entries: &[Walked], modes: Modes) -> Result<Report> {
+    fn copy_entries(
+        &self,
+        context: &Context,
+        root: &Path,
+        entries: &[Walked],
+        modes: Modes,
+        is_new: bool,
+    ) -> Result<Report> {
         let mut report = Report::default();
         let mut stale: Vec<(PathBuf, &Source)> = Vec::new();
         let mut folders = Vec::new();
+        let mut new_folders: HashSet<PathBuf> = is_new.then(|| root.into()).into_iter().collect();
         let owner_only = self.options.attributes.with_mode(None);
         for Walked { name, item } in entries {
             let path = root.join(name);
@@ -64,6 +78,7 @@ impl Copying<'_> {
                 Item::Folder { mode } => {
                     let made = make_folders(context, &path, &Attributes::default(), &mut Changes::default())?;
                     let kept = || owner_only.with_mode(made.then_some(Mode::Exact(*mode)));
+                    new_folders.extend(made.then(|| path.clone()));
                     folders.push((path, if modes == Modes::Kept { kept() } else { self.for_folders.clone() }));
                     report.changed |= made;
                 }
@@ -71,7 +86,7 @@ impl Copying<'_> {
                     report.changed |= link(context, &path, target)? | owner_only.apply(context, &path)?
                 }
                 Item::File(_) if !self.args.flag("force") && path.symlink_metadata().is_ok() => {}
-                Item::File(source) => match followed(&path, self.args.flag("follow")) {
+                Item::File(source) => match self.followed(&path) {
                     path if !source.is_at(context, &path)? => stale.push((path, source)),
                     path if modes == Modes::Kept => report.changed |= owner_only.apply(context, &path)?,
                     path => report.changed |= self.options_for(source).attributes.apply(context, &path)?,
@@ -90,9 +105,14 @@ impl Copying<'_> {
                 context.say(format!("copied {done} of {} files", stale.len()));
                 reported = Instant::now();
             }
-            let kept =
-                || Options { attributes: owner_only.with_mode(Some(Mode::Exact(source.mode))), ..self.options.clone() };
-            let options = if modes == Modes::Kept { kept() } else { self.options_for(source) };
+            let mut options = self.options_for(source);
+            if let (Modes::Kept, Content::File(original)) = (modes, &source.content) {
+                options.attributes.mode = Some(Mode::Exact(source.mode));
+                // As in Ansible, only the files of a folder that is copied whole keep their times.
+                if new_folders.contains(folder_of(path)) {
+                    options.model = Model::Source(original.clone());
+                }
+            }
             report.diffs.extend(source.install(context, path, &options)?.diff);
             report.changed = true;
         }
@@ -114,7 +134,7 @@ impl Report {
 fn link(context: &Context, path: &Path, target: &Path) -> Result<bool> {
     let wrong = !path.read_link().is_ok_and(|old| old.as_os_str() == target.as_os_str());
     if wrong && !context.check_mode {
-        let made = temporary(folder_of(path), path, |name| std::os::unix::fs::symlink(target, name));
+        let made = scratch::hidden(folder_of(path), |name| std::os::unix::fs::symlink(target, name));
         made.and_then(|((), name)| name.persist(path).map_err(|refusal| refusal.error)).map_err(not_written(path))?;
     }
     Ok(wrong)

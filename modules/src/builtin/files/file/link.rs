@@ -5,9 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{FileTask, refusal, state_of};
-use crate::builtin::files::atomic::{folder_of, temporary};
+use crate::builtin::files::atomic::folder_of;
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::{self, followed};
+use crate::builtin::files::scratch;
 use crate::module::{Failure, Result};
 
 impl FileTask<'_> {
@@ -83,7 +84,7 @@ impl FileTask<'_> {
             return Ok(());
         }
         let replace = || {
-            let ((), name) = temporary(folder_of(&self.path), &self.path, &link)?;
+            let ((), name) = scratch::hidden(folder_of(&self.path), &link)?;
             if state_of(&self.path) == "directory" {
                 std::fs::remove_dir(&self.path)?;
             }

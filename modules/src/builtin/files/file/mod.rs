@@ -150,6 +150,7 @@ impl FileTask<'_> {
     fn directory(&mut self) -> Result<()> {
         let path = self.path.clone();
         match state_of(&path) {
+            "absent" if path == Path::new("") => Err(refusal(&path, "cannot make a folder whose path is empty")),
             "absent" => {
                 self.changes.note("state", "absent", "directory");
                 paths::make_folders(self.context, &path, &self.attributes, &mut self.changes)?;
@@ -204,6 +205,14 @@ impl FileTask<'_> {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(outcome),
             Err(error) => return Err(refusal(&self.path, format!("cannot tell whether it exists: {error}"))),
         };
+        // The folder would be emptied before its removal failed.
+        let written = text(&self.path);
+        let name = written.trim_end_matches('/');
+        if found.is_dir() && (Path::new(name).is_symlink() || matches!(name.rsplit('/').next(), Some("" | "." | "..")))
+        {
+            let why = "it ends in a dot, or in a slash after a link, or is the root";
+            return Err(refusal(&self.path, format!("will not remove {written}: {why}")));
+        }
         self.changes.note("state", attributes::state(&found), "absent");
         let diff = self.context.diff.then(|| removal_diff(self.changes, &self.path, &found));
         let remove = if found.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };

@@ -59,7 +59,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if edit.before.is_none() && !args.flag("create") {
         return Err(Failure::new(format!("Destination {} does not exist!", path.display())).with("rc", 257));
     }
-    let before = widen(edit.content().strip_prefix(b"\xef\xbb\xbf").unwrap_or(edit.content())).replace("\r\n", "\n");
+    let before = widen(edit.content().strip_prefix(b"\xef\xbb\xbf").unwrap_or(edit.content()))
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let mut lines: Vec<String> = before.lines().map(String::from).collect();
     if lines.is_empty() {
         lines.push(String::new());

@@ -8,8 +8,9 @@ use fleetplay_pycompat::encoding::Encoding;
 use fleetplay_wire::{Json, Object};
 
 use super::http;
-use crate::builtin::files::atomic::{Options, Staged, receive_to_file};
+use crate::builtin::files::atomic::{Options, Staged};
 use crate::builtin::files::attributes::{self, describe, text};
+use crate::builtin::files::scratch;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -89,7 +90,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     request.redirects = Redirects::named(args.text("follow_redirects"));
     http::unless_current(&mut request, args.path("dest"), args.flag("force"));
     let received =
-        if context.attachment(0).is_some() && args.has("src") { Some(receive_to_file(context)?) } else { None };
+        if context.attachment(0).is_some() && args.has("src") { Some(scratch::received(context)?) } else { None };
     request.body = match received.as_deref().or(args.str("src").map(Path::new)) {
         Some(path) if !path.is_file() => {
             return Err(Failure::new(format!("Unable to open source file {}", path.display())));
