@@ -1,8 +1,7 @@
-//! Basic and Digest logins, and ~/.netrc.
+//! Basic and Digest logins.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetplay_pycompat::checksum;
-use fleetplay_pycompat::path::{HomeLookup, expanduser};
 
 use super::message::{Headers, parameter};
 
@@ -41,24 +40,4 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     super::tls::provider().secure_random.fill(&mut bytes).expect("the kernel gives random bytes");
     bytes
-}
-
-pub fn from_netrc(host: &str, home_of: HomeLookup) -> Option<Login> {
-    let path = std::env::var("NETRC").unwrap_or_else(|_| expanduser("~/.netrc", home_of));
-    let text = std::fs::read_to_string(path).ok()?;
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let mut words = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));
-    let (mut applies, mut user, mut password) = (false, None, None);
-    while let Some(word) = words.next() {
-        match word {
-            "machine" | "default" if applies => break,
-            "machine" => applies = words.next() == Some(host),
-            "default" => applies = true,
-            "login" | "user" if applies => user = words.next(),
-            "password" if applies => password = words.next(),
-            "login" | "user" | "password" => _ = words.next(),
-            _ => {}
-        }
-    }
-    Some((user?.into(), password?.into()))
 }

@@ -4,13 +4,17 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
+use super::error::lacking;
 use super::message::{Body, Head, Headers, read_head};
 use super::{Request, Upload, Url, auth, resolve};
 
 trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
 
-pub fn exchange(request: &Request, url: &Url, mut headers: Headers) -> io::Result<(Head, Box<dyn Read>)> {
+pub type Answer = (Head, Box<dyn Read>);
+
+pub fn exchange(request: &Request, url: &Url, mut headers: Headers) -> io::Result<Answer> {
+    check_reach(url)?;
     let proxy = if request.use_proxy && request.unix_socket.is_none() { proxy_for(url) } else { None };
     let proxy = proxy.transpose().map_err(io::Error::other)?;
     let mut stream = connect(request, proxy.as_ref().unwrap_or(url))?;
@@ -18,13 +22,17 @@ pub fn exchange(request: &Request, url: &Url, mut headers: Headers) -> io::Resul
     match &proxy {
         Some(proxy) if url.scheme == "https" => tunnel(&mut stream, proxy, url)?,
         Some(proxy) => {
+            // A tunnel is asked for in plain text, as Python does: many hosts name a plain proxy `https://`.
+            if proxy.scheme == "https" {
+                stream = Box::new(request.tls.connect(proxy.host(), stream)?);
+            }
             headers.0.extend(proxy_login(proxy));
             target = format!("http://{}{target}", url.authority);
         }
         None => {}
     }
     if url.scheme == "https" {
-        stream = Box::new(rustls::StreamOwned::new(request.tls.start(url.host())?, stream));
+        stream = Box::new(request.tls.connect(url.host(), stream)?);
     }
     let (length, mut body): (_, Box<dyn Read>) = match &request.body {
         Some(Upload::Bytes(bytes)) => (bytes.len() as u64, Box::new(&bytes[..])),
@@ -44,6 +52,17 @@ pub fn exchange(request: &Request, url: &Url, mut headers: Headers) -> io::Resul
     let head = read_head(&mut stream).map_err(|error| sent.err().unwrap_or(error))?;
     let body = Body::new(stream, &head, &request.method);
     Ok((head, Box::new(body)))
+}
+
+fn check_reach(url: &Url) -> io::Result<()> {
+    match url.scheme.as_str() {
+        "ftp" => Err(lacking("the native client speaks no FTP")),
+        "http" | "https" if !url.authority.is_ascii() || url.authority.contains('%') => {
+            Err(lacking("the native client takes no international domain name, and no address with a zone"))
+        }
+        "http" | "https" => Ok(()),
+        other => Err(io::Error::other(format!("unknown url type: {other}"))),
+    }
 }
 
 fn connect(request: &Request, to: &Url) -> io::Result<Box<dyn Stream>> {

@@ -3,8 +3,12 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 mod auth;
+mod cookies;
+mod error;
 mod exchange;
+mod gzip;
 mod message;
+mod netrc;
 pub mod resolve;
 mod tls;
 mod url;
@@ -14,10 +18,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use fleetplay_pycompat::path::HomeLookup;
-use fleetplay_pycompat::strerror;
 use indexmap::IndexMap;
 
 pub use auth::random_bytes;
+use cookies::Jar;
+pub use cookies::text as cookie_text;
+pub use error::Error;
+use exchange::Answer;
+use gzip::Gunzip;
 use message::Head;
 pub use message::{Headers, parameter};
 pub use tls::Tls;
@@ -36,7 +44,7 @@ pub struct Request {
     pub redirects: Redirects,
     /// Headers that only the first request gets.
     pub unredirected: Vec<String>,
-    /// User and password. They go only to the URL's own host.
+    /// User and password. Unless they are forced, they go only to the URL's own host.
     pub login: Option<(String, String)>,
     /// Sends the login before the server asks for it.
     pub force_basic_auth: bool,
@@ -121,58 +129,53 @@ impl Request {
         }
     }
 
-    /// Any status is an answer. The error is in the words that playbooks look for.
-    pub fn send(mut self) -> Result<Response, String> {
+    /// Any status is an answer.
+    pub fn send(mut self) -> Result<Response, Error> {
         let first = Url::parse(&self.url)?;
         if first.scheme == "file" {
-            return open_file(first).map_err(explain);
+            return Ok(open_file(first)?);
         }
         let stated = self.login.clone().or(first.login.clone());
-        let unasked = match &stated {
-            Some(login) => self.force_basic_auth.then(|| login.clone()),
-            None => self.use_netrc.then(|| auth::from_netrc(first.host(), self.home_of)).flatten(),
-        };
-        let (mut url, mut cookies) = (first.clone(), IndexMap::new());
+        let kept = (stated.is_none() && self.use_netrc).then(|| netrc::login_for(first.host(), self.home_of)).flatten();
+        let is_repeatable = matches!(self.method.as_str(), "GET" | "HEAD");
+        let (mut url, mut jar) = (first.clone(), Jar::default());
         for hop in 0..=MOST_REDIRECTS {
-            if !matches!(url.scheme.as_str(), "http" | "https") {
-                return Err(format!(
-                    "Request failed: {} URLs are not supported, only http, https and file",
-                    url.scheme
-                ));
-            }
-            let is_home = url.host() == first.host() && (url.scheme == "https" || first.scheme == "http");
+            let is_as_safe = url.scheme == "https" || first.scheme == "http";
+            let is_home = is_as_safe && url.host().eq_ignore_ascii_case(first.host());
+            let is_withheld = hop > 0 && self.unredirected.iter().any(|it| it.eq_ignore_ascii_case("Authorization"));
+            let forced = stated.as_ref().filter(|_| self.force_basic_auth && is_as_safe);
             let mut headers = self.headers.clone();
-            let may_send =
-                |name: &str| hop == 0 || is_home && !self.unredirected.iter().any(|own| own.eq_ignore_ascii_case(name));
-            if let Some(login) = unasked.as_ref()
-                && may_send("Authorization")
-            {
+            if let Some(login) = forced.or(kept.as_ref().filter(|_| is_home)).filter(|_| !is_withheld) {
                 headers.set_default("Authorization", auth::basic(login));
             }
-            if !cookies.is_empty() && may_send("Cookie") {
-                headers.set_default("Cookie", cookie_text(&cookies));
-            }
-            let login = if is_home { stated.as_ref() } else { None };
-            let (head, body) = self.ask(&url, headers, login).map_err(explain)?;
-            let set = head.headers.all("set-cookie").filter_map(|cookie| cookie.split(';').next()?.split_once('='));
-            cookies.extend(set.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())));
+            let asked = self.ask(&url, headers, stated.as_ref().filter(|_| is_home), &mut jar).map_err(Error::from);
+            let (head, body) = asked.map_err(|error| Error {
+                is_for_python: error.is_for_python && (hop == 0 || is_repeatable),
+                ..error
+            })?;
             let follows = self.redirects.follow(&self.method, head.status);
             let (Some(location), true) = (head.headers.get("location"), follows) else {
                 let Head { status, reason, headers } = head;
-                let is_packed = self.decompress && headers.get("content-encoding") == Some("gzip");
-                let has_body = self.method != "HEAD" && !matches!(status, 204 | 304);
-                let body = if is_packed && has_body { Box::new(flate2::read::MultiGzDecoder::new(body)) } else { body };
+                let is_packed = headers.get("content-encoding").is_some_and(|it| it.eq_ignore_ascii_case("gzip"));
+                let body = if is_packed && self.decompress { Box::new(Gunzip::new(body)) } else { body };
+                let cookies = jar.into_values();
                 return Ok(Response { status, reason, headers, url, redirected: hop > 0, cookies, body });
             };
             url = url.join(location)?;
             self.redirect(head.status);
         }
-        Err(format!("Request failed: more than {MOST_REDIRECTS} redirects"))
+        Err(format!("Request failed: more than {MOST_REDIRECTS} redirects").into())
     }
 
     /// Asks again with the login if the server wants one.
-    fn ask(&self, url: &Url, mut headers: Headers, login: Option<&auth::Login>) -> io::Result<(Head, Box<dyn Read>)> {
-        let (head, body) = exchange::exchange(self, url, headers.clone())?;
+    fn ask(&self, url: &Url, mut headers: Headers, login: Option<&auth::Login>, jar: &mut Jar) -> io::Result<Answer> {
+        let mut exchange = |mut headers: Headers| {
+            if let Some(cookies) = jar.header_for(url) {
+                headers.set_default("Cookie", cookies);
+            }
+            exchange::exchange(self, url, headers).inspect(|(head, _)| jar.take_from(&head.headers, url))
+        };
+        let (head, body) = exchange(headers.clone())?;
         let target = if url.target.is_empty() { "/" } else { &url.target };
         if head.status != 401 || self.force_basic_auth {
             return Ok((head, body));
@@ -182,7 +185,7 @@ impl Request {
         };
         drop(body);
         headers.set("Authorization", answer);
-        exchange::exchange(self, url, headers)
+        exchange(headers)
     }
 
     fn redirect(&mut self, status: u16) {
@@ -212,15 +215,11 @@ impl Response {
     }
 
     /// The name that the server suggests, or else the URL's. Never a path.
-    pub fn file_name(&self) -> &str {
-        let suggested = self.headers.get("content-disposition").and_then(|header| parameter(header, "filename"));
-        let name = suggested.and_then(|name| name.rsplit('/').next()).filter(|name| !matches!(*name, "" | "." | ".."));
-        name.unwrap_or_else(|| self.url.file_name())
+    pub fn file_name(&self) -> String {
+        let suggested = self.headers.get("content-disposition").and_then(message::file_name).unwrap_or_default();
+        let name = suggested.rsplit('/').next().filter(|name| !matches!(*name, "" | "." | ".."));
+        name.unwrap_or_else(|| self.url.file_name()).into()
     }
-}
-
-pub fn cookie_text(cookies: &IndexMap<String, String>) -> String {
-    cookies.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("; ")
 }
 
 fn open_file(url: Url) -> io::Result<Response> {
@@ -228,17 +227,4 @@ fn open_file(url: Url) -> io::Result<Response> {
     let headers = Headers(vec![("Content-Length".into(), file.metadata()?.len().to_string())]);
     let (reason, cookies) = ("OK".into(), IndexMap::new());
     Ok(Response { status: 200, reason, headers, url, redirected: false, cookies, body: Box::new(file) })
-}
-
-fn explain(error: io::Error) -> String {
-    let why = match (error.kind(), error.raw_os_error(), error.get_ref().and_then(|inner| inner.downcast_ref())) {
-        (io::ErrorKind::WouldBlock, ..) => return "Connection failure: timed out".into(),
-        (io::ErrorKind::TimedOut, ..) => "timed out".into(),
-        (_, Some(number), _) => format!("[Errno {number}] {}", strerror(&error)),
-        (.., Some(rustls::Error::InvalidCertificate(why))) => {
-            format!("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: {why}")
-        }
-        _ => error.to_string(),
-    };
-    format!("Request failed: <urlopen error {why}>")
 }

@@ -45,7 +45,7 @@ impl Headers {
     }
 }
 
-/// The value of `name=` in a header such as `attachment; filename="a b"` or `Digest realm="x", qop=auth`.
+/// The value of `name=` in a header such as `text/html; charset="utf-8"` or `Digest realm="x", qop=auth`.
 pub fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
     let mut rest = header;
     loop {
@@ -59,6 +59,21 @@ pub fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
             return Some(value.trim());
         }
     }
+}
+
+/// From a `Content-Disposition`, where a comma separates nothing and a backslash escapes between quotes.
+pub fn file_name(header: &str) -> Option<String> {
+    let (mut parts, mut is_quoted, mut chars) = (vec![String::new()], false, header.chars());
+    while let Some(c) = chars.next() {
+        match c {
+            '"' => is_quoted = !is_quoted,
+            '\\' if is_quoted => parts.last_mut()?.extend(chars.next()),
+            ';' if !is_quoted => parts.push(String::new()),
+            _ => parts.last_mut()?.push(c),
+        }
+    }
+    let mut pairs = parts.iter().filter_map(|part| part.split_once('='));
+    pairs.find(|pair| pair.0.trim().eq_ignore_ascii_case("filename")).map(|pair| pair.1.trim().into())
 }
 
 pub struct Head {

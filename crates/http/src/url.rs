@@ -27,7 +27,7 @@ impl Url {
         let (login, authority) =
             authority.rsplit_once('@').map_or((None, &authority[..]), |(login, host)| (Some(login), host));
         let login = login.map(|login| login.split_once(':').unwrap_or((login, "")));
-        if authority.chars().any(|c| !c.is_ascii_graphic()) {
+        if authority.chars().any(|c| c.is_whitespace() || c.is_control()) {
             return Err(format!("{authority:?} is not a host name"));
         }
         Ok(Self {

@@ -12,7 +12,7 @@ pub use context::{Capture, Output};
 pub(crate) use context::{Command, Context};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
-pub use outcome::{Failure, Outcome, Result};
+pub use outcome::{Failure, NEEDS_PYTHON, Outcome, Result};
 
 use fleetplay_wire::{Job, Object};
 

@@ -7,6 +7,9 @@ use fleetplay_wire::{Json, Object};
 
 use super::{Args, ModuleSpec};
 
+/// The field by which a failure asks the controller for that.
+pub const NEEDS_PYTHON: &str = "_needs_python";
+
 pub type Result<T> = std::result::Result<T, Failure>;
 
 #[derive(Clone, Debug)]
@@ -48,6 +51,11 @@ impl Outcome {
         Failure(self.with("failed", true).with("msg", message.into()))
     }
 
+    /// The same, for the reason that another failure gives.
+    pub fn fail_as(self, cause: &Failure) -> Failure {
+        self.fail(cause.message()).for_python(cause.is_for_python())
+    }
+
     pub fn into_fields(self) -> Object {
         self.0
     }
@@ -76,6 +84,15 @@ impl Failure {
     pub fn after(self, doing: impl Display) -> Self {
         let message = format!("{doing}: {}", self.message());
         self.with("msg", message)
+    }
+
+    /// Asks the controller to give the task to Ansible's own module. Only for a job that has changed nothing.
+    pub fn for_python(self, is_so: bool) -> Self {
+        if is_so { self.with(NEEDS_PYTHON, true) } else { self }
+    }
+
+    pub fn is_for_python(&self) -> bool {
+        self.0.0.contains_key(NEEDS_PYTHON)
     }
 
     pub fn message(&self) -> &str {

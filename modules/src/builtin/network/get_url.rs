@@ -45,10 +45,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let bare =
         Outcome::unchanged().with("url", fleetplay_http::masked(url)).with("dest", text(&dest)).with("elapsed", 0);
     let outcome = bare.clone().with("checksum_dest", Json::Null).with("checksum_src", Json::Null);
-    if let Some(folder) = args.str("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
+    if let Some(folder) = args.given("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
         return Err(outcome.fail(format!("{folder} directory does not exist.")));
     }
-    let expected = expected(context, args).map_err(|failure| outcome.clone().fail(failure.message()))?;
+    let expected = expected(context, args).map_err(|failure| outcome.clone().fail_as(&failure))?;
     let force = args.flag("force");
     if let Some(Expected { algorithm, sum }) = expected.as_ref()
         && !force
@@ -65,11 +65,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if only_asks {
         request.method = "HEAD".into();
     }
-    let mut response = http::send(context, request).map_err(|why| bare.clone().fail(why))?;
+    let mut response = http::send(context, request).map_err(|failure| bare.clone().fail_as(&failure))?;
     let status = (response.url.scheme != "file").then_some(response.status);
     let answered = |outcome: Outcome| outcome.with("status_code", status).with("msg", response.message());
     let outcome = match response.status {
-        304 => return Ok(describe(answered(bare).with("changed", options.attributes.apply(context, &dest)?), &dest)),
+        // As in Ansible, the attributes are then left as they are too.
+        304 => return Ok(describe(answered(bare), &dest)),
         200 => answered(outcome),
         _ => return Err(answered(bare).with("response", response.message()).fail("Request failed")),
     };
@@ -120,10 +121,12 @@ fn store(
 }
 
 fn expected(context: &Context, args: &Args) -> Result<Option<Expected>> {
-    let Some(stated) = args.str("checksum").filter(|stated| !stated.is_empty()) else { return Ok(None) };
+    let Some(stated) = args.given("checksum") else { return Ok(None) };
     let malformed = || Failure::new("The checksum parameter has to be in format <algorithm>:<checksum>");
     let (algorithm, sum) = stated.split_once(':').ok_or_else(malformed)?;
-    checksum::of(algorithm, &mut std::io::empty()).map_err(Failure::during("checksum"))?;
+    let in_hashlib = ["sha3", "blake2", "sha512_", "sm3", "ripemd"].iter().any(|start| algorithm.starts_with(start));
+    let unknown = |why| Failure::during("checksum")(why).for_python(in_hashlib);
+    checksum::of(algorithm, &mut std::io::empty()).map_err(unknown)?;
     let mut sum = sum.to_owned();
     if sum.contains("://") {
         let (mut list, url) = (Vec::new(), Url::parse(args.text("url")).map_err(Failure::new)?);

@@ -31,14 +31,14 @@ pub const LACKS: &[&str] = &["ciphers", "use_gssapi"];
 /// A GET with those of the usual arguments that the module has.
 pub fn request(url: &str, args: &Args) -> Request {
     let mut request = Request::get(url);
-    let path = |name| args.str(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let path = |name| args.given(name).map(PathBuf::from);
     if let Some(agent) = args.str("http_agent") {
         request.headers.set("User-Agent", agent);
     }
     for (name, value) in args.raw("headers").and_then(Json::as_object).into_iter().flatten() {
         request.headers.set(name, to_text(value));
     }
-    let user = args.str("url_username").filter(|user| !user.is_empty());
+    let user = args.given("url_username");
     Request {
         home_of,
         timeout: Some(args.seconds("timeout")).filter(|timeout| !timeout.is_zero()).unwrap_or(request.timeout),
@@ -69,9 +69,9 @@ pub fn unless_current(request: &mut Request, file: &Path, force: bool) {
     }
 }
 
-pub fn send(context: &Context, request: Request) -> std::result::Result<Response, String> {
-    context.doing(format!("an answer from {}", shown(&Url::parse(&request.url)?)));
-    request.send()
+pub fn send(context: &Context, request: Request) -> Result<Response> {
+    context.doing(format!("an answer from {}", shown(&Url::parse(&request.url).map_err(Failure::new)?)));
+    request.send().map_err(|error| Failure::new(error.message).for_python(error.is_for_python))
 }
 
 /// Streams the body, and tells how far it is.
@@ -103,7 +103,7 @@ fn shown(url: &Url) -> String {
 /// For a module that needs what a URL holds, and no more.
 pub fn download(context: &Context, request: Request, to: &mut dyn Write) -> Result<()> {
     let doing = format!("Failure downloading {}", shown(&Url::parse(&request.url).map_err(Failure::new)?));
-    let mut response = send(context, request).map_err(Failure::during(&doing))?;
+    let mut response = send(context, request).map_err(|failure| failure.after(&doing))?;
     if response.status != 200 {
         return Err(Failure::new(format!("{doing}, {}", response.message())).with("status_code", response.status));
     }

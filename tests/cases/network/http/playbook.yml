@@ -70,4 +70,49 @@
     - *show
     - {get_url: {url: "file://{{ here }}/upload", dest: "{{ here }}/local"}, register: r}
     - *show
+
+    - {uri: {url: "{{ site }}/padded", return_content: true}, register: r}
+    - *show
+    - {uri: {url: "{{ site }}/hollow", return_content: true}, register: r}
+    - *show
+    - {uri: {url: "{{ site }}/large"}, register: r}
+    - {debug: {msg: "{{ r.json | map('string') }}"}}
+    - {uri: {url: "{{ site }}/session", user: ann, password: opensesame}, register: r}
+    - {debug: {msg: "{{ [r.json[1], r.cookies] }}"}}
+    - name: Cookies go where they belong
+      uri:
+        url: "{{ site }}/as-asked?{{ (['Set-Cookie'] | product(cookies) + [['Location', to]]) | urlencode }}"
+      vars:
+        to: "{{ site | replace('127.0.0.1', item) }}/who"
+        cookies:
+          - a=1
+          - b=2; Max-Age=0
+          - c=3; Domain=other.test
+          - d=4; Path=/as
+          - e=5; Secure
+          - f=6; Expires=Thu, 01-Jan-1970 00:00:01 GMT
+          - g="7"; Expires=Fri, 01 Jan 2100 00:00:00 GMT; Path=/who
+      loop: [127.0.0.1, localhost]
+      register: r
+    - {debug: {msg: "{{ r.results | map(attribute='json') + r.results | map(attribute='cookies') }}"}}
+    - name: A forced login follows a redirect
+      uri:
+        url: "{{ site }}/as-asked?Location={{ site | replace('127.0.0.1', 'localhost') }}/who"
+        user: a
+        password: nosecret
+        force_basic_auth: true
+        unredirected_headers: "{{ item }}"
+      loop: [[], [authorization]]
+      register: r
+    - {debug: {msg: "{{ r.results | map(attribute='json.0') | map('string') | map('length') }}"}}
+    - {uri: {url: "{{ site }}/who"}, environment: {NETRC: "{{ here }}/netrc"}, register: r}
+    - {debug: {msg: "{{ r.json[0][6:] | b64decode }}"}}
+    - name: The server names the file
+      get_url: {url: "{{ site }}/as-asked?{{ {'Content-Disposition': item} | urlencode }}", dest: "{{ here }}"}
+      loop:
+        - attachment; filename=a,b.txt
+        - 'attachment; filename="c \"d\";e"; size=0'
+        - attachment; filename=plain; filename*=UTF-8''caf%C3%A9
+      register: r
+    - {debug: {msg: "{{ r.results | map(attribute='dest') | map('basename') }}"}}
     - {uri: {url: "{{ site }}/quit"}}

@@ -14,7 +14,7 @@ import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 FILE = b"the file\n"
 LOGIN = "Basic " + base64.b64encode(b"ann:opensesame").decode()
@@ -62,6 +62,25 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, FILE)
         elif path == "/packed":
             self.answer(200, gzip.compress(FILE, 0), Content_Encoding="gzip")
+        elif path == "/padded":
+            members = gzip.compress(FILE, 0) + bytes(3) + gzip.compress(FILE, 0)
+            self.answer(200, members + bytes(9), Content_Encoding="GZIP")
+        elif path == "/hollow":
+            self.answer(200, Content_Encoding="gzip")
+        elif path == "/large":
+            body = b'[123456789012345678901234567890, "\\"123456789012345678901", 1.5]'
+            self.answer(200, body, Content_Type="application/json")
+        elif path.startswith("/as-asked"):
+            asked = parse_qsl(urlsplit(self.path).query)
+            self.send_response(302 if "Location" in dict(asked) else 200)
+            for header in asked:
+                self.send_header(*header)
+            self.end_headers()
+        elif path == "/session" and self.headers["Authorization"] != LOGIN:
+            self.answer(401, WWW_Authenticate='Basic realm="test"', Set_Cookie="id=1")
+        elif path in ("/session", "/who", "/as/who"):
+            seen = [self.headers["Authorization"], self.headers["Cookie"]]
+            self.answer(200, json.dumps(seen).encode(), Content_Type="application/json")
         elif path == "/chunked":
             self.answer(
                 200,

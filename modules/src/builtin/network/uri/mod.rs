@@ -11,7 +11,9 @@ use super::http;
 use crate::builtin::files::atomic::{Options, Staged};
 use crate::builtin::files::attributes::{self, describe, text};
 use crate::builtin::files::scratch;
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{
+    Args, Context, Failure, Module, ModuleSpec, NEEDS_PYTHON, Outcome, Param, ParamType, Result, Traits,
+};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -51,6 +53,9 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE,
 };
 
+/// Stands beside `json` if that may hold an integer beyond 64 bits, which only the controller can read exactly.
+pub const JSON_TEXT: &str = "_json_text";
+
 /// Result fields that no header may stand in for, since they steer the run or tell the outcome.
 const OWN_FIELDS: &[&str] = &[
     "changed",
@@ -67,6 +72,8 @@ const OWN_FIELDS: &[&str] = &[
     "add_host",
     "add_group",
     "exception",
+    NEEDS_PYTHON,
+    JSON_TEXT,
 ];
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -101,22 +108,24 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if request.body.is_some() {
         request.headers.set_default("Content-Type", "application/x-www-form-urlencoded");
     }
+    let mut is_for_python = false;
     let (outcome, status, message) = match http::send(context, request) {
         Ok(mut response) => {
             let status = i32::from(response.status);
             (read(context, args, &mut response, wanted.contains(&status))?, status, response.message())
         }
-        Err(why) => {
+        Err(failure) => {
+            is_for_python = failure.is_for_python();
             let outcome =
                 Outcome::unchanged().with("redirected", false).with("url", fleetplay_http::masked(args.text("url")));
-            (outcome.with_some("content", args.flag("return_content").then_some("")), -1, why)
+            (outcome.with_some("content", args.flag("return_content").then_some("")), -1, failure.message().into())
         }
     };
     let outcome = outcome.with("status", status).with("elapsed", started.elapsed().as_secs());
-    if wanted.contains(&status) {
+    if wanted.contains(&status) && !is_for_python {
         return Ok(outcome.with("msg", message));
     }
-    Err(outcome.fail(format!("Status code was {status} and not {wanted:?}: {message}")))
+    Err(outcome.fail(format!("Status code was {status} and not {wanted:?}: {message}")).for_python(is_for_python))
 }
 
 fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool) -> Result<Outcome> {
@@ -152,6 +161,8 @@ fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool
         .and_then(|encoding| encoding.decode(&content))
         .unwrap_or_else(|| String::from_utf8_lossy(&content).into());
     let json = may_be_json.then(|| serde_json::from_str::<Json>(&content).ok()).flatten();
+    let has_long_number = || content.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 18);
+    let outcome = outcome.with_some(JSON_TEXT, (json.is_some() && has_long_number()).then_some(content.as_str()));
     Ok(outcome.with_some("json", json).with_some("content", args.flag("return_content").then_some(content)))
 }
 
