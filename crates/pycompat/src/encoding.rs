@@ -75,38 +75,36 @@ pub fn narrow(text: &str) -> Vec<u8> {
     text.chars().map(|c| c as u8).collect()
 }
 
-/// A `str` has no surrogates, so the last characters for private use stand for the bytes from 0x80 up.
-const ESCAPES: u32 = 0x10_ff00;
+/// The last 128 code points, which are for private use, stand for the bytes from 0x80 up.
+const ESCAPED: u32 = 0x10_ff00;
 
 fn escaped_byte(c: char) -> Option<u8> {
-    u8::try_from(u32::from(c).checked_sub(ESCAPES)?).ok().filter(|byte| !byte.is_ascii())
+    u8::try_from(u32::from(c).checked_sub(ESCAPED)?).ok().filter(|byte| !byte.is_ascii())
 }
 
-/// Like Python's `surrogateescape`: UTF-8 in which each stray byte is a character of its own.
-pub fn decode_escaping(bytes: &[u8]) -> String {
-    let escape = |bytes: &[u8], text: &mut String| {
-        text.extend(bytes.iter().filter_map(|byte| char::from_u32(ESCAPES + u32::from(*byte))));
-    };
+/// Like Python's `surrogateescape`: text where the bytes are UTF-8, and a stand-in for each other byte.
+pub fn escape_bytes(bytes: &[u8]) -> String {
+    let escape = |byte: &u8| char::from_u32(ESCAPED + u32::from(*byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for c in chunk.valid().chars() {
             match escaped_byte(c) {
-                Some(_) => escape(c.encode_utf8(&mut [0; 4]).as_bytes(), &mut text),
+                Some(_) => text.extend(c.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(escape)),
                 None => text.push(c),
             }
         }
-        escape(chunk.invalid(), &mut text);
+        text.extend(chunk.invalid().iter().filter_map(escape));
     }
     text
 }
 
-/// The reverse of `decode_escaping`.
-pub fn encode_escaped(text: &str) -> Vec<u8> {
+/// The reverse of `escape_bytes`.
+pub fn restore_bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
         match escaped_byte(c) {
             Some(byte) => bytes.push(byte),
-            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
     bytes
@@ -117,10 +115,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn stray_bytes_survive_beside_whole_characters() {
-        let bytes = [b"\xe9", "é\u{10ffe9}".as_bytes(), b"\xc3"].concat();
-        assert_eq!(decode_escaping(&bytes).chars().nth(1), Some('é'));
-        assert_eq!(encode_escaped(&decode_escaping(&bytes)), bytes);
+    fn any_bytes_survive_as_text() {
+        assert_eq!(escape_bytes("café".as_bytes()), "café");
+        for bytes in [&b"caf\xe9 \xc3\xa9\xc3"[..], "\u{10ffe9}\u{10ff41}".as_bytes()] {
+            assert_eq!(restore_bytes(&escape_bytes(bytes)), bytes);
+        }
     }
 
     #[test]

@@ -33,3 +33,40 @@ fn a_checkout_follows_its_version() {
     let steps: Vec<_> = tasks.iter().map(|(task, verify)| (task.as_str(), *verify)).collect();
     lab.converges(&Project::new(), "/srv", &steps);
 }
+
+/// Says that it is RHEL 7's, and lacks what that lacks.
+const OLD_GIT: &str = r#"#!/bin/sh
+case "$*" in
+--version) echo git version 1.8.3.1 ;;
+*--symref* | *--is-shallow*) exit 129 ;;
+*) unset GIT_SSH_COMMAND; exec git "$@" ;;
+esac
+"#;
+
+/// Runs the remote command here, if it was given the key.
+const SSH: &str = r#"#!/bin/sh
+case "$*" in *"-i /the/key "*) for last; do :; done; exec sh -c "$last" ;; *) exit 255 ;; esac
+"#;
+
+const ODD_PLACES: &str = r#"
+- hosts: localhost
+  gather_facts: false
+  environment: {GIT_SSH: "{{ playbook_dir }}/ssh"}
+  tasks:
+    - shell: git init -qb main origin; git -C origin -c user.name=a -c user.email=a@localhost commit -qm 1 --allow-empty
+    - git: {repo: "there:{{ playbook_dir }}/origin", dest: a, executable: "{{ playbook_dir }}/git", key_file: /the/key}
+      loop: [first, again]
+      register: old
+    - {git: {repo: origin, dest: deep/b}, loop: [first, again], register: relative}
+    - {git: {repo: origin, dest: c, archive: c.rar}, register: refused, ignore_errors: true}
+    - assert:
+        that:
+          - (old.results + relative.results) | map(attribute='changed') == [true, false, true, false]
+          - refused is failed and (playbook_dir ~ '/c') is not exists
+"#;
+
+#[test]
+fn an_old_git_and_a_relative_repository_will_do() {
+    let project = Project::new().executable("git", OLD_GIT).executable("ssh", SSH).file("site.yml", ODD_PLACES);
+    project.run(&["run", "site.yml"]).succeeds();
+}

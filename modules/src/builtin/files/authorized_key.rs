@@ -7,7 +7,7 @@ use super::atomic::{self, Options, folder_of};
 use super::attributes::{Account, Attributes, Mode, describe, text};
 use super::diff::{self, Changes};
 use super::edit::Edit;
-use super::paths::{followed, make_folders};
+use super::paths::make_folders;
 use crate::accounts::User;
 use crate::builtin::network::http;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
@@ -54,7 +54,6 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             return Err(Failure::new("Either user must exist or you must provide full path to key file in check mode"));
         }
     };
-    let path = followed(&path, args.flag("follow"));
     let (given, edit) = (given_keys(context, args)?, Edit::open(context, &path, Options::default())?);
     let before = widen(edit.content());
     let (options, comment) = (args.str("key_options").map(widen), args.str("comment").map(widen));
@@ -76,7 +75,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         if let Some(user) = user
             && !context.check_mode
         {
-            store(context, &user, &path, &narrow(&after), args.flag("manage_dir"))?;
+            store(context, &user, &path, &narrow(&after), args)?;
         }
     }
     Ok(describe(outcome, args.path("path")))
@@ -117,20 +116,21 @@ fn rewrite(before: &str, keys: &[Key], present: bool, exclusive: bool) -> String
     lines.concat()
 }
 
-fn store(context: &Context, user: &User, path: &Path, content: &[u8], manage_dir: bool) -> Result<()> {
+fn store(context: &Context, user: &User, path: &Path, content: &[u8], args: &Args) -> Result<()> {
     let mut owned = Attributes::default();
     if nix::unistd::geteuid().is_root() {
         (owned.owner, owned.group) = (Some(Account::with_id(user.uid)), Some(Account::with_id(user.gid)));
     }
     let folder = folder_of(path);
-    if manage_dir {
+    if args.flag("manage_dir") {
         let private = owned.with_mode(Some(Mode::Exact(0o700)));
         make_folders(context, folder, &private.with_default_label(), &mut Changes::default())?;
         private.apply(context, folder)?;
     } else {
         make_folders(context, folder, &Attributes::default(), &mut Changes::default())?;
     }
-    let options = Options { attributes: owned.with_mode(Some(Mode::Exact(0o600))), ..Options::default() };
+    let attributes = owned.with_mode(Some(Mode::Exact(0o600)));
+    let options = Options { attributes, follow: args.flag("follow"), ..Options::default() };
     atomic::write(context, path, content, &options).map(drop)
 }
 

@@ -5,7 +5,7 @@ use fleetplay_pycompat::fnmatch;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
-use super::atomic::{Options, folder_of};
+use super::atomic::{self, Options, folder_of};
 use super::attributes::describe;
 use super::edit::Edit;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
@@ -56,11 +56,15 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if after != before && !context.check_mode && !folder_of(path).is_dir() {
         return Err(Failure::new(format!("Failed to write to file {}: its folder does not exist", path.display())));
     }
-    let saved = edit.save(context, (after != before).then(|| narrow(&after)).as_deref())?;
+    if after != before && !context.check_mode {
+        // As in Ansible, a link is replaced.
+        atomic::write(context, path, &narrow(&after), &Options::default())?;
+    }
     let before_header = if edit.before.is_some() { args.text("path") } else { "/dev/null" };
     let diff =
         json!({"before_header": before_header, "after_header": args.text("path"), "before": before, "after": after});
-    Ok(describe(Outcome::new(saved.changed).with_arguments(&SPEC, args).with("diff", diff), path))
+    let outcome = Outcome::new(after != before).with("diff", diff);
+    Ok(if context.check_mode { outcome } else { describe(outcome.with_arguments(&SPEC, args), path) })
 }
 
 /// The given lines, as they are to stand in the file.

@@ -16,12 +16,12 @@ pub mod known_hosts;
 pub mod lineinfile;
 pub mod paths;
 pub mod replace;
-pub mod scratch;
+pub(crate) mod scratch;
 pub mod slurp;
 pub mod stat;
 pub mod tempfile;
 pub mod template;
-pub mod turn;
+pub(crate) mod turn;
 pub mod unarchive;
 mod validate;
 

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use fleetplay_pycompat::encoding::{Encoding, decode_escaping, encode_escaped, narrow, widen};
+use fleetplay_pycompat::encoding::{Encoding, escape_bytes, narrow, restore_bytes, widen};
 use fleetplay_pycompat::regex::{self, Flags};
 
 use super::attributes;
@@ -41,7 +41,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     // A file that is not what it is said to be is still edited, and the rest of it survives.
     let (reading, mut content) = match (stated.decode(bytes), stated) {
         (Some(content), _) => (Reading::As(stated), content),
-        (None, Encoding::Utf8 { .. }) => (Reading::Escaped, decode_escaping(bytes)),
+        (None, Encoding::Utf8 { .. }) => (Reading::Escaped, escape_bytes(bytes)),
         (None, _) => (Reading::Bytewise, widen(bytes)),
     };
     let adapt = |text: &str| if matches!(reading, Reading::Bytewise) { widen(text) } else { text.into() };
@@ -64,7 +64,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let unfit = || Failure::new(format!("the replacement cannot be written as {}", args.text("encoding")));
     let after = match reading {
         Reading::As(encoding) => encoding.encode(&content).ok_or_else(unfit)?,
-        Reading::Escaped => encode_escaped(&content),
+        Reading::Escaped => restore_bytes(&content),
         Reading::Bytewise => narrow(&content),
     };
     let saved = edit.save(context, Some(&after))?;

@@ -118,8 +118,9 @@ impl Copying<'_> {
         self.verify(context, source)?;
         let is_large = source.size(context)? >= LARGE_FILE;
         let is_summed = !(is_large && self.args.flag("_unregistered"));
+        let new_content = if let Content::File(path) = &source.content { path } else { &dest };
         let with_source = |outcome: Outcome| {
-            let md5 = is_summed.then(|| checksum::of_file("md5", &dest).ok()).flatten();
+            let md5 = is_summed.then(|| checksum::of_file("md5", new_content).ok()).flatten();
             outcome.with("src", source.label.as_str()).with("md5sum", md5)
         };
         let mut options = self.options_for(source);
@@ -146,12 +147,12 @@ impl Copying<'_> {
         }
         let installed = source.install(context, &dest, &options).map_err(explain)?;
         let diff = installed.diff.map(|diff| Json::from(vec![diff])).or(no_diff);
-        if context.check_mode {
+        if context.check_mode && !on_host {
             return Ok(Outcome::new(true).with_some("diff", diff));
         }
         let outcome = outcome.with("changed", true).with_some("diff", diff);
         let sha1 = if is_large {
-            is_summed.then(|| checksum::of_file("sha1", &dest).ok()).flatten()
+            is_summed.then(|| checksum::of_file("sha1", new_content).ok()).flatten()
         } else {
             Some(source.checksum(context)?)
         };

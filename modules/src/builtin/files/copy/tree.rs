@@ -41,22 +41,26 @@ impl Copying<'_> {
 
     pub(super) fn tree_on_host(&self, context: &Context, src: &Path, found: &Metadata) -> Result<Outcome> {
         let (dest, name) = (self.args.path("dest"), top_name(self.args.text("src")));
-        let top = if name.is_empty() { dest.to_owned() } else { dest.join(name) };
-        if !self.args.flag("force") && top.exists() {
-            let outcome = Outcome::unchanged().with("dest", text(&top)).with("src", text(src));
-            return Ok(describe(outcome.with("msg", "file already exists"), &top));
+        let top = dest.join(&name);
+        // As in Ansible, `force`, `mode` and the result are about `dest` itself, unless that is said to be a folder.
+        let is_folder = dest.is_dir() || self.args.text("dest").ends_with('/');
+        let named = if is_folder { &top } else { dest };
+        let outcome = |outcome: Outcome| describe(outcome.with("dest", text(named)).with("src", text(src)), named);
+        if !self.args.flag("force") && named.exists() {
+            return Ok(outcome(Outcome::unchanged().with("msg", "file already exists")));
         }
         let entries =
             walk(src, Path::new(""), self.args.flag("local_follow")).map_err(Failure::during("could not read"))?;
         let made = make_folders(context, &top, &self.for_folders, &mut Changes::default())?;
-        let report = self.copy_entries(context, &top, &entries, Modes::Kept, made)?;
-        let mut attributes = self.options.attributes.clone();
-        if self.preserve || made && self.for_folders.mode.is_none() {
-            attributes.mode.get_or_insert(Mode::Exact(found.mode() & 0o7777));
+        let is_whole = made && !(is_folder && name.is_empty());
+        let report = self.copy_entries(context, &top, &entries, Modes::Kept, is_whole)?;
+        let (stated, kept) = (&self.options.attributes, Some(Mode::Exact(found.mode() & 0o7777)));
+        if is_whole && self.for_folders.mode.is_none() {
+            stated.with_mode(kept.clone()).apply(context, &top)?;
         }
-        let outcome = report.into_outcome(attributes.apply(context, &followed(&top, true))? || made);
-        let outcome = outcome.with("dest", text(&top)).with("src", text(src));
-        Ok(describe(outcome.with("md5sum", Json::Null).with("checksum", Json::Null), &top))
+        let attributes = if self.preserve { &stated.with_mode(kept) } else { stated };
+        let changed = attributes.apply(context, &followed(named, true))? || made;
+        Ok(outcome(report.into_outcome(changed).with("md5sum", Json::Null).with("checksum", Json::Null)))
     }
 
     fn copy_entries(

@@ -69,7 +69,7 @@ impl FileTask<'_> {
             "hard" if !self.args.flag("force") => {
                 return refuse("Cannot link, different hard link exists at destination");
             }
-            "file" | "directory" if !self.args.flag("force") => {
+            "file" | "directory" if found == "directory" || !self.args.flag("force") => {
                 return refuse(&format!("Cannot link, {} exists at destination", path.display()));
             }
             _ => self.changes.note("state", found, "hard"),

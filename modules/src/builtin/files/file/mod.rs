@@ -95,7 +95,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (outcome, path) = (Outcome::new(task.changes.count() > 0), text(&task.path));
     let outcome = match state {
         "touch" => outcome.with("dest", path),
-        "link" => outcome.with("dest", path).with("src", task.link_target().as_deref().map(text)),
+        "link" => {
+            let target = task.link_target().filter(|_| args.has("src") || args.flag("follow"));
+            outcome.with("dest", path).with("src", target.as_deref().map(text))
+        }
         "hard" => outcome.with("dest", path).with("src", args.str("src")),
         _ => outcome.with("path", path),
     };
@@ -222,7 +225,7 @@ impl FileTask<'_> {
         {
             return Err(refusal(&self.path, format!("could not remove {}: {error}", self.path.display())));
         }
-        Ok(outcome.with("changed", true).with_some("diff", diff))
+        Ok(describe(outcome.with("changed", true).with_some("diff", diff), &self.path))
     }
 }
 

@@ -75,7 +75,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     } else if differs && !context.check_mode {
         // Unlike the other editors, this one replaces a link that it is not told to follow.
         make_folders(context, folder_of(&path), &Attributes::default(), &mut Changes::default())?;
-        outcome = outcome.with_some("backup_file", atomic::write(context, &path, &after, &options)?);
+        let backup = atomic::write(context, &path, &after, &options)?;
+        outcome = outcome.with_some("backup_file", options.backup.then(|| backup.unwrap_or_default()));
     }
     let shown = |content| if context.diff { String::from_utf8_lossy(content) } else { "".into() };
     let header = format!("{} (content)", text(&path));
@@ -132,6 +133,8 @@ fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: 
             lines.splice(body, edited);
             message
         }
+        // There can be no second one without a name.
+        None if present && name.is_empty() => rewrite(lines, name, &[], wish, present),
         None if present => {
             lines.push(format!("[{name}]"));
             add_section(lines, conditions, wish)

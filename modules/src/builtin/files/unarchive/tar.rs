@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use fleetplay_pycompat::fnmatch;
+
 use super::{Extraction, Survey};
 use crate::builtin::files::attributes::text;
 use crate::module::Result;
@@ -20,6 +22,7 @@ impl Extraction<'_> {
     pub(super) fn survey_tar(&self, start: &[u8]) -> Result<Survey> {
         let (tar, args) = (self.program(&["gtar", "tar"])?, self.args);
         let compression = COMPRESSIONS.iter().find(|kind| start.starts_with(kind.0));
+        let excluded: Vec<_> = args.strings("exclude").into_iter().map(|glob| glob.trim_end_matches('/')).collect();
         let command = |verb: &[&str]| {
             let mut words = vec![tar.clone()];
             let place = ["-C".into(), text(self.dest)];
@@ -27,8 +30,7 @@ impl Extraction<'_> {
                 verb.iter().map(|word| word.to_string()).chain(place).chain(compression.map(|kind| kind.2.into())),
             );
             words.extend(args.strings("extra_opts").into_iter().map(String::from));
-            words
-                .extend(args.strings("exclude").iter().map(|name| format!("--exclude={}", name.trim_end_matches('/'))));
+            words.extend(excluded.iter().map(|glob| format!("--exclude={glob}")));
             words.extend(["--force-local".into(), "-f".into(), text(self.archive)]);
             words.extend(args.strings("include").into_iter().map(String::from));
             words
@@ -37,11 +39,13 @@ impl Extraction<'_> {
         if listing.rc != 0 {
             return Err(self.unreadable(listing.stderr.trim()));
         }
+        let is_excluded = |name: &&str| excluded.iter().any(|glob| fnmatch::matches(glob, name));
+        let names: Vec<_> = listing.stdout.lines().filter(|name| !is_excluded(name)).collect();
         // Tar takes anything shorter than a block for an empty archive, such as a compressed error page.
-        if listing.stdout.is_empty() {
+        if names.is_empty() {
             return Err(self.unreadable("it has none, or all are excluded"));
         }
-        let names = listing.stdout.lines().map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty());
+        let names = names.into_iter().map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty());
         let compared = self.run(&command(&["--diff"]))?;
         let lines = compared.stdout.lines().chain(compared.stderr.lines());
         let keeps_newer = args.flag("keep_newer").then_some("--keep-newer-files");

@@ -8,10 +8,11 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use fleetplay_pycompat::fnmatch;
+use rustix::fs::Access;
 
 use super::{Extraction, Survey};
 use crate::builtin::files::attributes::text;
-use crate::module::Result;
+use crate::module::{Failure, Result};
 
 struct Member {
     name: PathBuf,
@@ -48,6 +49,13 @@ impl Extraction<'_> {
             for member in &mut members {
                 member.name = member.name.file_name().unwrap_or_default().into();
             }
+        }
+        // Such a file would count as different on every run, and be replaced each time.
+        let is_unreadable = |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::READ_OK).is_err();
+        if !nix::unistd::geteuid().is_root()
+            && let Some(path) = members.iter().map(|member| self.dest.join(&member.name)).find(is_unreadable)
+        {
+            return Err(Failure::new(format!("cannot read {} to compare it with the archive", path.display())));
         }
         let (archive, dest) = (text(self.archive), text(self.dest));
         let mut extract = vec![unzip.as_str(), if args.flag("keep_newer") { "-ou" } else { "-o" }];

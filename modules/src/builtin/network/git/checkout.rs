@@ -52,8 +52,10 @@ impl GitTask<'_> {
         let mut words = vec!["fetch", depth.as_deref().unwrap_or("--tags")];
         words.extend((bare || self.args.flag("force")).then_some("--force"));
         let is_shallow = || self.git_folder().is_ok_and(|folder| folder.join("shallow").exists());
+        let is_hash_or_ancestor = |name: &str| name.chars().all(|c| c.is_ascii_hexdigit()) || name.contains(['~', '^']);
+        let may_be_older = matches!(revision, Revision::Other(name) if is_hash_or_ancestor(name));
         let lacks_commit = || self.git.ask(&["cat-file", "-e", revision.commit()]).is_err();
-        if depth.is_none() && revision.name().is_none() && lacks_commit() && is_shallow() {
+        if depth.is_none() && may_be_older && lacks_commit() && is_shallow() {
             words.push("--unshallow");
         }
         words.push(remote);

@@ -126,19 +126,22 @@ fn check_arguments(args: &Args) -> Result<()> {
 impl GitTask<'_> {
     fn create(&self) -> Result<(Outcome, bool)> {
         let revision = self.revision_to_clone()?;
-        let mut after = revision.commit().to_owned();
+        let (mut outcome, mut after) = (Outcome::unchanged(), revision.commit().to_owned());
         if !self.context.check_mode && self.args.flag("clone") {
             self.clone_repository(&revision)?;
-            self.switch_to(&revision)?;
+            outcome = outcome.with_some("submodules_changed", self.switch_to(&revision)?.then_some(true));
             after = self.head()?;
         }
-        Ok((self.report(Outcome::unchanged(), None, &after), true))
+        Ok((self.report(outcome, None, &after), true))
     }
 
     fn update(&self) -> Result<(Outcome, bool)> {
         let (mut outcome, mut changed) = (Outcome::unchanged(), false);
         if let Some((before, now)) = self.move_git_folder()? {
-            (outcome, changed) = (outcome.with("git_dir_before", text(&before)).with("git_dir_now", text(&now)), true);
+            changed = true;
+            if !self.context.check_mode {
+                outcome = outcome.with("git_dir_before", text(&before)).with("git_dir_now", text(&now));
+            }
         }
         let before = self.head().ok();
         if !self.args.flag("update") {
