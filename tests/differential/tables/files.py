@@ -1,5 +1,8 @@
 """The modules that write files. All of it happens in /srv/t, where anybody may write."""
 
+import hashlib
+import re
+from pathlib import Path
 from typing import Any
 
 from ..table import BOOLS, Choices, Known, Table, script
@@ -20,6 +23,28 @@ ATTRIBUTES: Choices = {
     "owner": (0.15, ["app", "app", "deploy", "root", "4242", "nowhere", ""]),
     "group": (0.1, ["app", "deploy", "root", "nowhere"]),
 }
+
+
+STOPS_EARLY = Known(
+    "stop the task before it changes anything",
+    lambda case, ansible, ours: ansible.status == ours.status == "failed"
+    and (
+        {"nowhere", ""} & {case.args.get("owner"), case.args.get("group")}
+        or ("validate" in case.args and case.args.get("backup"))
+        or (case.state.get("place") in ("link", "link to same", "dangling") and "x f644 root:root " in ansible.host)
+    ),
+)
+MAKES_NO_FOLDER = Known(
+    "`create` makes no folder for a file that is not written",
+    lambda case, ansible, ours: "/new/" in case.args["path"] and ansible.status == ours.status != "changed",
+)
+KEEPS_THE_MODE = Known(
+    "A user who replaces another user's file keeps its mode",
+    lambda case, ansible, ours: "remote_user" in case.keywords
+    and ansible.status == ours.status
+    and [re.sub(r" f\d+ app", "", line) for line in ansible.host if not line.startswith("user:")]
+    == [re.sub(r" f\d+ app", "", line) for line in ours.host if not line.startswith("user:")],
+)
 
 
 def old(name: str, text: str = r"old\n") -> str:
@@ -59,6 +84,21 @@ FILE = Table(
     keywords=ANY_USER,
     sensible=lambda args: ("src" in args) == (args.get("state") in ("link", "hard"))
     and (args.get("state") == "directory" or not args.get("recurse")),
+    known=(
+        STOPS_EARLY,
+        Known(
+            "`file` refuses to remove `/`, `folder/.` and `link/`",
+            lambda case, ansible, ours: case.args["path"].endswith(("/", "."))
+            and case.args.get("state") == "absent"
+            and ours.status == "failed"
+            and len(ours.host) > len(ansible.host),
+        ),
+        Known(
+            "`file` with `state: directory` fails if `path/` is a file",
+            lambda case, ansible, ours: case.args["path"].endswith("/")
+            and (case.args.get("state"), ours.status, ours.host) == ("directory", "failed", ansible.host),
+        ),
+    ),
 )
 
 COPY = Table(
@@ -90,6 +130,30 @@ COPY = Table(
     and args.get("src", "").startswith("/opt") == ("remote_src" in args),
     ignored=("src",),
     masks=(BACKUP,),
+    known=(
+        STOPS_EARLY,
+        KEEPS_THE_MODE,
+        Known(
+            "heeds `validate` and `backup`, and gives `owner` and `group` only to what it copies",
+            lambda case, *_: "tree" in case.args.get("src", "")
+            and (
+                "validate" in case.args
+                or case.state["place"] in ("folder", "link to folder")
+                and {"backup", "owner", "group"} & set(case.args)
+            ),
+        ),
+        Known(
+            "`copy` fails where a folder stands in a file's place",
+            lambda case, _, ours: ours.status == "failed"
+            and ("content" in case.args and case.state["place"] == "link to folder"),
+        ),
+        Known(
+            "does not ask whether the folder of `dest` is there and writable",
+            lambda case, ansible, _: "check_mode" in case.keywords
+            and (ansible.status == "failed" or case.args["dest"].endswith("/") and case.state["place"] == "file"),
+        ),
+        Known("`copy` of `content` ignores `remote_src`", lambda case, *_: {"content", "remote_src"} <= set(case.args)),
+    ),
 )
 
 UNPACKED = "tar -C x -xf /opt/a.tar"
@@ -135,6 +199,28 @@ UNARCHIVE = Table(
     keywords={"check_mode": (0.05, [True]), "remote_user": (0.1, ["app"])},
     sensible=lambda args: not (args["src"].endswith("zip") and "extra_opts" in args),
     ignored=("extract_results",),
+    known=(
+        STOPS_EARLY,
+        Known(
+            "predicts its change in check mode",
+            lambda case, ansible, _: "check_mode" in case.keywords and ansible.status == "skipped",
+        ),
+        Known(
+            "counts a zip member as changed by content, type, owner and mode, not by its time",
+            lambda case, ansible, ours: case.args["src"].endswith("zip")
+            and ansible.status != "ok"
+            and [line for line in ansible.host if "top/a" not in line and "top/hard" not in line]
+            == [line for line in ours.host if "top/a" not in line and "top/hard" not in line],
+        ),
+        Known(
+            "sets no `owner` or `mode` through a link that leads out of `dest`",
+            lambda case, *_: case.state["place"] == "moved folder" and set(ATTRIBUTES) & set(case.args),
+        ),
+        Known(
+            "lists a name that is not UTF-8 with U+FFFD",
+            lambda case, *_: case.args["src"] == "/opt/odd.tar" and case.args.get("list_files"),
+        ),
+    ),
 )
 
 GIT = Table(
@@ -189,6 +275,25 @@ GIT = Table(
         "separate_git_dir": (0.04, ["/srv/t/apart"]),
     },
     keywords={"check_mode": (0.1, [True])},
+    known=(
+        Known(
+            "`git` fetches `version` as well as `refspec`, also into a shallow clone of another branch",
+            lambda case, ansible, ours: ours.status == "changed"
+            and (
+                ("refspec" in case.args and case.state["origin"] == "moved on")
+                or (ansible.status == "failed" and case.state["checkout"] == "shallow")
+            ),
+        ),
+        Known(
+            "In check mode discarded edits count as a change",
+            lambda case, *_: case.state["checkout"] == "edited" and "check_mode" in case.keywords,
+        ),
+        Known(
+            "`git` checks its arguments, `dest` and the remote before it writes anything",
+            lambda case, ansible, ours: ansible.status == ours.status == "failed"
+            and {"separate_git_dir", "archive"} & set(case.args),
+        ),
+    ),
 )
 
 
@@ -207,7 +312,8 @@ def editor(name: str, texts: dict[str, str], arguments: Choices, module: str = "
         **{name: (chance / 2, values) for name, (chance, values) in ATTRIBUTES.items()},
     }
     states = {"text": {name: old("x", text) for name, text in texts.items()}, "way": ways}
-    return Table(name, module or name, shared | arguments, states, "", RESET, OBSERVE, ANY_USER, masks=(BACKUP,), **more)
+    more |= {"masks": (BACKUP,), "known": (STOPS_EARLY, MAKES_NO_FOLDER, KEEPS_THE_MODE, *more.get("known", ()))}
+    return Table(name, module or name, shared | arguments, states, "", RESET, OBSERVE, ANY_USER, **more)
 
 
 LINES = {
@@ -265,6 +371,12 @@ BLOCKINFILE = editor(
         "validate": VALIDATE,
     },
     sensible=lambda args: not {"insertafter", "insertbefore"} <= set(args),
+    known=(
+        Known(
+            "`blockinfile` creates a file with a `(?m)` anchor",
+            lambda case, ansible, _: ansible.status == "failed" and case.args.get("create") and "(?m)" in str(case.args),
+        ),
+    ),
 )
 
 REPLACE = editor(
@@ -278,6 +390,13 @@ REPLACE = editor(
         "encoding": (0.12, ["latin-1", "ascii"]),
         "validate": VALIDATE,
     },
+    known=(
+        Known(
+            "`replace` fails if its `encoding` lacks a character of the replacement",
+            lambda case, _, ours: ours.status == "failed"
+            and (case.args.get("encoding") == "ascii" and "é" in case.args.get("replace", "")),
+        ),
+    ),
 )
 
 INI_FILE = editor(
@@ -306,7 +425,142 @@ INI_FILE = editor(
         "follow": (0.2, BOOLS),
     },
     module="community.general.ini_file",
+    known=(
+        Known(
+            "`ini_file` edits a file that is not UTF-8, and takes a `value` without an `option`",
+            lambda case, ansible, _: ansible.status == "failed"
+            and (case.state["text"] == "latin-1" or "option" not in case.args),
+        ),
+        Known(
+            "adds no bare option beside one that has its `value` under `allow_no_value`",
+            lambda case, ansible, ours: case.args.get("allow_no_value")
+            and (case.args.get("option") in ansible.host and case.args["option"] not in ours.host),
+        ),
+        Known(
+            "no header for the section without a name",
+            lambda case, *_: "section_has_values" in case.args and not case.args.get("section"),
+        ),
+    ),
     sensible=lambda args: ("value" in args) != ("values" in args) or "state" in args or args.get("allow_no_value"),
 )
 
-TABLES = [FILE, COPY, UNARCHIVE, GIT, LINEINFILE, BLOCKINFILE, REPLACE, INI_FILE]
+ONE, TWO = (f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{letter * 43}" for letter in "BC")
+KEYS = {
+    "empty": "",
+    "one": rf"{ONE} me\n",
+    "both": rf"# mine\n{ONE} me\n\nno-pty {TWO}\nnonsense\n",
+    "options": rf'command="a b",no-pty  {ONE}   two words\n',
+    "twice": rf"{ONE} me\n{TWO} b\n{ONE} again\n",
+    "unended": f"{TWO} b",
+}
+AUTHORIZED_KEY = Table(
+    name="authorized_key",
+    module="ansible.posix.authorized_key",
+    setup="",
+    reset=f"{RESET}; mkdir d",
+    observe=OBSERVE,
+    states={
+        "keys": {name: old("d/x", text) for name, text in KEYS.items()},
+        "way": {"file": "", "plain": "", "link": "mv d/x y; ln -s ../y d/x", "nothing": "rm -r d"},
+    },
+    arguments={
+        "user": (1, [*["app"] * 9, "nowhere"]),
+        "path": (1, ["/srv/t/d/x"]),
+        "key": (1, [f"{ONE} me", f"{ONE} me", ONE, f"no-pty {TWO}", f"{ONE} me\n# no\n{TWO} b", "nonsense", ""]),
+        "state": (0.25, ["absent"]),
+        "exclusive": (0.25, BOOLS),
+        "manage_dir": (0.3, [False]),
+        "key_options": (0.15, ['no-pty,command="a b"', ""]),
+        "comment": (0.15, ["new", ""]),
+        "follow": (0.3, BOOLS),
+    },
+    known=(
+        Known(
+            "`authorized_key` keeps the lines of other keys as they are",
+            lambda case, ansible, ours: case.state["keys"] in ("both", "twice", "options")
+            and ansible.status == ours.status
+            and len(ansible.host) in (len(ours.host), len(ours.host) - 1)
+            and ansible.result.get("size") != ours.result.get("size"),
+        ),
+        Known(
+            "without `follow` leaves a link's target alone",
+            lambda case, ansible, _: not case.args.get("follow") and "y f600 app:app  old" in ansible.host,
+        ),
+    ),
+)
+
+HOSTS = {
+    "empty": "",
+    "one": rf"a {ONE}\n",
+    "other key": rf"# mine\na {TWO} why\nb {ONE}\n",
+    "shared line": rf"a,b {ONE}\n",
+    "pattern": rf"* {TWO}\n",
+    "authority": rf"@cert-authority a {ONE}\na {TWO}\n",
+    "twice": rf"a {ONE}\nb {TWO}\na {ONE}\n",
+    "unended": f"b {TWO}",
+}
+KNOWN_HOSTS = Table(
+    name="known_hosts",
+    module="known_hosts",
+    setup="",
+    reset=RESET,
+    observe=OBSERVE,
+    states={
+        "hosts": {name: old("x", text) for name, text in HOSTS.items()},
+        "way": {"file": "", "plain": "", "usual": "", "link": "mv x y; ln -s y x", "nothing": "rm x"},
+    },
+    arguments={
+        "name": (1, ["a", "a", "a", "A", "b"]),
+        "path": (1, ["/srv/t/x"]),
+        "key": (0.8, [f"a {ONE}", f"a {ONE}", f"a {TWO}\n", f"a,b {ONE}", f"@cert-authority a {TWO}"]),
+        "state": (0.4, ["absent"]),
+        "hash_host": (0.15, BOOLS),
+    },
+    masks=(r"\|1\|\S+",),
+    known=(
+        Known("leaves no `.old`", lambda _, ansible, __: any(line.startswith("x.old") for line in ansible.host)),
+        Known(
+            "ends an unended line before it adds one",
+            lambda case, ansible, ours: case.state["hosts"] == "unended" and ansible.status == ours.status == "changed",
+        ),
+        Known(
+            "never takes a `@cert-authority` line for a plain key",
+            lambda case, *_: "@" in case.args.get("key", "") or case.state["hosts"] == "authority",
+        ),
+    ),
+)
+
+SITE = "http://localhost:8000"
+SERVER = (Path(__file__).parents[2] / "cases/network/http/server.py").read_text()
+SUM = hashlib.sha256(b"the file\n").hexdigest()
+GET_URL = Table(
+    name="get_url",
+    module="get_url",
+    setup=f"cat >/opt/server.py <<'END'\n{SERVER}END\npython3 /opt/server.py 8000",
+    reset=RESET,
+    observe=OBSERVE,
+    states={"place": PLACES | {"same": old("x", r"the file\n")}},
+    arguments={
+        "url": (1, [f"{SITE}/{path}" for path in [*["file"] * 5, "packed", "named", "cut", "status/404", "status/206"]]),
+        "dest": (1, [*["/srv/t/x"] * 8, "/srv/t/x/", "/srv/t/new/x"]),
+        "force": (0.4, BOOLS),
+        "checksum": (0.3, [f"sha256:{SUM}", f"sha256:{SITE}/sums", "sha1:00", ""]),
+        "backup": (0.2, BOOLS),
+        "decompress": (0.08, [True]),
+        "tmp_dest": (0.08, ["/tmp", "/none", ""]),
+        **ATTRIBUTES,
+    },
+    keywords={"check_mode": (0.1, [True])},
+    ignored=("src", "elapsed"),
+    masks=(BACKUP,),
+    known=(
+        STOPS_EARLY,
+        Known(
+            "For a missing `dest` it gives `status_code`",
+            lambda case, ansible, ours: "check_mode" in case.keywords and ansible.status == ours.status == "changed",
+        ),
+    ),
+)
+
+EDITORS = [LINEINFILE, BLOCKINFILE, REPLACE, INI_FILE, AUTHORIZED_KEY, KNOWN_HOSTS]
+TABLES = [FILE, COPY, UNARCHIVE, GIT, GET_URL, *EDITORS]
