@@ -23,7 +23,9 @@ pub fn convert(kind: ParamType, value: &Json) -> Option<Json> {
         ParamType::Int => value.as_i64().or(number().filter(|n| n.fract() == 0.0).map(|n| n as i64)).map(Json::from),
         ParamType::Float => number().map(Json::from),
         ParamType::List => items().map(Json::from),
-        ParamType::Strings => Some(items()?.iter().map(to_text).collect()),
+        ParamType::Strings => {
+            Some(items()?.iter().map(|item| if item.is_null() { String::new() } else { to_text(item) }).collect())
+        }
         ParamType::Dict => match value {
             Json::Object(_) => Some(value.clone()),
             Json::String(text) if text.starts_with('{') => parse_literal(text).filter(Json::is_object),

@@ -1,5 +1,7 @@
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use fleetplay_pycompat::fnmatch;
 use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 use jiff::{Timestamp, tz::TimeZone};
@@ -96,16 +98,23 @@ fn reason_not_to_run(args: &Args) -> Option<(&str, &'static str)> {
 }
 
 fn matches_a_file(pattern: &str) -> bool {
-    // To Python, `**` is `*`, and a pattern that is not one is a name.
-    let mut simple = pattern.to_owned();
-    while simple.contains("**") {
-        simple = simple.replace("**", "*");
+    exists_below(Path::new(if pattern.starts_with('/') { "/" } else { "." }), pattern)
+}
+
+/// As Python's `glob` sees it: a wildcard takes neither a slash nor a leading dot.
+fn exists_below(folder: &Path, pattern: &str) -> bool {
+    let pattern = pattern.trim_start_matches('/');
+    if !fnmatch::has_wildcard(pattern) {
+        return folder.join(pattern).symlink_metadata().is_ok();
     }
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    match pattern.contains(['*', '?', '[']).then(|| glob::glob_with(&simple, options)) {
-        Some(Ok(paths)) => paths.flatten().next().is_some(),
-        _ => std::fs::symlink_metadata(pattern).is_ok(),
+    let (first, rest) = pattern.split_once('/').map_or((pattern, None), |(first, rest)| (first, Some(rest)));
+    let goes_on = |path: PathBuf| rest.is_none_or(|rest| exists_below(&path, rest));
+    if !fnmatch::has_wildcard(first) {
+        return goes_on(folder.join(first));
     }
+    let fits = |name: &str| (first.starts_with('.') || !name.starts_with('.')) && fnmatch::matches(first, name);
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| fits(&entry.file_name().to_string_lossy()) && goes_on(entry.path()))
 }
 
 fn execute(context: &Context, args: &Args, argv: Vec<String>, outcome: Outcome) -> Result<Outcome> {
