@@ -30,6 +30,7 @@ STOPS_EARLY = Known(
     lambda case, ansible, ours: ansible.status == ours.status == "failed"
     and (
         {"nowhere", ""} & {case.args.get("owner"), case.args.get("group")}
+        or ("remote_user" in case.keywords and {"owner", "group"} & set(case.args))
         or ("validate" in case.args and case.args.get("backup"))
         or (case.state.get("place") in ("link", "link to same", "dangling") and "x f644 root:root " in ansible.host)
     ),
@@ -218,7 +219,11 @@ UNARCHIVE = Table(
         ),
         Known(
             "lists a name that is not UTF-8 with U+FFFD",
-            lambda case, *_: case.args["src"] == "/opt/odd.tar" and case.args.get("list_files"),
+            lambda case, ansible, ours: case.args["src"] == "/opt/odd.tar" and ansible.status == "failed" != ours.status,
+        ),
+        Known(
+            "`keep_newer` also keeps a file of the same age",
+            lambda case, *_: case.args["src"].endswith("zip") and case.args.get("keep_newer"),
         ),
     ),
 )
@@ -283,6 +288,11 @@ GIT = Table(
                 ("refspec" in case.args and case.state["origin"] == "moved on")
                 or (ansible.status == "failed" and case.state["checkout"] == "shallow")
             ),
+        ),
+        Known(
+            "check mode asks the stated `repo` and fetches nothing",
+            lambda case, *_: "check_mode" in case.keywords
+            and (case.args["repo"].endswith("none") or case.state["checkout"] == "other url"),
         ),
         Known(
             "In check mode discarded edits count as a change",

@@ -64,7 +64,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let diff =
         json!({"before_header": before_header, "after_header": args.text("path"), "before": before, "after": after});
     let outcome = Outcome::new(after != before).with("diff", diff);
-    Ok(if context.check_mode { outcome } else { describe(outcome.with_arguments(&SPEC, args), path) })
+    let is_brief = context.check_mode && (present || after != before || args.given("key").is_none());
+    Ok(if is_brief { outcome } else { describe(outcome.with_arguments(&SPEC, args), path) })
 }
 
 /// The given lines, as they are to stand in the file.

@@ -49,6 +49,9 @@ impl Copying<'_> {
         if !self.args.flag("force") && named.exists() {
             return Ok(outcome(Outcome::unchanged().with("msg", "file already exists")));
         }
+        if !is_folder && !context.check_mode && !folder_of(dest).is_dir() {
+            return Err(Failure::new(format!("Destination directory {} does not exist", folder_of(dest).display())));
+        }
         let entries =
             walk(src, Path::new(""), self.args.flag("local_follow")).map_err(Failure::during("could not read"))?;
         let made = make_folders(context, &top, &self.for_folders, &mut Changes::default())?;
