@@ -58,7 +58,9 @@ fn runner(task: &Task, modules: &Modules, settings: &Settings) -> Result<Runner>
     let native = Runner::Native { is_open_ended: resolved.traits().is_open_ended || waits_for_user };
     // One that stands in hands its arguments to whichever module suits the host.
     let (Some(module), false) = (resolved.spec(), resolved.is(|action| action.stands_in)) else { return Ok(native) };
-    refuse_unknown_arguments(module, &args)?;
+    if !resolved.is(|action| action.ignores_others) {
+        refuse_unknown_arguments(module, &args)?;
+    }
     let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null())) else {
         return Ok(native);
     };

@@ -168,7 +168,8 @@ impl PluginRunner {
             && let Some(native) = native(name).filter(|native| stands_in(native, args))
         {
             let outcome = call.send(modes.request(call, native, args)).await;
-            if fleetplay_engine::actions::without_agent::refusal(&outcome).is_none() {
+            let is_for_python = outcome.as_ref().is_ok_and(fleetplay_engine::actions::hand_over::is_asked);
+            if !is_for_python && fleetplay_engine::actions::without_agent::refusal(&outcome).is_none() {
                 return outcome;
             }
         }

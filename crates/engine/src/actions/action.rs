@@ -24,6 +24,8 @@ pub struct Action {
     pub can_detach: bool,
     /// It stands for another module, whose `module_defaults` count too and which checks the arguments.
     pub stands_in: bool,
+    /// As in Ansible, arguments that it does not know are no error.
+    pub ignores_others: bool,
     /// Its one-line form takes a bare word or two.
     pub takes_words: bool,
     /// It fails when the playbook says so, and is no trouble of its own.
@@ -50,6 +52,7 @@ impl Action {
             acts_once: false,
             can_detach: false,
             stands_in: false,
+            ignores_others: false,
             takes_words: false,
             passes_judgement: false,
             waits_for_user: false,

@@ -137,6 +137,18 @@ impl Call {
         self.foreign().run_module(&foreign, self, &all).await
     }
 
+    /// For an action that `ignores_others`. Real playbooks give `fetch` a `mode`, and `raw` a `creates`.
+    pub(super) fn args_among(&self, known: &[&str]) -> Map {
+        let mut args = self.args.clone();
+        args.retain(|name, _| name.as_str().is_some_and(|name| known.contains(&name)));
+        if let Some(ignored) = self.args.keys().find(|name| args.get_by(name).is_none()) {
+            let action = self.name.rsplit('.').next().unwrap_or_default();
+            let warning = format!("{action} has no argument `{ignored}`, and ignores it as Ansible does");
+            self.context().warn(Error::new(warning).at(ignored.origin()));
+        }
+        args
+    }
+
     pub(super) async fn native(&self, module: &ModuleSpec, args: &Map) -> Outcome {
         let name = module.names[0];
         let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null()))

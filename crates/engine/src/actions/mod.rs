@@ -7,6 +7,7 @@ mod controller;
 mod defaults;
 mod files;
 mod foreign;
+pub mod hand_over;
 mod network;
 mod queueing;
 mod resolve;

@@ -104,7 +104,7 @@ fn request(url: &str, options: &Options) -> Result<Request> {
 }
 
 fn fetch(request: Request) -> Result<String> {
-    let response = request.send().map_err(Error::new)?;
+    let response = request.send().map_err(|error| Error::new(error.message))?;
     if response.status >= 300 {
         return Err(Error::new(response.message()));
     }

@@ -11,7 +11,7 @@ use super::{Action, Call, Outcome};
 
 pub static ALL: &[Action] = &[
     Action { can_detach: true, ..on_host!("shell", shell) },
-    on_host!("raw", raw),
+    Action { ignores_others: true, ..on_host!("raw", raw) },
     on_host!("script", script::run),
     on_host!("async_status", background::status),
 ];
@@ -23,12 +23,12 @@ async fn shell(call: &Call) -> Outcome {
             .with_hint("the shell itself expands variables; put single quotes around what it should not")
             .into());
     }
-    call.send(call.request(&builtin::commands::shell::MODULE, &with_shell(call)?)).await
+    call.send(call.request(&builtin::commands::shell::MODULE, &with_shell(call, call.args.clone())?)).await
 }
 
 async fn raw(call: &Call) -> Outcome {
     let target = call.target()?;
-    let mut args = with_shell(call)?;
+    let mut args = with_shell(call, call.args_among(&["_raw_params", "executable"]))?;
     // Ansible hands the line to sshd as it is, so the login shell runs it. To the module, that is an empty name.
     if !target.is_local()
         && target.without_become() == *target
@@ -44,8 +44,7 @@ async fn raw(call: &Call) -> Outcome {
 }
 
 /// The arguments, with the host's shell unless they name one.
-fn with_shell(call: &Call) -> Result<Map> {
-    let mut args = call.args.clone();
+fn with_shell(call: &Call, mut args: Map) -> Result<Map> {
     if args.get("executable").is_none_or(Value::is_null) {
         let shell = call.host_variable("ansible_shell_executable")?;
         args.insert("executable", shell.unwrap_or_else(|| call.settings().connection.executable.as_str().into()));

@@ -69,7 +69,7 @@ fn attach(call: &Call, source: &mut Source, index: usize) -> Result<Payload> {
         return Err(Error::new(format!("{} is attached twice", source.label)));
     };
     let payload = payload(call, &path)?;
-    source.secret = matches!(payload, Payload::Bytes(_));
+    source.secret = matches!(payload, Payload::Bytes(_)) && path.is_file();
     Ok(payload)
 }
 

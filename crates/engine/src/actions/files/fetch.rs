@@ -21,17 +21,7 @@ pub async fn run(call: &Call) -> Outcome {
     let wrong = |name: &str| Error::new(format!("Invalid type supplied for {name} option, it must be a string"));
     let (mut src, dest) =
         (src.as_str().ok_or_else(|| wrong("source"))?.to_owned(), dest.as_str().ok_or_else(|| wrong("dest"))?);
-    // Ansible ignores other arguments here, and real playbooks give `mode` and the like.
-    let mut args = call.args.clone();
-    args.retain(|name, _| {
-        matches!(name.as_str(), Some("src" | "dest" | "flat" | "fail_on_missing" | "validate_checksum"))
-    });
-    if let Some(ignored) = call.args.keys().find(|name| args.get_by(name).is_none()) {
-        call.context().warn(
-            Error::new(format!("fetch has no argument `{ignored}`, and ignores it as Ansible does"))
-                .at(ignored.origin()),
-        );
-    }
+    let mut args = call.args_among(&["src", "dest", "flat", "fail_on_missing", "validate_checksum"]);
     if src.starts_with('~') {
         let expanded = call.send(call.request(&MODULE, &args)).await?;
         src = expanded.get("file").map_or(src, Value::to_string);

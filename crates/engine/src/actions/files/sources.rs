@@ -18,6 +18,10 @@ pub fn find_source(call: &Call, name: &Value) -> Result<PathBuf> {
 /// A vault is opened, in memory, unless the task says `decrypt: false`. Any other file is streamed.
 pub fn payload(call: &Call, path: &Path) -> Result<Payload> {
     if !path.is_file() {
+        // The usual way to empty a file. Other devices may never end.
+        if path.canonicalize().is_ok_and(|path| path == Path::new("/dev/null")) {
+            return Ok(Payload::Bytes(Default::default()));
+        }
         return Err(Error::new(format!("'{}' is not a file", path.display())));
     }
     if !source::is_vault(path) || call.args.get("decrypt").and_then(Value::to_bool) == Some(false) {

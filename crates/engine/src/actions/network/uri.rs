@@ -1,6 +1,7 @@
 //! Attaches the files that a request is to upload.
 
-use fleetplay_modules::builtin::network::uri::MODULE;
+use fleetplay_modules::builtin::network::uri::{JSON_TEXT, MODULE};
+use fleetplay_template::filters::json;
 use fleetplay_value::{Map, Value, map};
 use serde_json::Value as Json;
 
@@ -8,6 +9,14 @@ use crate::actions::files::{find_source, payload};
 use crate::actions::{Arguments, Call, Outcome};
 
 pub async fn run(call: &Call) -> Outcome {
+    let mut result = ask(call).await?;
+    if let Some(Ok(exact)) = result.remove(JSON_TEXT).map(|text| json::parse(&text.to_string(), true)) {
+        result.insert("json", exact);
+    }
+    Ok(result)
+}
+
+async fn ask(call: &Call) -> Outcome {
     let args = Arguments(&call.args);
     if call.check_mode {
         return Ok(
