@@ -157,6 +157,7 @@ COPY = Table(
     ),
 )
 
+ODD_ARCHIVES = ["dot.tgz", "deep.tar", "deep.zip", "run.zip", "none.zip", "page.tgz", "cut.tgz", "odd.tar"]
 UNPACKED = "tar -C x -xf /opt/a.tar"
 UNARCHIVE = Table(
     name="unarchive",
@@ -179,14 +180,7 @@ UNARCHIVE = Table(
         }
     },
     arguments={
-        "src": (
-            1,
-            [
-                f"/opt/{name}"
-                for name in ["a.tar", "a.tgz", "a.zip"] * 4
-                + "dot.tgz deep.tar deep.zip run.zip none.zip page.tgz cut.tgz odd.tar".split()
-            ],
-        ),
+        "src": (1, [f"/opt/{name}" for name in ["a.tar", "a.tgz", "a.zip"] * 4 + ODD_ARCHIVES]),
         "dest": (1, [*["/srv/t/x"] * 12, "/srv/t/x/", "/srv/t/none"]),
         "remote_src": (1, [True]),
         "list_files": (0.25, BOOLS),
