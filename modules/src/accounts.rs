@@ -44,9 +44,15 @@ impl User {
 
     /// The groups that list this user as a member. The primary group is among them only if it does so too.
     pub fn groups(&self) -> Vec<Group> {
-        let listed = if has_directory("group") { getent(&["group"]) } else { None };
+        let listed = if has_directory("group") { getent("group", None) } else { None };
         let listed = listed.unwrap_or_else(|| read_local("group"));
         listed.lines().filter_map(Group::parse).filter(|group| group.members.contains(&self.name)).collect()
+    }
+
+    /// The fields of its entry in the shadow database, if there is one and we may read it.
+    pub fn shadow(&self) -> Option<Vec<String>> {
+        let fields = |line: &str| Some(line.split(':').map(String::from).collect::<Vec<_>>());
+        find("shadow", &self.name, fields, |fields| fields[0] == self.name)
     }
 
     fn parse(line: &str) -> Option<Self> {
@@ -90,7 +96,7 @@ fn find<T>(database: &str, key: &str, parse: fn(&str) -> Option<T>, wanted: impl
     let search = |text: String| text.lines().filter(|line| !line.starts_with('#')).filter_map(parse).find(&wanted);
     search(read_local(database)).or_else(|| {
         // A directory may answer under another spelling (`Alice` as `alice@corp`), but a number is never a name.
-        let answer = getent(&[database, "--", key])?;
+        let answer = getent(database, Some(key))?;
         if key.parse::<u32>().is_ok() { search(answer) } else { answer.lines().find_map(parse) }
     })
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
 use std::time::Duration;
 
-use fleetplay_pycompat::getent;
+use fleetplay_pycompat::{getent, nslookup};
 
 pub fn addresses(host: &str) -> io::Result<Vec<IpAddr>> {
     if let Ok(address) = host.trim_matches(['[', ']']).parse() {
@@ -16,7 +16,10 @@ pub fn addresses(host: &str) -> io::Result<Vec<IpAddr>> {
     if found.is_empty() && host == "localhost" {
         found.push(Ipv4Addr::LOCALHOST.into());
     } else if found.is_empty() {
-        found = listed(&getent(&["ahosts", "--", host]).unwrap_or_default(), None);
+        found = match getent("ahosts", Some(host)) {
+            Some(table) => listed(&table, None),
+            None => answered(&nslookup(host).unwrap_or_default()),
+        };
     }
     found.dedup();
     if found.is_empty() { Err(io::Error::other(format!("Name or service not known: {host}"))) } else { Ok(found) }
@@ -30,6 +33,12 @@ fn listed(table: &str, name: Option<&str>) -> Vec<IpAddr> {
         name.is_none_or(|name| words.any(|word| word.eq_ignore_ascii_case(name))).then_some(address)
     };
     table.lines().filter_map(address).collect()
+}
+
+/// The addresses that `nslookup` prints after the first name. Those before it are the server's.
+fn answered(output: &str) -> Vec<IpAddr> {
+    let lines = output.lines().skip_while(|line| !line.starts_with("Name:")).filter(|line| line.starts_with("Address"));
+    lines.filter_map(|line| line.split_whitespace().find_map(|word| word.parse().ok())).collect()
 }
 
 /// Tries each address in turn. The timeout also bounds each later read and write.

@@ -13,6 +13,6 @@ pub mod repr;
 pub mod shlex;
 mod text;
 
-pub use nss::getent;
+pub use nss::{getent, nslookup};
 pub use repr::to_text;
 pub use text::{parse_bool, splitlines, strerror};

@@ -3,7 +3,7 @@
 use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
-use super::tool::Tool;
+use super::tool::{self, Tool};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -32,7 +32,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if separator == Some("") {
         return Err(Failure::new("Invalid split value. The value must be a non-empty string"));
     }
-    let tool = Tool::new(context, "getent")?.option("-s", args.str("service")).args(["--", database]).args(key);
+    // musl's getent takes `--` for the database.
+    let words = [database].into_iter().chain(key).map(tool::operand).collect::<Result<Vec<_>>>()?;
+    let tool = Tool::new(context, "getent")?.option("-s", args.str("service")).args(words);
     let output = tool.ask()?;
     let facts = |entries: Json| json!({format!("getent_{database}"): entries});
     match output.rc {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::apt::dpkg::Status;
 use super::read;
-use super::tool::Tool;
+use super::tool::{self, Tool};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -46,7 +46,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     let (mut packages, mut asked) = (Object::new(), Vec::new());
     for &(names, program, list) in managers {
-        if asked.contains(&program) || context.which(program).is_none() {
+        if asked.contains(&program) || tool::find(context, program).is_none() {
             continue;
         }
         asked.push(program);

@@ -1,5 +1,9 @@
 //! Runs the system's own programs, in a language in which their output can be read.
 
+use std::path::PathBuf;
+
+use fleetplay_wire::Stream;
+
 use super::read;
 use crate::module::{Command, Context, Failure, Outcome, Output, Result};
 
@@ -8,10 +12,16 @@ pub struct Tool<'a> {
     pub command: Command,
 }
 
+/// Where Ansible calls a library we run a program, which a task's own PATH must not hide.
+pub fn find(context: &Context, program: &str) -> Option<PathBuf> {
+    let in_folder = |folder: &str| context.which(PathBuf::from(folder).join(program).to_str()?);
+    context.which(program).or_else(|| ["/usr/bin", "/bin"].into_iter().find_map(in_folder))
+}
+
 impl<'a> Tool<'a> {
     pub fn new(context: &'a Context, program: &str) -> Result<Self> {
         let missing = || Failure::new(format!("Failed to find required executable \"{program}\" on the host's PATH"));
-        let path = context.which(program).ok_or_else(missing)?;
+        let path = find(context, program).ok_or_else(missing)?;
         let installed = |name: &&str| read::exists(format!("/usr/lib/locale/{name}"));
         let locale = ["C.utf8", "C.UTF-8"].into_iter().find(installed).unwrap_or("C");
         let tool = Self { context, command: Command::new([path.to_string_lossy()]) };
@@ -40,8 +50,8 @@ impl<'a> Tool<'a> {
         self
     }
 
-    pub fn input(mut self, text: String) -> Self {
-        self.command.stdin = Some(text.into_bytes());
+    pub fn input(mut self, data: impl Into<Vec<u8>>) -> Self {
+        self.command.stdin = Some(data.into());
         self
     }
 
@@ -67,6 +77,17 @@ impl<'a> Tool<'a> {
     /// Runs it, whatever its exit code.
     pub fn ask(&self) -> Result<Output> {
         self.context.run(&self.command)
+    }
+
+    /// As `ask`, and also gives the standard output byte for byte.
+    pub fn ask_bytes(&self) -> Result<(Output, Vec<u8>)> {
+        let mut bytes = Vec::new();
+        let output = self.context.run_watching(&self.command, &mut |stream, data| {
+            if stream == Stream::Stdout {
+                bytes.extend(data);
+            }
+        })?;
+        Ok((output, bytes))
     }
 
     /// Runs it, and fails with its complaint unless it succeeds.

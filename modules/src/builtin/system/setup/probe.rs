@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use fleetplay_wire::{Json, Object};
 
 use super::python::Python;
+use crate::builtin::system::tool;
 use crate::module::{Args, Command, Context, Output};
 
 /// A probe bounds its own programs by the limit, and needs a moment more to report what it has.
@@ -38,7 +39,7 @@ impl Host {
 
     /// What a program prints, if it is installed and succeeds in time.
     pub fn ask(&self, program: &str, arguments: &[&str]) -> Option<String> {
-        let path = self.context.which(program)?;
+        let path = tool::find(&self.context, program)?;
         let output = self.run(&[&[path.to_str()?], arguments].concat()).ok()?;
         if output.timed_out {
             let (words, seconds) = (arguments.join(" "), self.limit.as_secs());
