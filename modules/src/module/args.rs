@@ -88,6 +88,11 @@ impl Args {
         self.raw(name).and_then(Json::as_array).into_iter().flatten().filter_map(Json::as_str).collect()
     }
 
+    /// As `strings`, but an empty text is one empty item. For names, where that is a slip and not "nothing".
+    pub fn names(&self, name: &str) -> Vec<&str> {
+        self.str(name).into_iter().chain(self.strings(name)).map(str::trim).collect()
+    }
+
     pub fn at_most_one_of(&self, names: &[&str]) -> Result<()> {
         match names.iter().filter(|name| self.has(name)).count() {
             0 | 1 => Ok(()),

@@ -23,6 +23,8 @@ pub fn convert(kind: ParamType, value: &Json) -> Option<Json> {
         ParamType::Int => value.as_i64().or(number().filter(|n| n.fract() == 0.0).map(|n| n as i64)).map(Json::from),
         ParamType::Float => number().map(Json::from),
         ParamType::List => items().map(Json::from),
+        // It has no items, but a module can tell it from an empty list.
+        ParamType::Strings if *value == "" => Some(value.clone()),
         ParamType::Strings => {
             Some(items()?.iter().map(|item| if item.is_null() { String::new() } else { to_text(item) }).collect())
         }

@@ -31,3 +31,38 @@ fn dnf_and_yum_converge() {
         ],
     );
 }
+
+/// Debian has neither, so a script stands in that notes its arguments and refuses as yum(8) says.
+#[test]
+fn yum_3_gets_its_own_words_and_dnf5_goes_to_python() {
+    let Some(lab) = host_with(LabOptions::hosts(1), &[]) else { return };
+    lab.shell(
+        "h1",
+        r#"printf 'Name: oak\nVersion: 2.0\nRelease: 1\nSummary: s\nLicense: MIT\n%%description\n%%files\n' >/tmp/oak.spec
+        rpmbuild --quiet -bb --define '_rpmdir /srv' /tmp/oak.spec; rpm -i /srv/*/oak*.rpm
+        rm /usr/bin/dnf /usr/bin/dnf-3
+        install /dev/stdin /usr/bin/yum <<'END'
+#!/bin/sh
+case $* in *repo=none*) echo 'Error getting repository data for none, repository not found' >&2; exit 1 ;; esac
+echo "$@" >>/srv/asked
+END"#,
+    );
+    results(
+        &lab,
+        &[
+            ("yum: {name: oak-1.0}", "r is not changed"),
+            ("yum: {name: oak-1.0, allow_downgrade: true, enablerepo: 'none,extra'}", "r is not changed"),
+            ("yum: {name: [oak, elm], state: latest, security: true, nobest: true}", "r is not changed"),
+            ("yum: {name: elm, allowerasing: true}", "r is failed and 'this host has yum 3' in r.msg"),
+            ("shell: mv /usr/bin/yum /usr/bin/dnf5; ln -s dnf5 /usr/bin/dnf", "r is changed"),
+            ("dnf: {name: oak}", "r is not changed"),
+            ("dnf: {name: elm, auto_install_module_deps: false}", "r is failed and 'libdnf5' in r.msg"),
+        ],
+    );
+    let common = "--setopt=exit_on_lock=1 --setopt=clean_requirements_on_remove=0 \
+                  --setopt=skip_missing_names_on_install=0 --assumeyes";
+    assert_eq!(
+        lab.shell("h1", "cat /srv/asked").replace(common, "..."),
+        "--enablerepo=extra ... downgrade oak-1.0\n... install elm\n... update-minimal --security oak"
+    );
+}

@@ -24,6 +24,12 @@ fn pip_converges() {
             ("pip: {name: elm, virtualenv: /srv/env}", "r is failed and 'No matching distribution' in r.msg"),
             ("pip: {name: oak}", "r is failed and 'pip needs to be installed' in r.msg"),
             ("pip: {name: []}", "r is not changed"),
+            ("pip: {name: '', virtualenv: /srv/env}", "r is failed and 'Invalid requirement' in r.msg"),
+            (
+                "pip: {name: [], virtualenv: /srv/empty, virtualenv_command: python3 -m venv --without-pip}",
+                "r is not changed",
+            ),
         ],
     );
+    lab.shell("h1", "test -e /srv/empty/bin/activate");
 }

@@ -22,7 +22,7 @@ pub struct Locks {
     pub owner: &'static str,
     pub all: &'static [Lock],
     /// How the program says that somebody got there between our look and its start.
-    pub lost_race: &'static str,
+    pub lost_race: &'static [&'static str],
 }
 
 impl Locks {
@@ -50,7 +50,8 @@ impl Locks {
                 None => {
                     context.doing("");
                     let output = work()?;
-                    if output.rc == 0 || !output.stderr.contains(self.lost_race) || overdue() {
+                    if output.rc == 0 || !self.lost_race.iter().any(|words| output.stderr.contains(words)) || overdue()
+                    {
                         return Ok(output);
                     }
                 }

@@ -8,6 +8,7 @@ use nix::sys::stat::{Mode, umask};
 use super::setup::python;
 use super::tool::{self, Tool};
 use crate::builtin::files::attributes::text;
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -49,20 +50,22 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     args.at_most_one_of(&["name", "requirements"])?;
     args.at_most_one_of(&["executable", "virtualenv"])?;
     let (state, names) = (args.text("state"), requirements(args)?);
-    if names.is_empty() && !args.has("requirements") {
-        context.warn("No valid name or requirements file found.");
-        return Ok(Outcome::unchanged());
-    }
     if let Some(mask) = args.str("umask") {
         let mask = libc::mode_t::from_str_radix(mask, 8).map_err(|_| Failure::new("umask must be an octal integer"))?;
         umask(Mode::from_bits_truncate(mask));
     }
+    let _turn = environment(args).map(|folder| Turn::at(context, &folder)).transpose()?;
     let missing_environment = environment(args).filter(|folder| !folder.join("bin/activate").exists());
     let created = match &missing_environment {
         Some(_) if context.check_mode => return Ok(Outcome::new(true)),
         Some(folder) => create_environment(context, args, &text(folder))?,
         None => Output::default(),
     };
+    // Not sooner: roles make an empty environment in this way.
+    if names.is_empty() && !args.has("requirements") {
+        context.warn("No valid name or requirements file found.");
+        return Ok(Outcome::unchanged());
+    }
     if context.check_mode {
         return predict(context, args, &names);
     }
@@ -103,7 +106,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 /// The names as pip takes them. A list given as one string was also split inside `a>1,<2` and `a[b,c]`.
 fn requirements(args: &Args) -> Result<Vec<String>> {
     let mut names: Vec<String> = Vec::new();
-    for piece in args.strings("name").into_iter().map(str::trim).filter(|piece| !piece.is_empty()) {
+    for piece in args.names("name") {
         match names.last_mut() {
             Some(last) if piece.starts_with(OPERATORS) || last.contains('[') && !last.contains(']') => {
                 last.extend([",", piece])

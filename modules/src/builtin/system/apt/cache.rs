@@ -1,6 +1,6 @@
 //! apt's lists of what is available: their age, their renewal, and what they offer.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
@@ -26,11 +26,15 @@ pub fn updated_at() -> i64 {
     last_update().unwrap_or_default().0
 }
 
+pub fn is_wanted(args: &Args) -> bool {
+    args.flag("update_cache") || args.int("cache_valid_time").is_some_and(|seconds| seconds > 0)
+}
+
 /// Renews the lists if the task wants them newer, and says whether that changed them.
 pub fn freshen(context: &Context, args: &Args) -> Result<bool> {
     let (before, valid_for) = (last_update(), args.int("cache_valid_time").unwrap_or(0));
     let is_fresh = valid_for > 0 && updated_at().saturating_add(valid_for) > jiff::Timestamp::now().as_second();
-    if is_fresh || !(args.flag("update_cache") || valid_for > 0) {
+    if is_fresh || !is_wanted(args) {
         return Ok(false);
     }
     if context.check_mode {
@@ -62,25 +66,60 @@ pub fn update(context: &Context, args: &Args) -> Result<()> {
     }
 }
 
-/// The version that apt would install, for those of `names` that have one.
-pub fn candidates(context: &Context, args: &Args, names: &[&str]) -> Result<HashMap<String, String>> {
-    let mut found = HashMap::new();
+/// What apt knows of a name. One that is only provided or depended on has no versions.
+#[derive(Debug, Default)]
+pub struct Offer {
+    /// What apt would install.
+    pub candidate: Option<String>,
+    /// The newest first.
+    pub versions: Vec<Offered>,
+}
+
+#[derive(Debug)]
+pub struct Offered {
+    pub version: String,
+    pub priority: i32,
+    /// The highest among its sources. Only a pin for this very package makes `priority` differ from it.
+    pub source_priority: i32,
+}
+
+fn apt_cache<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
+    Ok(Tool::new(context, "apt-cache")?.args(super::EXACT_NAMES).option("-t", super::release(args)))
+}
+
+/// For those of `names` that apt has heard of.
+pub fn offers(context: &Context, args: &Args, names: &[&str]) -> Result<HashMap<String, Offer>> {
     if names.is_empty() {
-        return Ok(found);
+        return Ok(HashMap::new());
     }
-    let tool = Tool::new(context, "apt-cache")?.args(super::EXACT_NAMES).option("-t", super::release(args));
-    let output = tool.arg("policy").args(names).run()?;
-    let mut name = "";
-    for line in output.stdout.lines() {
-        if let Some(heading) = line.strip_suffix(':')
-            && !line.starts_with(' ')
-        {
-            name = heading;
-        } else if let Some(version) = line.trim().strip_prefix("Candidate: ").filter(|version| *version != "(none)") {
-            found.insert(name.into(), version.into());
+    Ok(parse_policy(&apt_cache(context, args)?.arg("policy").args(names).run()?.stdout))
+}
+
+pub fn parse_policy(listing: &str) -> HashMap<String, Offer> {
+    let mut found: Vec<(String, Offer)> = Vec::new();
+    for line in listing.lines() {
+        if let Some(name) = line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
+            found.push((name.into(), Offer::default()));
+        }
+        let Some((_, offer)) = found.last_mut() else { continue };
+        let Some((first, rest)) = line.trim_start_matches([' ', '*']).split_once(' ') else { continue };
+        if first == "Candidate:" && rest != "(none)" {
+            offer.candidate = Some(rest.into());
+        } else if let Some(priority) = rest.split(' ').next().and_then(|word| word.parse().ok()) {
+            offer.versions.push(Offered { version: first.into(), priority, source_priority: i32::MIN });
+        } else if let (Ok(priority), Some(last)) = (first.parse(), offer.versions.last_mut()) {
+            last.source_priority = last.source_priority.max(priority);
         }
     }
-    Ok(found)
+    found.into_iter().collect()
+}
+
+/// The package that stands for a virtual one, if only one can.
+pub fn only_provider(context: &Context, args: &Args, name: &str) -> Result<Option<String>> {
+    let shown = apt_cache(context, args)?.args(["showpkg", name]).run()?.stdout;
+    let listed = shown.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
+    let mut providers: BTreeSet<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    Ok(providers.pop_first().filter(|_| providers.is_empty()).map(String::from))
 }
 
 pub fn all_names(context: &Context) -> Result<Vec<String>> {

@@ -22,6 +22,11 @@ impl<'a> Package<'a> {
         self.field("Version")
     }
 
+    /// The packages that a field such as `Depends` names, with all alternatives.
+    pub fn related(self, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.field(field).split([',', '|']).filter_map(|one| one.trim().split([' ', '(', ':']).next())
+    }
+
     fn state(self) -> &'a str {
         self.field("Status").rsplit(' ').next().unwrap_or_default()
     }

@@ -1,15 +1,18 @@
 //! Debian packages. While dpkg's status shows all to be as asked, no program is started.
 
 pub(crate) mod cache;
+mod deb;
 pub(crate) mod dpkg;
 mod policy;
 mod wanted;
 
+use std::cell::LazyCell;
+
 use fleetplay_pycompat::fnmatch;
 use serde_json::json;
 
-use self::dpkg::{Package, Status};
-use self::wanted::Wanted;
+use self::dpkg::Status;
+use self::wanted::{Version, Wanted};
 use super::package_lock::{Lock, Locks};
 use super::tool::{self, Tool};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
@@ -62,7 +65,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
 };
 
-const LOST_RACE: &str = "Could not get lock";
+const LOST_RACE: &[&str] = &["Could not get lock", "locked by another process"];
 const LOCKS: Locks = Locks {
     owner: "apt",
     all: &[
@@ -83,6 +86,9 @@ const FLAGS: &[(&str, &str)] = &[
     ("allow_unauthenticated", "--allow-unauthenticated"),
     ("allow_downgrade", "--allow-downgrades"),
     ("allow_change_held_packages", "--allow-change-held-packages"),
+    ("fail_on_autoremove", "--no-remove"),
+    ("only_upgrade", "--only-upgrade"),
+    ("purge", "--purge"),
 ];
 
 fn release(args: &Args) -> Option<&str> {
@@ -91,54 +97,79 @@ fn release(args: &Args) -> Option<&str> {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (state, upgrade) = (args.text("state"), args.text("upgrade"));
-    let mut names: Vec<&str> = args.strings("name").into_iter().map(str::trim).collect();
-    names.retain(|name| !name.is_empty());
+    let names = args.names("name");
     let targets = [args.has("deb"), args.has("name"), upgrade != "no"];
     if targets.iter().filter(|given| **given).count() > 1 {
         return Err(Failure::new("parameters are mutually exclusive: deb|package|upgrade"));
     }
     let has_target = args.has("deb") || !names.is_empty() || upgrade != "no";
     if args.flag("clean") {
-        let output = LOCKS.run(context, args, || apt_get(context, args)?.arg("clean").ask())?;
+        let tool = Tool::new(context, "apt-get")?.flag("--simulate", context.check_mode).arg("clean");
+        let output = LOCKS.run(context, args, || tool.ask())?;
         if output.rc != 0 {
             return Err(tool::failure(format!("apt-get clean failed: {}", output.stderr), &output));
         }
-        if !has_target && !args.flag("update_cache") && !args.flag("autoremove") {
-            return Ok(tool::with_output(Outcome::new(true), &output)
-                .with("msg", output.stdout.as_str())
-                .with("diff", json!({})));
+        if !has_target {
+            warn_of_unused(context, args, "clean", &["update_cache", "autoclean", "autoremove"]);
+            let outcome = tool::with_output(Outcome::new(true), &output);
+            return Ok(outcome.with("msg", output.stdout.as_str()).with("diff", json!({})));
         }
     }
     let updated = cache::freshen(context, args)?;
     let outcome = match (args.str("deb"), state) {
         _ if upgrade != "no" => return upgrade_all(context, args, upgrade),
-        (Some(files), "present") => return install_files(context, args, files),
+        (Some(files), "present") => return deb::install(context, args, files),
         (Some(_), _) => return Err(Failure::new("deb only supports state=present")),
         (None, "latest") if names == ["*"] => return upgrade_all(context, args, "safe"),
         (None, "latest") if names.contains(&"*") => {
             return Err(Failure::new("unable to install additional packages when upgrading all installed packages"));
         }
+        _ if !has_target && cache::is_wanted(args) => {
+            warn_of_unused(context, args, "update_cache", &["autoclean", "autoremove"]);
+            Outcome::new(updated)
+        }
         _ if !has_target && args.flag("autoclean") => return tidy(context, args, "autoclean", "Del "),
         _ if !has_target && args.flag("autoremove") => return tidy(context, args, "autoremove", "will be REMOVED"),
-        _ if !has_target && state != "fixed" => Outcome::new(updated),
         (None, "absent") => return remove(context, args, &names),
+        _ if !has_target => {
+            if state == "fixed" {
+                context.warn("state=fixed repairs only while it installs a package, and the task names none");
+            }
+            Outcome::new(updated)
+        }
         (None, _) => install(context, args, &names)
             .map_err(|failure| failure.with("cache_updated", updated).with("cache_update_time", cache::updated_at()))?,
     };
     Ok(outcome.with("cache_updated", updated).with("cache_update_time", cache::updated_at()))
 }
 
-fn frontend<'a>(context: &'a Context, args: &Args, program: &str) -> Result<Tool<'a>> {
-    let dpkg_options = args.text("dpkg_options").split(',').map(str::trim).filter(|option| !option.is_empty());
-    let tool = Tool::new(context, program)?.env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical");
-    let tool =
-        dpkg_options.fold(tool.arg("-y"), |tool, option| tool.args(["-o", &format!("Dpkg::Options::=--{option}")]));
-    let recommends = args.bool("install_recommends").map(|wanted| format!("APT::Install-Recommends={wanted}"));
-    Ok(tool.option("-o", recommends).option("-t", release(args)).flag("--simulate", context.check_mode).transaction())
+/// Without packages, Ansible's module does one chore and ends.
+fn warn_of_unused(context: &Context, args: &Args, done: &str, others: &[&str]) {
+    for other in others.iter().filter(|other| args.flag(other)) {
+        context.warn(format!(
+            "`{other}` does nothing beside `{done}` in a task without packages: give it a task of its own"
+        ));
+    }
 }
 
-fn apt_get<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
-    let flags = FLAGS.iter().filter(|(name, _)| args.flag(name)).map(|(_, flag)| flag);
+fn dpkg_options(args: &Args) -> impl Iterator<Item = String> {
+    let options = args.text("dpkg_options").split(',').map(str::trim);
+    options.filter(|option| !option.is_empty()).map(|option| format!("--{option}"))
+}
+
+fn unattended<'a>(context: &'a Context, program: &str) -> Result<Tool<'a>> {
+    Ok(Tool::new(context, program)?.env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical"))
+}
+
+fn frontend<'a>(context: &'a Context, args: &Args, program: &str) -> Result<Tool<'a>> {
+    let options = dpkg_options(args).flat_map(|option| ["-o".into(), format!("Dpkg::Options::={option}")]);
+    let tool = unattended(context, program)?.arg("-y").args(options);
+    Ok(tool.option("-t", release(args)).flag("--simulate", context.check_mode).transaction())
+}
+
+/// With the flags for those of the arguments `heeded` that are set.
+fn apt_get<'a>(context: &'a Context, args: &Args, heeded: &[&str]) -> Result<Tool<'a>> {
+    let flags = FLAGS.iter().filter(|(name, _)| heeded.contains(name) && args.flag(name)).map(|(_, flag)| flag);
     Ok(frontend(context, args, "apt-get")?.args(EXACT_NAMES).args(flags))
 }
 
@@ -183,19 +214,20 @@ fn report(context: &Context, output: &Output) -> Outcome {
 
 /// Parses the names, and replaces those with wildcards by what they match.
 fn resolve(context: &Context, names: &[&str], status: &Status, among_installed: bool) -> Result<Vec<Wanted>> {
-    let (mut all, mut known) = (Vec::new(), Vec::new());
+    let installed = LazyCell::new(|| status.all().map(|package| package.name().to_owned()).collect::<Vec<_>>());
+    let known = LazyCell::new(|| cache::all_names(context));
+    let mut all = Vec::new();
     for name in names {
         let wanted = Wanted::parse(name)?;
         if !fnmatch::has_wildcard(&wanted.name) {
             all.push(wanted);
             continue;
         }
-        if known.is_empty() {
-            let installed = || status.all().map(|package| package.name().to_owned()).collect();
-            known = if among_installed { installed() } else { cache::all_names(context)? };
+        let mut matching = if among_installed { wanted.expand(&installed) } else { Vec::new() };
+        if matching.is_empty() {
+            matching = wanted.expand(known.as_ref().map_err(Failure::clone)?);
         }
-        let matching = wanted.expand(&known);
-        if matching.is_empty() && !among_installed {
+        if matching.is_empty() {
             return Err(Failure::new(format!("No package(s) matching '{}' available", wanted.name)));
         }
         all.extend(matching);
@@ -203,23 +235,43 @@ fn resolve(context: &Context, names: &[&str], status: &Status, among_installed: 
     Ok(all)
 }
 
-fn install(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
-    let (state, status, only_upgrade) = (args.text("state"), Status::read()?, args.flag("only_upgrade"));
-    let wanted = resolve(context, names, &status, false)?;
-    let unsure = wanted.iter().filter(|one| one.needs_candidate(&status, state == "latest"));
-    let candidates = cache::candidates(context, args, &unsure.map(|one| one.name.as_str()).collect::<Vec<_>>())?;
+/// The words for `apt-get install`. It is given only names that apt knows, since it reads more into others:
+/// `name-` removes, and `name/release` chooses a source.
+fn missing(context: &Context, args: &Args, wanted: &[Wanted], status: &Status) -> Result<Vec<String>> {
+    let unsure: Vec<_> =
+        wanted.iter().filter(|one| args.text("state") == "latest" || !one.is_installed(status)).collect();
+    let offers = cache::offers(context, args, &unsure.iter().map(|one| one.name.as_str()).collect::<Vec<_>>())?;
     let mut missing = Vec::new();
-    for one in &wanted {
-        let candidate = candidates.get(&one.name).or_else(|| candidates.get(one.name.split(':').next()?));
-        let spec = if state == "build-dep" { Some(one.name.clone()) } else { None };
-        missing.extend(spec.or(one.to_install(&status, candidate.map(String::as_str), only_upgrade)?));
+    for one in unsure {
+        let offer = offers.get(&one.name).or_else(|| offers.get(one.name.split(':').next()?));
+        let offer = offer.ok_or_else(|| wanted::unavailable(&one.name))?;
+        let provider = if offer.versions.is_empty() { cache::only_provider(context, args, &one.name)? } else { None };
+        // A version is the provider's only if that is installed with it.
+        let stands_in = |name: &String| {
+            matches!(one.version, Version::Any) || Wanted { name: name.clone(), ..one.clone() }.is_installed(status)
+        };
+        match provider.filter(stands_in) {
+            Some(name) => missing.extend(self::missing(context, args, &[Wanted { name, ..one.clone() }], status)?),
+            None => missing.extend(one.to_install(status, offer, args.flag("only_upgrade"))?),
+        }
     }
+    Ok(missing)
+}
+
+fn install(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
+    let (state, status) = (args.text("state"), Status::read()?);
+    let wanted = resolve(context, names, &status, false)?;
+    let missing = match state {
+        "build-dep" => names.iter().map(|name| (*name).to_owned()).collect(),
+        _ => missing(context, args, &wanted, &status)?,
+    };
     let mut outcome = Outcome::unchanged();
-    if !missing.is_empty() || state == "fixed" {
-        let tool = apt_get(context, args)?
-            .flag("--only-upgrade", only_upgrade)
+    if !missing.is_empty() {
+        let heeded: Vec<_> = FLAGS.iter().map(|(name, _)| *name).filter(|name| *name != "purge").collect();
+        let recommends = args.bool("install_recommends").map(|wanted| format!("APT::Install-Recommends={wanted}"));
+        let tool = apt_get(context, args, &heeded)?
+            .option("-o", recommends)
             .flag("--fix-broken", state == "fixed")
-            .flag("--no-remove", args.flag("fail_on_autoremove"))
             .arg(if state == "build-dep" { state } else { "install" })
             .args(&missing);
         outcome = report(context, &transact(context, args, &tool)?);
@@ -239,62 +291,31 @@ fn remove(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
     if wanted.is_empty() {
         return Ok(Outcome::unchanged());
     }
-    let tool = apt_get(context, args)?.flag("--purge", purge).arg("remove").args(wanted.iter().map(|one| &one.name));
+    if let Some(one) = wanted.iter().find(|one| matches!(one.version, Version::AtLeast(_))) {
+        return Err(Failure::new(format!("state=absent does not take `>=`: name {} alone, or with `=`", one.name)));
+    }
+    let tool = apt_get(context, args, &["force", "purge", "autoremove", "allow_change_held_packages"])?;
+    let tool = tool.arg("remove").args(wanted.iter().map(|one| &one.name));
     let output = transact(context, args, &tool)?;
     Ok(report(context, &output).with("changed", true))
 }
 
 fn tidy(context: &Context, args: &Args, verb: &str, sign_of_change: &str) -> Result<Outcome> {
-    let output = transact(context, args, &apt_get(context, args)?.flag("--purge", args.flag("purge")).arg(verb))?;
+    let output = transact(context, args, &apt_get(context, args, &["force", "purge"])?.arg(verb))?;
     Ok(report(context, &output).with("changed", output.stdout.contains(sign_of_change)))
 }
 
 fn upgrade_all(context: &Context, args: &Args, kind: &str) -> Result<Outcome> {
-    let tool = if kind != "dist" && !args.flag("force_apt_get") && context.which("aptitude").is_some() {
+    let tool = if kind != "dist" && !args.flag("force_apt_get") && tool::find(context, "aptitude").is_some() {
         frontend(context, args, "aptitude")?
             .flag("--allow-untrusted", args.flag("force") || args.flag("allow_unauthenticated"))
             .arg(if kind == "full" { "full-upgrade" } else { "safe-upgrade" })
     } else {
         let verb: &[&str] =
             if matches!(kind, "dist" | "full") { &["dist-upgrade"] } else { &["upgrade", "--with-new-pkgs"] };
-        apt_get(context, args)?.flag("--no-remove", args.flag("fail_on_autoremove")).args(verb)
+        let heeded = ["force", "autoremove", "fail_on_autoremove", "allow_unauthenticated", "allow_downgrade"];
+        apt_get(context, args, &heeded)?.args(verb)
     };
     let output = transact(context, args, &tool)?;
     Ok(report(context, &output).with("msg", output.stdout.as_str()))
-}
-
-fn install_files(context: &Context, args: &Args, files: &str) -> Result<Outcome> {
-    let folder = tempfile::tempdir().map_err(Failure::during("could not make a temporary folder"))?;
-    let status = Status::read()?;
-    let mut needed = Vec::new();
-    for (number, file) in files.split(',').enumerate() {
-        // apt-get takes only a full path that ends in .deb for a file.
-        let path = folder.path().join(format!("{number}.deb")).to_string_lossy().into_owned();
-        if file.contains("://") {
-            Tool::new(context, "/usr/lib/apt/apt-helper")?.args(["download-file", file, &path]).live().run()?;
-        } else {
-            let linked = std::fs::canonicalize(file).and_then(|real| std::os::unix::fs::symlink(real, &path));
-            linked.map_err(Failure::during(format!("Unable to install package: {file}")))?;
-        }
-        let control = Tool::new(context, "dpkg-deb")?.args(["--field", &path]).run()?.stdout;
-        let new = Package(&control);
-        let old =
-            status.find(&format!("{}:{}", new.name(), new.field("Architecture"))).filter(|old| old.is_installed());
-        match old.map(|old| dpkg::compare_versions(old.version(), new.version())) {
-            Some(order) if order.is_eq() => {}
-            Some(order) if order.is_gt() && !args.flag("force") && !args.flag("allow_downgrade") => {
-                return Err(Failure::new("A later version is already installed"));
-            }
-            None if args.flag("only_upgrade") => {}
-            _ => needed.push(path),
-        }
-    }
-    if needed.is_empty() {
-        return Ok(tool::with_output(Outcome::unchanged(), &Output::default()).with("diff", ""));
-    }
-    let tool = apt_get(context, args)?.flag("--no-remove", args.flag("fail_on_autoremove"));
-    Ok(report(
-        context,
-        &transact(context, args, &tool.args(["-o", "APT::Sandbox::User=root", "install"]).args(needed))?,
-    ))
 }

@@ -1,9 +1,8 @@
 //! The packages that a task names, and what each of them needs.
 
-use std::cmp::Ordering;
-
 use fleetplay_pycompat::fnmatch;
 
+use super::cache::Offer;
 use super::dpkg::{self, Status};
 use crate::builtin::system::tool;
 use crate::module::{Failure, Result};
@@ -30,10 +29,6 @@ impl Wanted {
             (None, Some((name, version))) => (name, Version::Like(version.trim().into())),
             (None, None) => (text, Version::Any),
         };
-        // apt-get would remove `name-` instead of installing it.
-        if name.ends_with('-') {
-            return Err(unavailable(name));
-        }
         Ok(Self { name: tool::operand(name.trim())?.into(), version })
     }
 
@@ -55,30 +50,44 @@ impl Wanted {
         status.find(&self.name).filter(|package| package.is_installed()).map(|package| package.version())
     }
 
-    /// Whether only apt's lists can tell what to do.
-    pub fn needs_candidate(&self, status: &Status, latest: bool) -> bool {
-        let installed = self.installed(status);
-        match self.version {
-            Version::AtLeast(_) => latest || !installed.is_some_and(|version| self.accepts(version)),
-            _ => latest && installed.is_some(),
+    pub fn is_installed(&self, status: &Status) -> bool {
+        self.installed(status).is_some_and(|version| self.accepts(version))
+    }
+
+    /// What to hand to `apt-get install`, if anything, for one that is missing or has to be the latest.
+    pub fn to_install(&self, status: &Status, offer: &Offer, only_upgrade: bool) -> Result<Option<String>> {
+        let (name, installed) = (&self.name, self.installed(status));
+        if only_upgrade && installed.is_none() {
+            return Ok(None);
+        }
+        let best = match &self.version {
+            Version::Like(_) => self.best_match(offer, installed),
+            _ => offer.candidate.as_deref().filter(|version| self.accepts(version)),
+        };
+        let lacking = |spec| Err(Failure::new(format!("no available installation candidate for {name}{spec}")));
+        match (&self.version, best) {
+            // A pin may make the best version an older one, which apt-get refuses unless the task allows it.
+            _ if self.is_installed(status) && best.is_none_or(|best| Some(best) == installed) => Ok(None),
+            (Version::Any, _) => Ok(Some(name.clone())),
+            (_, Some(version)) => Ok(Some(format!("{name}={version}"))),
+            (Version::Like(pattern), None) => lacking(format!("={pattern}")),
+            (Version::AtLeast(lowest), None) => lacking(format!(">={lowest}")),
         }
     }
 
-    /// What to hand to `apt-get install`, if anything.
-    pub fn to_install(&self, status: &Status, candidate: Option<&str>, only_upgrade: bool) -> Result<Option<String>> {
-        let installed = self.installed(status);
-        let candidate = candidate.filter(|version| self.accepts(version));
-        let outdated = |version| candidate.is_some_and(|new| dpkg::compare_versions(new, version) == Ordering::Greater);
-        match (installed, &self.version) {
-            (None, _) if only_upgrade => Ok(None),
-            (Some(version), _) if self.accepts(version) && !outdated(version) => Ok(None),
-            (_, Version::Any) => Ok(Some(self.name.clone())),
-            (_, Version::Like(pattern)) => Ok(Some(format!("{}={}", self.name, candidate.unwrap_or(pattern)))),
-            (_, Version::AtLeast(lowest)) => match candidate {
-                Some(version) => Ok(Some(format!("{}={version}", self.name))),
-                None => Err(Failure::new(format!("no available installation candidate for {}>={lowest}", self.name))),
-            },
-        }
+    /// A stated version counts as pinned at 1001, unless the host has a pin of its own for it. apt-get would
+    /// install it whatever the pins say.
+    fn best_match<'a>(&self, offer: &'a Offer, installed: Option<&str>) -> Option<&'a str> {
+        let ranked = offer.versions.iter().rev().map(|one| {
+            let is_lifted = self.accepts(&one.version) && one.priority == one.source_priority;
+            (if is_lifted { 1001 } else { one.priority }, one.version.as_str())
+        });
+        let is_older = |version| installed.is_some_and(|installed| dpkg::compare_versions(version, installed).is_lt());
+        let allowed = ranked.filter(|(priority, version)| *priority >= if is_older(version) { 1000 } else { 1 });
+        allowed
+            .max_by_key(|(priority, _)| *priority)
+            .map(|(_, version)| version)
+            .filter(|version| self.accepts(version))
     }
 
     pub fn needs_removing(&self, status: &Status, purge: bool) -> bool {

@@ -1,13 +1,14 @@
-//! RPM packages, through the host's dnf or yum. While rpm shows all to be as asked, neither is started.
+//! RPM packages, through the host's dnf 4 or yum 3. While rpm shows all to be as asked, neither is started.
 
+mod program;
 mod query;
+mod version;
 
 use std::collections::BTreeSet;
 
-use fleetplay_pycompat::fnmatch;
-
-use super::package_lock::{Lock, Locks};
-use super::tool::{self, Tool};
+use self::program::{Dnf, Verb};
+use self::query::Standing;
+use super::tool;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -57,82 +58,36 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
 };
 
-const LOCKS: Locks = Locks {
-    owner: "dnf",
-    all: &[
-        Lock::PidFile("/var/lib/dnf/rpmdb_lock.pid"),
-        Lock::PidFile("/var/cache/dnf/metadata_lock.pid"),
-        Lock::PidFile("/var/cache/dnf/download_lock.pid"),
-        Lock::PidFile("/var/run/yum.pid"),
-    ],
-    lost_race: "already locked by",
-};
-
-/// Arguments, and the options that take their values.
-const OPTIONS: &[(&str, &str)] = &[
-    ("conf_file", "--config"),
-    ("releasever", "--releasever"),
-    ("disable_excludes", "--setopt=disable_excludes"),
-    ("disable_plugin", "--disableplugin"),
-    ("enable_plugin", "--enableplugin"),
-    ("disablerepo", "--disablerepo"),
-    ("enablerepo", "--enablerepo"),
-    ("exclude", "--exclude"),
-];
-
-fn dnf<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
-    let programs: &[&str] = if args.text("use_backend") == "dnf5" { &["dnf5"] } else { &["dnf", "dnf5", "yum"] };
-    let mut tool =
-        Tool::new(context, programs.iter().find(|name| context.which(name).is_some()).unwrap_or(&programs[0]))?;
-    for (name, option) in OPTIONS {
-        let values =
-            args.str(name).into_iter().chain(args.strings(name)).map(str::trim).filter(|value| !value.is_empty());
-        let option =
-            if *name == "disable_excludes" && context.which("dnf5").is_none() { "--disableexcludes" } else { option };
-        tool = tool.args(values.map(|value| format!("{option}={value}")));
-    }
-    let best = args.bool("best").or(args.bool("nobest").map(|nobest| !nobest));
-    Ok(tool
-        .arg("--setopt=exit_on_lock=1")
-        .arg(format!("--setopt=clean_requirements_on_remove={}", u8::from(args.flag("autoremove"))))
-        .args(best.map(|best| format!("--setopt=best={}", u8::from(best))))
-        .args(Some(args.text("installroot")).filter(|root| *root != "/").map(|root| format!("--installroot={root}")))
-        .flag("--setopt=install_weak_deps=0", !args.flag("install_weak_deps"))
-        .flag("--setopt=sslverify=0", !args.flag("sslverify") || !args.flag("validate_certs"))
-        .flag("--setopt=metadata_expire=0", args.flag("update_cache"))
-        .flag("--setopt=localpkg_gpgcheck=1", !args.flag("disable_gpg_check"))
-        .flag("--nogpgcheck", args.flag("disable_gpg_check"))
-        .flag("--cacheonly", args.flag("cacheonly")))
-}
-
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
-    args.at_most_one_of(&["name", "list"])?;
-    args.at_most_one_of(&["best", "nobest"])?;
+    let names = program::values(args, "name").map(tool::operand).collect::<Result<Vec<_>>>()?;
+    let state = match args.str("state") {
+        Some("absent" | "removed") => "absent",
+        None if args.flag("autoremove") => "absent",
+        Some("latest") => "latest",
+        _ => "present",
+    };
+    check(args, state, &names)?;
     let done = |message: &str, results: Vec<String>| {
         Outcome::new(!results.is_empty()).with("msg", message).with("results", results).with("rc", 0)
     };
     if let Some(what) = args.str("list") {
-        return Ok(Outcome::unchanged().with("msg", "").with("results", query::list(context, args, what)?));
+        let packages = query::list(&Dnf::find(context, args)?, what)?;
+        return Ok(Outcome::unchanged().with("msg", "").with("results", packages));
     }
-    let names = args
-        .strings("name")
-        .into_iter()
-        .flat_map(|names| names.split(','))
-        .map(str::trim)
-        .filter(|name| !name.is_empty());
-    let names = names.map(tool::operand).collect::<Result<Vec<_>>>()?;
-    let steps = plan(context, args, &names)?;
+    let steps = plan(args, state, &query::standings(context, args, &names)?);
     // Any step renews the cache by itself.
     if steps.is_empty() && args.flag("update_cache") {
         if !context.check_mode {
-            let tool = dnf(context, args)?.arg("makecache").live();
-            succeeded(LOCKS.run(context, args, || tool.ask())?)?;
+            succeeded(&Dnf::find(context, args)?.ask(|tool| tool.arg("makecache").live())?)?;
         }
         return Ok(done(if names.is_empty() { "Cache updated" } else { "Nothing to do" }, Vec::new()));
     }
     let mut results = Vec::new();
-    for (verb, names) in steps {
-        results.extend(transact(context, args, verb, &names, context.check_mode)?);
+    if !steps.is_empty() {
+        let dnf = Dnf::find(context, args)?;
+        for (verb, names) in steps {
+            results.extend(transact(context, args, &dnf, verb, names)?);
+        }
     }
     let message = match (results.is_empty(), context.check_mode) {
         (true, _) => "Nothing to do",
@@ -144,82 +99,86 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     Ok(if shows_diff { done(message, results).with("diff", diff) } else { done(message, results) })
 }
 
-/// Only dnf can say what a group, a pattern or a comparison stands for.
-fn is_open(name: &&str) -> bool {
-    name.starts_with('@') || fnmatch::has_wildcard(name) || name.contains(['<', '>', '='])
+fn check(args: &Args, state: &str, names: &[&str]) -> Result<()> {
+    args.at_most_one_of(&["name", "list"])?;
+    args.at_most_one_of(&["best", "nobest"])?;
+    let has_spaces =
+        |name: &&str| name.contains(' ') && !name.contains(['@', '<', '>', '=', '(']) && !query::is_file(name);
+    let why = if names.iter().any(has_spaces) {
+        "a name has a space in it: give several packages as a list, or with commas between them"
+    } else if args.flag("autoremove") && state != "absent" {
+        "Autoremove should be used alone or with state=absent"
+    } else if state == "absent" && names.iter().any(|name| query::is_file(name)) {
+        "Cannot remove paths -- please specify package name."
+    } else {
+        return Ok(());
+    };
+    Err(Failure::new(why))
 }
 
-/// dnf's verbs, each with its packages.
-fn plan<'a>(context: &Context, args: &Args, names: &[&'a str]) -> Result<Vec<(&'static str, Vec<&'a str>)>> {
-    let state = args.str("state").unwrap_or(if args.flag("autoremove") { "absent" } else { "present" });
-    let upgrade = if args.flag("security") || args.flag("bugfix") { "upgrade-minimal" } else { "upgrade" };
-    if state == "latest" && names == ["*"] {
-        return Ok(vec![(upgrade, Vec::new())]);
+/// The transactions, each with its packages.
+fn plan<'a>(args: &Args, state: &str, names: &[(&'a str, Standing)]) -> Vec<(Verb, Vec<&'a str>)> {
+    if state == "latest" && matches!(names, [("*", _)]) {
+        return vec![(Verb::Upgrade, Vec::new())];
     }
-    let (open, exact): (Vec<&str>, Vec<&str>) = names.iter().copied().partition(is_open);
-    let (installed, mut missing) = query::split_installed(context, args, &exact)?;
-    let mut steps = match state {
-        "absent" | "removed" => vec![("remove", [installed, open].concat())],
-        "latest" if args.flag("update_only") => vec![(upgrade, [installed, open].concat())],
-        _ => {
-            if !args.flag("allow_downgrade") {
-                missing = without_downgrades(context, args, missing)?;
-            }
-            let upgraded = if state == "latest" { [installed, open.clone()].concat() } else { Vec::new() };
-            vec![("install", [missing, open].concat()), (upgrade, upgraded)]
+    let verbs = |name: &str, standing| -> &[Verb] {
+        let (only_upgrades, is_file) = (args.flag("update_only"), query::is_file(name));
+        match (state, standing) {
+            ("absent", Standing::Installed | Standing::Open) => &[Verb::Remove],
+            ("absent", _) => &[],
+            (_, Standing::Installed) if is_file => &[],
+            (_, Standing::Missing) if is_file && only_upgrades => &[Verb::Upgrade],
+            (_, Standing::Installed | Standing::Open) if only_upgrades => &[Verb::Upgrade],
+            _ if only_upgrades => &[],
+            (_, Standing::Surpassed) if args.flag("allow_downgrade") => &[Verb::Downgrade],
+            ("latest", Standing::Installed) => &[Verb::Upgrade],
+            (_, Standing::Installed | Standing::Surpassed) => &[],
+            ("latest", Standing::Open) => &[Verb::Install, Verb::Upgrade],
+            (_, Standing::Missing | Standing::Open) => &[Verb::Install],
         }
     };
+    let step = |verb| {
+        let taken = names.iter().filter(|(name, standing)| verbs(name, *standing).contains(&verb));
+        (verb, taken.map(|(name, _)| *name).collect::<Vec<_>>())
+    };
+    let mut steps = Vec::from([Verb::Install, Verb::Downgrade, Verb::Upgrade, Verb::Remove].map(step));
     steps.retain(|(_, names)| !names.is_empty());
-    if names.is_empty() && args.flag("autoremove") {
-        steps.push(("autoremove", Vec::new()));
-    }
-    Ok(steps)
+    steps.extend(args.flag("autoremove").then(|| (Verb::Autoremove, Vec::new())));
+    steps
 }
 
-/// Asked to install an older version, dnf goes back to it, which a task has to allow.
-fn without_downgrades<'a>(context: &Context, args: &Args, names: Vec<&'a str>) -> Result<Vec<&'a str>> {
+/// rpm may be unable to read a package at a URL, and dnf goes back to an older version without being asked to.
+fn without_downgrades<'a>(dnf: &Dnf, names: Vec<&'a str>) -> Result<Vec<&'a str>> {
     let mut kept = Vec::new();
     for name in names {
-        let has_version = name.split('-').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
-        if !has_version || !transaction(context, args, "install", &[name], true)?.stdout.contains("\nDowngrading:") {
+        if !name.contains("://") || !dnf.transaction(Verb::Install, &[name], true)?.stdout.contains("\nDowngrading:") {
             kept.push(name);
         }
     }
     Ok(kept)
 }
 
-fn transaction(context: &Context, args: &Args, verb: &str, names: &[&str], simulate: bool) -> Result<Output> {
-    let adds = !verb.ends_with("remove");
-    let downloads = adds && args.flag("download_only");
-    // With `best`, which Red Hat turns on, `install` also upgrades what is there already.
-    let spares_installed = verb == "install" && names.iter().any(is_open) && !args.has("best") && !args.has("nobest");
-    let tool = dnf(context, args)?
-        .flag("--setopt=best=0", spares_installed)
-        .args([if simulate { "--assumeno" } else { "--assumeyes" }, verb])
-        .flag("--allowerasing", adds && args.flag("allowerasing"))
-        .flag("--skip-broken", adds && args.flag("skip_broken"))
-        .flag("--security", verb.starts_with("upgrade") && args.flag("security"))
-        .flag("--bugfix", verb.starts_with("upgrade") && args.flag("bugfix"))
-        .flag("--downloadonly", downloads)
-        .option("--destdir", if downloads { args.str("download_dir") } else { None })
-        .args(names);
-    let tool = if simulate { tool } else { tool.transaction() };
-    LOCKS.run(context, args, || tool.ask())
-}
-
 /// Gives the lines of `results`.
-fn transact(context: &Context, args: &Args, verb: &str, names: &[&str], simulate: bool) -> Result<Vec<String>> {
-    if simulate || args.flag("download_only") {
-        let output = transaction(context, args, verb, names, simulate)?;
-        let results = match args.flag("download_only") {
+fn transact(context: &Context, args: &Args, dnf: &Dnf, verb: Verb, mut names: Vec<&str>) -> Result<Vec<String>> {
+    if verb == Verb::Install && !args.flag("allow_downgrade") {
+        names = without_downgrades(dnf, names)?;
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+    }
+    let downloads = args.flag("download_only");
+    let simulate = context.check_mode || (downloads && matches!(verb, Verb::Remove | Verb::Autoremove));
+    if simulate || downloads {
+        let output = dnf.transaction(verb, &names, simulate)?;
+        let results = match downloads {
             true => query::announced(&output.stdout, "Downloaded", &BTreeSet::new()),
             false => query::announced(&output.stdout, "Installed", &query::installed(context, args)?),
         };
         // Saying no makes dnf exit with 1.
-        return if simulate && !results.is_empty() { Ok(results) } else { succeeded(output).map(|()| results) };
+        return if simulate && !results.is_empty() { Ok(results) } else { succeeded(&output).map(|()| results) };
     }
     let before = query::installed(context, args)?;
-    succeeded(transaction(context, args, verb, names, false)?)?;
+    succeeded(&dnf.transaction(verb, &names, false)?)?;
     let after = query::installed(context, args)?;
     let lines = |word: &str, only_in: &BTreeSet<String>, other| {
         only_in.difference(other).map(|name| format!("{word}: {name}")).collect::<Vec<_>>()
@@ -227,19 +186,18 @@ fn transact(context: &Context, args: &Args, verb: &str, names: &[&str], simulate
     Ok([lines("Installed", &after, &before), lines("Removed", &before, &after)].concat())
 }
 
-fn succeeded(output: Output) -> Result<()> {
+fn succeeded(output: &Output) -> Result<()> {
     if output.rc == 0 || output.stderr.contains("No packages marked for upgrade") {
         return Ok(());
     }
-    let unmatched = output
-        .stdout
-        .lines()
-        .chain(output.stderr.lines())
-        .filter_map(|line| line.strip_prefix("No match for argument: "));
+    let unmatched = output.stdout.lines().chain(output.stderr.lines()).filter_map(|line| {
+        let by_yum = || line.strip_prefix("No package ")?.strip_suffix(" available.");
+        line.strip_prefix("No match for argument: ").or_else(by_yum)
+    });
     let failures: Vec<_> = unmatched.map(|name| format!("No package {name} available.")).collect();
-    let failure: Failure = match tool::complaint(&output) {
-        Some(why) if failures.is_empty() => tool::failure(why.trim(), &output),
-        _ => tool::failure("Failed to install some of the specified packages", &output),
+    let failure: Failure = match tool::complaint(output) {
+        Some(why) if failures.is_empty() => tool::failure(why.trim(), output),
+        _ => tool::failure("Failed to install some of the specified packages", output),
     };
     Err(failure.with("failures", failures).with("results", Vec::<String>::new()))
 }

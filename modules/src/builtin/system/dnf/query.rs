@@ -1,12 +1,17 @@
 //! Questions to rpm and dnf, and their answers.
 
+use std::cell::LazyCell;
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use fleetplay_pycompat::fnmatch;
 use fleetplay_wire::Json;
 use serde_json::json;
 
+use super::program::Dnf;
+use super::version::{self, Package};
 use crate::builtin::system::tool::{self, Tool};
-use crate::module::{Args, Context, Result};
+use crate::module::{Args, Context, Failure, Result};
 
 const FULL_NAME: &str = "%{NAME}-%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}.%{ARCH}\\n";
 
@@ -18,25 +23,63 @@ pub fn installed(context: &Context, args: &Args) -> Result<BTreeSet<String>> {
     Ok(rpm(context, args)?.arg("--all").run()?.stdout.lines().map(String::from).collect())
 }
 
-/// Those of `names` that are installed, then the others. Each is a package, something that one provides, or a file.
-pub fn split_installed<'a>(context: &Context, args: &Args, names: &[&'a str]) -> Result<(Vec<&'a str>, Vec<&'a str>)> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Installed,
+    Missing,
+    /// It has a version, and a later one is installed.
+    Surpassed,
+    /// A group or a pattern. Only dnf can say what it stands for.
+    Open,
+}
+
+pub fn is_file(name: &str) -> bool {
+    name.ends_with(".rpm") || name.contains("://")
+}
+
+/// Each name is a package, a comparison, something that a package provides, or a file.
+pub fn standings<'a>(context: &Context, args: &Args, names: &[&'a str]) -> Result<Vec<(&'a str, Standing)>> {
     let all_known =
         |how: &[&str], names: &[&str]| -> Result<_> { Ok(rpm(context, args)?.args(how).args(names).ask()?.rc == 0) };
-    let is_file = |name: &&str| name.ends_with(".rpm");
-    if names.is_empty() || (!names.iter().any(is_file) && all_known(&[], names)?) {
-        return Ok((names.to_vec(), Vec::new()));
+    let is_open = |name: &str| name.starts_with('@') || fnmatch::has_wildcard(name);
+    if names.is_empty() || (!names.iter().any(|name| is_file(name) || is_open(name)) && all_known(&[], names)?) {
+        return Ok(names.iter().map(|name| (*name, Standing::Installed)).collect());
     }
-    let (mut installed, mut missing) = (Vec::new(), Vec::new());
-    for name in names {
-        let is_installed = if is_file(name) {
-            let inside = rpm(context, args)?.args(["--nosignature", "--package", name]).ask()?;
-            inside.rc == 0 && all_known(&[], &[inside.stdout.trim()])?
+    let full_names = LazyCell::new(|| installed(context, args));
+    let any_installed = |test: &dyn Fn(Package) -> bool| -> Result<bool> {
+        Ok(full_names.as_ref().map_err(Failure::clone)?.iter().filter_map(|name| Package::parse(name)).any(test))
+    };
+    let of_file = |name: &str| {
+        let inside = rpm(context, args)?.args(["--nosignature", "--package", name]).ask()?.stdout;
+        let Some(new) = Package::parse(inside.trim()) else { return Ok(Standing::Missing) };
+        let version = if new.version.contains(':') { new.version.into() } else { format!("0:{}", new.version) };
+        for (order, standing) in [(Ordering::Equal, Standing::Installed), (Ordering::Greater, Standing::Surpassed)] {
+            let is_same = |old: Package| {
+                old.name == new.name && (old.arch == new.arch || [old.arch, new.arch].contains(&"noarch"))
+            };
+            if any_installed(&|old| is_same(old) && version::compare(old.version, &version) == order)? {
+                return Ok(standing);
+            }
+        }
+        Ok(Standing::Missing)
+    };
+    let standing = |name: &str| -> Result<_> {
+        Ok(if is_file(name) {
+            return of_file(name);
+        } else if is_open(name) {
+            Standing::Open
+        } else if name.contains(['<', '>', '=']) {
+            // It may also be about something that a package provides.
+            if any_installed(&|old| old.satisfies(name))? { Standing::Installed } else { Standing::Open }
+        } else if all_known(&[], &[name])? || all_known(&["--whatprovides"], &[name])? {
+            Standing::Installed
+        } else if any_installed(&|old| old.compare_to_named(name) == Some(Ordering::Greater))? {
+            Standing::Surpassed
         } else {
-            all_known(&[], &[name])? || all_known(&["--whatprovides"], &[name])?
-        };
-        if is_installed { &mut installed } else { &mut missing }.push(*name);
-    }
-    Ok((installed, missing))
+            Standing::Missing
+        })
+    };
+    names.iter().map(|name| Ok((*name, standing(name)?))).collect()
 }
 
 /// The packages in the table that dnf prints before a transaction, as lines of `results`.
@@ -71,9 +114,13 @@ pub fn announced(output: &str, added: &str, installed: &BTreeSet<String>) -> Vec
 }
 
 /// For the argument `list`.
-pub fn list(context: &Context, args: &Args, what: &str) -> Result<Vec<Json>> {
+pub fn list(dnf: &Dnf, what: &str) -> Result<Vec<Json>> {
+    let ask = |words: &[&str], more: &[String]| {
+        let output = dnf.ask(|tool| tool.arg("--quiet").args(words).args(more))?;
+        super::succeeded(&output).map(|()| output.stdout)
+    };
     if matches!(what, "repos" | "repositories") {
-        let table = super::dnf(context, args)?.args(["--quiet", "repolist"]).run()?.stdout;
+        let table = ask(&["repolist"], &[])?;
         let ids = table.lines().skip(1).filter_map(|line| line.split_whitespace().next());
         return Ok(ids.map(|id| json!({"repoid": id, "state": "enabled"})).collect());
     }
@@ -88,11 +135,7 @@ pub fn list(context: &Context, args: &Args, what: &str) -> Result<Vec<Json>> {
     let mut packages = Vec::new();
     for query in queries {
         let format = "%{name} %{epoch} %{version} %{release} %{arch} %{repoid}\\n";
-        let listing = super::dnf(context, args)?
-            .args(["--quiet", "repoquery", "--queryformat", format])
-            .args(query)
-            .run()?
-            .stdout;
+        let listing = ask(&["repoquery", "--queryformat", format], &query)?;
         packages.extend(listing.lines().filter_map(describe));
     }
     Ok(packages)
