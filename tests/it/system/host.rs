@@ -42,6 +42,28 @@ fn mount_converges_and_keeps_no_line_that_does_not_work() {
     lab.shell("h1", "findmnt -O ro /mnt/e; test ! -e /mnt/q; ! grep /mnt/[eq] /etc/fstab");
 }
 
+/// A tmpfs stands in for the disk. The nodes are never opened.
+#[test]
+fn mount_knows_a_device_by_its_number_and_never_unmounts_it_for_another() {
+    let Some(lab) = host_with(LabOptions::hosts(1), &[]) else { return };
+    lab.shell(
+        "h1",
+        "mknod /dev/root b 240 1; mknod /dev/same b 240 1; mknod /dev/other b 240 2
+        mkdir /mnt/d; mount -t tmpfs /dev/root /mnt/d; touch /mnt/d/kept",
+    );
+    let task = |source, state| format!("mount: {{path: /mnt/d, src: {source}, fstype: tmpfs, state: {state}}}");
+    results(
+        &lab,
+        &[
+            (&task("/dev/same", "mounted"), "r is changed and r.warnings is undefined"),
+            (&task("/dev/same", "ephemeral"), "r is changed"),
+            (&task("/dev/other", "ephemeral"), "r is failed and 'different source' in r.msg"),
+            (&task("/dev/other", "mounted"), "r is changed and '/dev/root stays mounted' in r.warnings[0]"),
+        ],
+    );
+    lab.shell("h1", "test -e /mnt/d/kept");
+}
+
 #[test]
 fn sysctl_and_modprobe_converge() {
     let Some(lab) = host_with(LabOptions::hosts(1), &[]) else { return };

@@ -4,9 +4,11 @@ mod accounts;
 mod apt;
 mod dnf;
 mod host;
+mod names;
 mod pip;
 mod services;
 mod transactions;
+mod turns;
 
 use crate::support::{Lab, LabOptions, Project, Ran, in_repository};
 

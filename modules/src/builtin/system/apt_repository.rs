@@ -5,6 +5,7 @@ use super::edit::Edit;
 use super::read;
 use crate::builtin::files::atomic;
 use crate::builtin::files::attributes::{self, Attributes, Mode};
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -54,12 +55,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let invalid = || Failure::new(format!("Invalid repository string: {repo}"));
     let (source, _) =
         source_of(repo).filter(|(_, in_force)| *in_force && !repo.trim().contains('\n')).ok_or_else(invalid)?;
+    // Before the folder is listed, since another job may be adding a file to it.
+    let _turn = Turn::at(context, FOLDER.as_ref())?;
     let lists =
         read::names(FOLDER).into_iter().filter(|name| name.ends_with(".list")).map(|name| format!("{FOLDER}/{name}"));
-    let mut files =
-        ["/etc/apt/sources.list".into()].into_iter().chain(lists).map(Edit::open).collect::<Result<Vec<_>>>()?;
+    let mut files = ["/etc/apt/sources.list".into()]
+        .into_iter()
+        .chain(lists)
+        .map(|path| Edit::open(context, path))
+        .collect::<Result<Vec<_>>>()?;
     if args.text("state") == "present" {
-        add(&mut files, &source, args)?;
+        add(context, &mut files, &source, args)?;
     } else {
         for file in &mut files {
             file.lines.retain(|line| source_of(line).is_none_or(|(found, in_force)| !in_force || found != source));
@@ -81,7 +87,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         .with("diff", diffs))
 }
 
-fn add(files: &mut Vec<Edit>, source: &str, args: &Args) -> Result<()> {
+fn add(context: &Context, files: &mut Vec<Edit>, source: &str, args: &Args) -> Result<()> {
     let mut known: Vec<_> = files.iter_mut().flat_map(|file| &mut file.lines).collect();
     known.retain(|line| source_of(line).is_some_and(|(found, _)| found == source));
     if known.iter().any(|line| !line.trim().starts_with('#')) {
@@ -92,7 +98,7 @@ fn add(files: &mut Vec<Edit>, source: &str, args: &Args) -> Result<()> {
         return Ok(());
     }
     let name = args.str("filename").map_or_else(|| file_name_for(source), String::from);
-    let mut file = Edit::open(std::path::Path::new(FOLDER).join(format!("{name}.list")))?;
+    let mut file = Edit::open(context, std::path::Path::new(FOLDER).join(format!("{name}.list")))?;
     file.lines.push(source.into());
     files.push(file);
     Ok(())

@@ -8,6 +8,7 @@ use super::tool::Tool;
 use crate::accounts::User;
 use crate::builtin::files::atomic;
 use crate::builtin::files::attributes::{Attributes, Mode, text};
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -47,7 +48,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     check(context, args)?;
     let file = args.str("cron_file").filter(|name| !name.is_empty()).map(|name| Path::new("/etc/cron.d").join(name));
     let mut table = match &file {
-        Some(file) => Edit::open(file)?,
+        Some(file) => Edit::open(context, file)?,
         None => read_crontab(context, args)?,
     };
     if args.flag("env") {
@@ -56,11 +57,11 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         set_job(&mut table.lines, args);
     }
     // cron ignores a last line that does not end.
-    let changed = table.is_changed() || !(table.before().is_empty() || table.before().ends_with('\n'));
+    let changed = table.is_changed() || !(table.before().is_empty() || table.before().ends_with(b"\n"));
     while changed && table.lines.last().is_some_and(String::is_empty) {
         table.lines.pop();
     }
-    let jobs: Vec<_> = table.lines.iter().filter_map(|line| line.strip_prefix(MARKER)).collect();
+    let jobs: Vec<_> = table.lines.iter().filter_map(|line| marked(line)).collect();
     let variables: Vec<_> = table.lines.iter().filter_map(|line| variable_of(line)).collect();
     let mut outcome = Outcome::new(changed).with("jobs", jobs).with("envs", variables);
     if file.is_some() {
@@ -101,7 +102,7 @@ fn check(context: &Context, args: &Args) -> Result<()> {
             "You cannot combine special_time with any of the time or day/date parameters.",
         ),
         (
-            present && !file.is_empty() && !args.has("user"),
+            present && !file.is_empty() && user(args).is_none(),
             "To use cron_file=... parameter you must specify user=... as well",
         ),
         (
@@ -121,25 +122,31 @@ fn check(context: &Context, args: &Args) -> Result<()> {
     Ok(())
 }
 
+fn user(args: &Args) -> Option<&str> {
+    args.str("user").filter(|name| !name.is_empty())
+}
+
 fn crontab<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
     let is_other = |name: &&str| User::current().is_none_or(|user| user.name != *name);
-    Ok(Tool::new(context, "crontab")?.option("-u", args.str("user").filter(is_other)))
+    Ok(Tool::new(context, "crontab")?.option("-u", user(args).filter(is_other)))
 }
 
 fn read_crontab(context: &Context, args: &Args) -> Result<Edit> {
+    let owner = user(args).map(String::from).or_else(|| Some(User::current()?.name)).unwrap_or_default();
+    let turn = Turn::at(context, &Path::new("/var/spool/cron/crontabs").join(owner))?;
     let tool = crontab(context, args)?.arg("-l");
-    let output = tool.ask()?;
+    let (output, table) = tool.ask_bytes()?;
     // 1 means that there is none yet, or no such user, which in check mode an earlier task may be about to change.
     if !matches!(output.rc, 0 | 1) {
         return Err(tool.failure(&output));
     }
-    let title = args.str("user").map_or("crontab".into(), |user| format!("crontab for user \"{user}\""));
-    Ok(Edit::of(Path::new(&title), Some(output.stdout)))
+    let title = user(args).map_or("crontab".into(), |user| format!("crontab for user \"{user}\""));
+    Ok(Edit::of(Path::new(&title), Some(table), turn))
 }
 
-fn back_up(content: &str) -> std::io::Result<String> {
+fn back_up(content: &[u8]) -> std::io::Result<String> {
     let (mut file, path) = tempfile::Builder::new().prefix("crontab").tempfile()?.keep()?;
-    file.write_all(content.as_bytes())?;
+    file.write_all(content)?;
     Ok(text(&path))
 }
 
@@ -152,19 +159,33 @@ fn set_job(lines: &mut Vec<String>, args: &Args) {
         args.str("special_time").map_or(TIME_FIELDS.map(|field| args.text(field)).join(" "), |time| format!("@{time}"));
     let user = if args.text("cron_file").is_empty() { String::new() } else { format!("{} ", args.text("user")) };
     let line = format!("{}{time} {user}{}", if args.flag("disabled") { "#" } else { "" }, job(args));
-    let marker = format!("{MARKER}{}", args.text("name"));
-    let entry = (args.text("state") == "present").then(|| [marker.clone(), line.clone()]);
+    let name = args.text("name");
+    let entry = (args.text("state") == "present").then(|| [format!("{MARKER}{name}"), line.clone()]);
 
-    let is_unmarked =
-        |at: &usize| lines[*at] == line && at.checked_sub(1).is_none_or(|above| !lines[above].starts_with(MARKER));
-    let end = lines.len()..lines.len();
-    let place = match lines.iter().position(|known| *known == marker) {
-        Some(at) => at..lines.len().min(at + 2),
+    let (mut at, mut is_known) = (0, false);
+    while at < lines.len() {
+        let place = at..lines.len().min(at + 2);
+        // A marker on the last line has no job to remove.
+        if marked(&lines[at]) != Some(name) || (entry.is_none() && place.len() < 2) {
+            at += 1;
+            continue;
+        }
+        is_known = true;
+        lines.splice(place, entry.clone().into_iter().flatten());
+        at += entry.iter().flatten().count();
+    }
+    if let Some(entry) = entry.filter(|_| !is_known) {
         // The same job, written by hand, is taken over.
-        None if entry.is_some() => (0..lines.len()).find(is_unmarked).map_or(end, |at| at..at + 1),
-        None => end,
-    };
-    lines.splice(place, entry.into_iter().flatten());
+        let is_unmarked =
+            |at: &usize| lines[*at] == line && at.checked_sub(1).is_none_or(|above| marked(&lines[above]).is_none());
+        let place = (0..lines.len()).find(is_unmarked).map_or(lines.len()..lines.len(), |at| at..at + 1);
+        lines.splice(place, entry);
+    }
+}
+
+/// The name of the job on the next line.
+fn marked(line: &str) -> Option<&str> {
+    line.trim_end_matches('\r').strip_prefix(MARKER)
 }
 
 fn variable_of(line: &str) -> Option<&str> {

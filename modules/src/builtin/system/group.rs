@@ -1,8 +1,12 @@
 //! Groups. While /etc/group shows all to be as asked, no program is started.
 
+use super::edit::Edit;
+use super::read;
 use super::tool::{self, Tool};
 use crate::accounts::Group;
+use crate::builtin::files::atomic;
 use crate::builtin::files::diff::Changes;
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -38,6 +42,30 @@ pub(crate) fn account_tool<'a>(context: &'a Context, args: &Args, program: &str)
     Tool::new(context, &format!("{}{program}", if args.flag("local") { "l" } else { "" }))
 }
 
+/// Ansible uses BusyBox's programs on Alpine even if its `shadow` package is installed.
+pub fn uses_busybox(context: &Context) -> bool {
+    let has = |program| tool::find(context, program).is_some();
+    has("adduser") && (!has("useradd") || read::exists("/etc/alpine-release"))
+}
+
+/// BusyBox's programs cannot be told to depart from login.defs.
+pub fn refuse_with_busybox(args: &Args, names: &[&str]) -> Result<()> {
+    match names.iter().find(|name| args.has(name)) {
+        Some(name) => Err(Failure::new(format!("'{name}' can not be used with BusyBox's programs"))),
+        None => Ok(()),
+    }
+}
+
+/// One turn serves all accounts and groups, since they share their files.
+pub fn take_turn(context: &Context) -> Result<Turn> {
+    Turn::at(context, "/etc/passwd".as_ref())
+}
+
+/// Of an account that check mode would add or remove, Ansible's result tells nothing.
+pub fn predicted(outcome: Outcome) -> Outcome {
+    Outcome::new(true).with_some("diff", outcome.into_fields().remove("diff"))
+}
+
 /// Refuses what libuser's programs have no option for.
 pub(crate) fn refuse_with_local(args: &Args, names: &[&str]) -> Result<()> {
     match names.iter().find(|name| args.flag("local") && args.has(name)) {
@@ -64,6 +92,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             Group::named(name)
         }
     };
+    let _turn = take_turn(context)?;
     let mut found = find();
     let mut changes = Changes::default();
     let plan = plan(state, gid, found.as_ref(), &mut changes);
@@ -75,6 +104,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         if !context.check_mode {
             apply(context, args, plan, name).map_err(|failure| failure.with("name", name))?;
             found = find();
+        } else if !matches!(plan, Plan::Renumber) {
+            return Ok(predicted(outcome));
         }
     }
     Ok(match found {
@@ -100,18 +131,22 @@ fn plan(state: &str, gid: Option<i64>, found: Option<&Group>, changes: &mut Chan
 fn apply(context: &Context, args: &Args, plan: Plan, name: &str) -> Result<()> {
     let gid = args.int("gid");
     if !matches!(plan, Plan::Remove)
-        && args.flag("local")
+        && (args.flag("local") || (uses_busybox(context) && !args.flag("non_unique")))
         && let Some(other) = Group::local().into_iter().find(|other| Some(other.gid.into()) == gid)
     {
         return Err(Failure::new(format!("GID '{}' already exists with group '{}'", other.gid, other.name)));
     }
-    let busybox = context.which("groupadd").is_none() && context.which("addgroup").is_some();
+    let busybox = uses_busybox(context);
     let numbered = |program| {
         Ok::<_, Failure>(account_tool(context, args, program)?.option("-g", gid).flag("-o", args.flag("non_unique")))
     };
     let limit = |name: &str| args.int(name).map(|limit| format!("{}={limit}", name.to_uppercase()));
     let tool = match plan {
-        Plan::Add if busybox => Tool::new(context, "addgroup")?.option("-g", gid).flag("-S", args.flag("system")),
+        Plan::Add if busybox => {
+            refuse_with_busybox(args, &["gid_min", "gid_max"])?;
+            Tool::new(context, "addgroup")?.option("-g", gid).flag("-S", args.flag("system"))
+        }
+        Plan::Renumber if busybox => return renumber_by_hand(context, name, gid.unwrap_or_default()),
         Plan::Remove if busybox => Tool::new(context, "delgroup")?,
         Plan::Add => numbered("groupadd")?
             .flag("-r", args.flag("system"))
@@ -121,4 +156,20 @@ fn apply(context: &Context, args: &Args, plan: Plan, name: &str) -> Result<()> {
         Plan::Remove => account_tool(context, args, "groupdel")?.flag("-f", args.flag("force")),
     };
     tool.arg(name).run().map(drop)
+}
+
+/// BusyBox has no program for this.
+fn renumber_by_hand(context: &Context, name: &str, gid: i64) -> Result<()> {
+    let mut file = Edit::open(context, "/etc/group")?;
+    for line in &mut file.lines {
+        if let [known, password, _, members] = line.splitn(4, ':').collect::<Vec<_>>()[..]
+            && known == name
+        {
+            *line = format!("{name}:{password}:{gid}:{members}");
+        }
+    }
+    if !file.is_changed() {
+        return Err(Failure::new(format!("the group {name} is not in /etc/group")));
+    }
+    file.save(context, &atomic::Options::default()).map(drop)
 }

@@ -36,7 +36,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         "sles" => ("/etc/HOSTNAME", "", ""),
         _ => ("/etc/hostname", "", ""),
     };
-    let mut file = Edit::open(path)?;
+    let mut file = Edit::open(context, path)?;
     let place = file.lines.iter().position(|line| line.starts_with(key) && !line.starts_with('#') && !line.is_empty());
     let lasting = place.map_or("", |place| file.lines[place][key.len()..].trim().trim_matches('"')).to_owned();
     let by_systemd = matches!(args.text("use"), "systemd" | "debian") || (!args.has("use") && systemd_is_running());

@@ -1,11 +1,14 @@
 //! Modules of the kernel, now and after a reboot.
 
+use std::path::Path;
+
 use fleetplay_pycompat::shlex::split_words;
 
 use super::edit::Edit;
 use super::read;
 use super::tool::{self, Tool};
 use crate::builtin::files::atomic;
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -43,14 +46,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         // An alias, or a module that is built in under another name, loads without showing up.
         changed = context.check_mode || is_loaded(name) == wanted;
     }
+    // Each job opens the files in an order of its own, so two must not be at it together.
+    let _turn = Turn::at(context, Path::new("/etc/modprobe.d"))?;
     let mut files = match args.text("persistent") {
         "disabled" => Vec::new(),
         persistent => {
             let keeps = persistent == "present";
             let options: Vec<_> =
                 if keeps { params.iter().map(|param| format!("options {name} {param}")).collect() } else { Vec::new() };
-            let mut files = settle("/etc/modules-load.d", name, &[name], &Vec::from_iter(keeps.then(|| name.into())))?;
-            files.extend(settle("/etc/modprobe.d", name, &["options", name], &options)?);
+            let mut files =
+                settle(context, "/etc/modules-load.d", name, &[name], &Vec::from_iter(keeps.then(|| name.into())))?;
+            files.extend(settle(context, "/etc/modprobe.d", name, &["options", name], &options)?);
             files
         }
     };
@@ -75,11 +81,13 @@ fn is_loaded(name: &str) -> bool {
 }
 
 /// Makes `wanted` the only lines in `folder` that start with the words `start`. Others are commented out.
-fn settle(folder: &str, name: &str, start: &[&str], wanted: &[String]) -> Result<Vec<Edit>> {
+fn settle(context: &Context, folder: &str, name: &str, start: &[&str], wanted: &[String]) -> Result<Vec<Edit>> {
     let own = format!("{name}.conf");
     let others = read::names(folder).into_iter().filter(|file| file.ends_with(".conf") && *file != own);
-    let mut files =
-        others.chain([own.clone()]).map(|file| Edit::open(format!("{folder}/{file}"))).collect::<Result<Vec<_>>>()?;
+    let mut files = others
+        .chain([own.clone()])
+        .map(|file| Edit::open(context, format!("{folder}/{file}")))
+        .collect::<Result<Vec<_>>>()?;
     let mut missing = wanted.to_vec();
     for line in files.iter_mut().flat_map(|file| &mut file.lines) {
         let words: Vec<_> = line.split_whitespace().take_while(|word| !word.starts_with(['#', ';'])).collect();

@@ -35,7 +35,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if name.is_empty() || name.contains(['\n', '=']) || name.contains("..") {
         return Err(Failure::new(format!("not the name of a kernel parameter: '{name}'")));
     }
-    let mut file = Edit::open(args.path("sysctl_file"))?;
+    let mut file = Edit::open(context, args.path("sysctl_file"))?;
     let stated =
         file.lines.iter().filter_map(|line| setting(line)).rfind(|(key, _)| *key == name).map(|(_, value)| value);
     let file_is_wrong = stated != wanted;

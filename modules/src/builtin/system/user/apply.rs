@@ -4,14 +4,9 @@ use std::path::Path;
 
 use super::plan::{Account, Plan, Setting};
 use crate::accounts::Group;
-use crate::builtin::system::group::account_tool;
+use crate::builtin::system::group::{account_tool, refuse_with_busybox, uses_busybox};
 use crate::builtin::system::tool::Tool;
 use crate::module::{Args, Context, Failure, Outcome, Result};
-
-/// As on Alpine without its `shadow` package.
-fn is_busybox(context: &Context) -> bool {
-    context.which("useradd").is_none() && context.which("adduser").is_some()
-}
 
 fn run_noting(tool: &Tool, outcome: &mut Outcome) -> Result<()> {
     let output = tool.run()?;
@@ -24,7 +19,7 @@ fn run_noting(tool: &Tool, outcome: &mut Outcome) -> Result<()> {
 }
 
 pub fn remove(context: &Context, args: &Args, outcome: &mut Outcome) -> Result<()> {
-    let tool = if is_busybox(context) {
+    let tool = if uses_busybox(context) {
         Tool::new(context, "deluser")?.flag("--remove-home", args.flag("remove"))
     } else {
         let tool = account_tool(context, args, "userdel")?;
@@ -40,7 +35,7 @@ pub fn carry_out(
     found: Option<&Account>,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (name, busybox) = (args.text("name"), is_busybox(context));
+    let (name, busybox) = (args.text("name"), uses_busybox(context));
     let one_by_one = busybox || args.flag("local");
     if let Some(parent) = plan.get(Setting::Home).and_then(|home| Path::new(home).parent())
         && args.flag("create_home")
@@ -49,7 +44,11 @@ pub fn carry_out(
     }
     let mut options = basics(args, plan);
     if !one_by_one && let Some(groups) = &plan.groups {
-        options.extend(["-G".into(), Vec::from_iter(groups.clone()).join(",")]);
+        // `usermod` refuses a directory's groups, so those that the user stays in are not named.
+        let kept = found.filter(|_| args.flag("append")).map(Account::groups);
+        let named: Vec<_> =
+            groups.iter().filter(|group| !kept.iter().any(|kept| kept.contains(*group))).cloned().collect();
+        options.extend(kept.map(|_| "-a".into()).into_iter().chain(["-G".into(), named.join(",")]));
     }
     match (found, plan.lock) {
         (None, _) if busybox => run_noting(&busybox_adduser(context, args, plan)?.arg(name), outcome)?,
@@ -78,7 +77,11 @@ pub fn carry_out(
         ("-I", Setting::Inactive),
         ("-E", Setting::Expiry),
     ];
-    let ageing = options_for(plan, &ageing);
+    // A new account may have these values by default, and BusyBox has no `chage`.
+    let now = Account::find(name, args.flag("local"));
+    let differs =
+        |(_, setting): &(_, Setting)| plan.get(*setting) != now.as_ref().map(|now| now.value(*setting)).as_deref();
+    let ageing = options_for(plan, &Vec::from_iter(ageing.into_iter().filter(differs)));
     if !ageing.is_empty() {
         account_tool(context, args, "chage")?.args(ageing).arg(name).run()?;
     }
@@ -125,6 +128,7 @@ fn useradd<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
 }
 
 fn busybox_adduser<'a>(context: &'a Context, args: &Args, plan: &Plan) -> Result<Tool<'a>> {
+    refuse_with_busybox(args, &["umask", "uid_min", "uid_max"])?;
     let group = plan.get(Setting::Gid).and_then(|gid| Group::with_id(gid.parse().ok()?));
     let flags = [("-u", Setting::Uid), ("-g", Setting::Comment), ("-h", Setting::Home), ("-s", Setting::Shell)];
     let tool = Tool::new(context, "adduser")?.arg("-D").args(options_for(plan, &flags));

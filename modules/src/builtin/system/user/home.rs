@@ -10,7 +10,7 @@ use crate::builtin::files::attributes::text;
 use crate::builtin::system::read;
 use crate::builtin::system::setup::platform::host_name;
 use crate::builtin::system::tool::Tool;
-use crate::module::{Args, Context, Failure, Outcome, Result};
+use crate::module::{Args, Context, Failure, Outcome, Output, Result};
 
 /// Makes the home folder of a user who has none, and says whether it was missing.
 pub fn provide(context: &Context, args: &Args, user: &User) -> Result<bool> {
@@ -72,7 +72,9 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
         }
         generate(context, args, user, Path::new(&file))?;
     }
-    let told = Tool::new(context, "ssh-keygen")?.args(["-l", "-f", &file]).ask()?;
+    let is_there = read::exists(&file);
+    let told =
+        if is_there { Tool::new(context, "ssh-keygen")?.args(["-l", "-f", &file]).ask()? } else { Output::default() };
     outcome.set("ssh_fingerprint", if told.rc == 0 { told.stdout.trim() } else { told.stderr.trim() });
     outcome.set("ssh_public_key", read::value(&public));
     outcome.set("ssh_key_file", file);

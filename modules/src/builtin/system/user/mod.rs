@@ -68,6 +68,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (name, state) = (tool::operand(args.text("name"))?, args.text("state"));
     check(context, args)?;
+    let _turn = group::take_turn(context)?;
     let found = Account::find(name, args.flag("local"));
     let outcome = Outcome::unchanged().with("name", name).with("state", state);
     let result = match (state, found) {
@@ -112,24 +113,30 @@ fn remove(context: &Context, args: &Args, mut outcome: Outcome) -> Result<Outcom
     if context.diff {
         outcome.set("diff", serde_json::json!({"before": {"state": "present"}, "after": {"state": "absent"}}));
     }
-    if !context.check_mode {
-        apply::remove(context, args, &mut outcome)?;
+    if context.check_mode {
+        return Ok(group::predicted(outcome));
     }
+    apply::remove(context, args, &mut outcome)?;
     Ok(outcome.with("changed", true).with("force", args.flag("force")).with("remove", args.flag("remove")))
 }
 
 fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: Outcome) -> Result<Outcome> {
     let name = args.text("name");
     // In check mode an earlier task may be about to make the groups of a new user.
-    let plan =
+    let mut plan =
         if found.is_none() && context.check_mode { Plan::preview(args) } else { Plan::new(args, found.as_ref())? };
+    if group::uses_busybox(context) {
+        for argument in plan.fit_to_busybox(args, found.as_ref()) {
+            context.warn(format!("`{argument}` is not applied to {name}: BusyBox's programs cannot change it"));
+        }
+    }
     let is_new = found.is_none();
     let mut changed = is_new || !plan.is_empty();
     if changed && context.diff {
         outcome.set("diff", plan.diff(found.as_ref()));
     }
     let account = match found {
-        None if context.check_mode => return Ok(outcome.with("changed", true)),
+        None if context.check_mode => return Ok(group::predicted(outcome)),
         Some(account) if context.check_mode || !changed => account,
         found => {
             apply::carry_out(context, args, &plan, found.as_ref(), &mut outcome)?;

@@ -12,7 +12,7 @@ use crate::module::{Args, Failure, Result};
 
 pub struct Account {
     pub user: User,
-    /// The fields of its line in /etc/shadow, if we may read that.
+    /// The fields of its entry in the shadow database, if we may read that.
     shadow: Vec<String>,
     /// It is in /etc/passwd and known not to be in /etc/shadow, where setting an expiry will put it.
     lacks_shadow: bool,
@@ -21,21 +21,21 @@ pub struct Account {
 impl Account {
     pub fn find(name: &str, local: bool) -> Option<Self> {
         let user = if local { User::local().into_iter().find(|user| user.name == name) } else { User::named(name) }?;
-        let shadow = read::text("/etc/shadow");
-        let line = shadow.iter().flat_map(|text| text.lines()).find(|line| line.split(':').next() == Some(name));
-        let lacks_shadow = shadow.is_some() && line.is_none() && User::local().contains(&user);
-        Some(Self { user, shadow: line.unwrap_or_default().split(':').map(String::from).collect(), lacks_shadow })
+        let shadow = user.shadow();
+        let lacks_shadow = shadow.is_none() && read::text("/etc/shadow").is_some() && User::local().contains(&user);
+        Some(Self { user, shadow: shadow.unwrap_or_default(), lacks_shadow })
     }
 
+    /// Anything longer than the `x` in its place is the hash itself, as with NIS.
     fn hash(&self) -> &str {
-        self.shadow.get(1).unwrap_or(&self.user.password)
+        self.shadow.get(1).filter(|_| self.user.password.len() < 2).unwrap_or(&self.user.password)
     }
 
     pub fn groups(&self) -> BTreeSet<String> {
         self.user.groups().into_iter().map(|group| group.name).collect()
     }
 
-    fn value(&self, setting: Setting) -> String {
+    pub fn value(&self, setting: Setting) -> String {
         let days =
             |field: usize| self.shadow.get(field).filter(|days| !days.is_empty()).cloned().unwrap_or("-1".into());
         match setting {
@@ -142,6 +142,28 @@ impl Plan {
             }
         }
         Ok(plan)
+    }
+
+    /// Takes out what BusyBox's programs cannot do, and gives the names of those arguments.
+    pub fn fit_to_busybox(&mut self, args: &Args, found: Option<&Account>) -> Vec<&'static str> {
+        let is_beyond = |(setting, ..): &mut (Setting, _, _)| match setting {
+            Setting::Inactive | Setting::Expiry => true,
+            Setting::MinimumAge | Setting::MaximumAge | Setting::Warning => false,
+            _ => found.is_some(),
+        };
+        let beyond = self.settings.extract_if(.., is_beyond).map(|(_, argument, _)| argument).collect();
+        let Some(account) = found else { return beyond };
+        if let (Some(wanted), Some(primary)) = (&mut self.groups, Group::with_id(account.user.gid)) {
+            let current = account.groups();
+            wanted.remove(&primary.name);
+            wanted.extend(current.get(&primary.name).cloned());
+            self.groups.take_if(|wanted| *wanted == current);
+        }
+        // There the `!` in front of a hash counts too, unless the task speaks of the lock.
+        if !args.has("password_lock") && args.text("update_password") == "always" {
+            self.hash = args.str("password").filter(|hash| *hash != account.hash()).map(String::from);
+        }
+        beyond
     }
 
     pub fn get(&self, setting: Setting) -> Option<&str> {

@@ -1,8 +1,11 @@
 //! File systems, in fstab and mounted.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+mod mounted;
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use self::mounted::Mounted;
 use super::edit::Edit;
 use super::read;
 use super::tool::{self, Tool};
@@ -44,6 +47,8 @@ const SPEC: ModuleSpec = ModuleSpec {
 enum Step {
     Mount,
     Remount,
+    /// Another folder is bound there.
+    Rebind,
     Unmount,
 }
 
@@ -57,25 +62,18 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         )));
     }
     let options = options(args);
-    let mut fstab = Edit::open(args.str("fstab").unwrap_or("/etc/fstab"))?;
+    let mut fstab = Edit::open(context, args.str("fstab").unwrap_or("/etc/fstab"))?;
     let entry = [args.text("src"), path, args.text("fstype"), &options, args.text("dump"), args.text("passno")];
     match state {
         "mounted" | "present" => set_entry(&mut fstab.lines, entry),
         "absent" | "absent_from_fstab" => fstab.lines.retain(|line| !is_for(&fields(line), entry)),
         _ => {}
     }
-    let step = match (state, mounted_from(path)) {
-        ("ephemeral", Some(source)) if is_other_source(&source, args) => {
-            return Err(Failure::new(format!(
-                "Ephemeral mount point is already mounted with a different source than the specified one: {source}"
-            )));
-        }
-        ("mounted" | "ephemeral", None) => Some(Step::Mount),
-        ("mounted", Some(_)) if fstab.is_changed() => Some(Step::Remount),
-        ("ephemeral" | "remounted", _) => Some(Step::Remount),
-        ("absent" | "unmounted", Some(_)) => Some(Step::Unmount),
-        _ => None,
-    };
+    let mounted = Mounted::at(path);
+    let step = step(args, mounted.as_ref(), fstab.is_changed())?;
+    if let Some(old) = mounted.filter(|old| state == "mounted" && step.is_some() && old.is_other_device(entry[0])) {
+        context.warn(format!("{} stays mounted on {path} until it is unmounted or the host restarts", old.source));
+    }
 
     let mut outcome =
         Outcome::new(fstab.is_changed() || step.is_some()).with("boot", if args.flag("boot") { "yes" } else { "no" });
@@ -92,10 +90,41 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     Ok(outcome.with("backup_file", backup.unwrap_or_default()))
 }
 
+fn step(args: &Args, mounted: Option<&Mounted>, fstab_changes: bool) -> Result<Option<Step>> {
+    let (state, source) = (args.text("state"), args.text("src"));
+    let binds = args.text("opts").split(',').any(|option| matches!(option, "bind" | "rbind"));
+    // The kernel's table names the device, not the folder.
+    let identity = |path| std::fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let is_other = |mounted: &Mounted| match binds {
+        true => identity(source) != identity(args.text("path")),
+        false if mounted.source.starts_with("/dev/") => mounted.is_other_device(source),
+        false => Path::new(&mounted.source) != Path::new(source),
+    };
+    Ok(match (state, mounted) {
+        ("mounted" | "ephemeral", None) => Some(Step::Mount),
+        ("mounted" | "ephemeral", Some(mounted)) if mounted.is_of_parent && !binds => Some(Step::Mount),
+        ("ephemeral", Some(mounted)) if is_other(mounted) => {
+            return Err(Failure::new(format!(
+                "Ephemeral mount point is already mounted with a different source than the specified one: {}",
+                mounted.source
+            )));
+        }
+        ("mounted", Some(mounted)) if binds && (fstab_changes || mounted.is_of_parent) && is_other(mounted) => {
+            Some(Step::Rebind)
+        }
+        ("mounted", Some(_)) if fstab_changes => Some(Step::Remount),
+        ("ephemeral" | "remounted", _) => Some(Step::Remount),
+        // What fstab does not list is not this task's to remove.
+        ("absent", Some(_)) if fstab_changes => Some(Step::Unmount),
+        ("unmounted", Some(_)) => Some(Step::Unmount),
+        _ => None,
+    })
+}
+
+/// Ansible adds `noauto` even if it is there, and a line that it wrote must not count as changed.
 fn options(args: &Args) -> String {
     let stated = args.str("opts").filter(|options| !options.is_empty()).unwrap_or("defaults");
-    let needs_noauto = !args.flag("boot") && !stated.split(',').any(|option| option == "noauto");
-    if needs_noauto { format!("{stated},noauto") } else { stated.into() }
+    if args.flag("boot") { stated.into() } else { format!("{stated},noauto") }
 }
 
 fn fields(line: &str) -> Vec<String> {
@@ -116,43 +145,12 @@ fn set_entry(lines: &mut Vec<String>, entry: [&str; 6]) {
     let escape =
         |field: &str| field.replace('\\', "\\134").replace(' ', "\\040").replace('\t', "\\011").replace('\n', "\\012");
     let line = entry.map(escape).join(" ");
-    match lines.iter_mut().rfind(|line| is_for(&fields(line), entry)) {
-        Some(known) if fields(known) == entry => {}
-        Some(known) => *known = line,
-        None => lines.push(line),
+    if !lines.iter().any(|known| is_for(&fields(known), entry)) {
+        lines.push(line.clone());
     }
-}
-
-fn real(path: &str) -> PathBuf {
-    std::fs::canonicalize(path).unwrap_or_else(|_| path.into())
-}
-
-/// Whether `source`, from the kernel's table, is known not to be the task's.
-fn is_other_source(source: &str, args: &Args) -> bool {
-    let wanted = args.text("src");
-    if args.text("opts").split(',').any(|option| matches!(option, "bind" | "rbind")) {
-        // The table names the device, not the folder.
-        let identity = |path| std::fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
-        return !wanted.is_empty() && identity(wanted) != identity(args.text("path"));
+    for known in lines.iter_mut().filter(|known| is_for(&fields(known), entry) && fields(known) != entry) {
+        known.clone_from(&line);
     }
-    let wanted = match wanted.split_once('=') {
-        Some((tag, value)) => format!("/dev/disk/by-{}/{}", tag.to_lowercase(), value.trim_matches('"')),
-        None => wanted.into(),
-    };
-    match source.starts_with("/dev/") {
-        true => wanted.starts_with("/dev/") && read::exists(&wanted) && real(source) != real(&wanted),
-        // Helpers for FUSE and the network may spell a source anew, so only a task that can be refused takes the risk.
-        false => args.text("state") == "ephemeral" && Path::new(source) != Path::new(&wanted),
-    }
-}
-
-/// The mount point itself is touched only if the kernel's table lacks it, since the mount may be dead.
-fn mounted_from(path: &str) -> Option<String> {
-    let table = read::text("/proc/mounts")?;
-    let at = |point: &Path| {
-        table.lines().map(fields).rfind(|mount| mount.get(1).is_some_and(|known| Path::new(known) == point))
-    };
-    at(Path::new(path)).or_else(|| at(&real(path))).map(|mut mount| mount.swap_remove(0))
 }
 
 /// Gives the name of fstab's backup, if one was made.
@@ -166,13 +164,14 @@ fn apply(context: &mut Context, args: &Args, fstab: &Edit, step: Option<Step>) -
     let done = match step {
         Some(Step::Mount) => mount(context, args),
         Some(Step::Remount) => remount(context, args),
+        Some(Step::Rebind) => unmount(context, path).and_then(|()| mount(context, args)),
         _ => Ok(()),
     };
     // A line that does not work could stop the next boot.
     if done.is_err() && fstab.is_changed() {
         fstab.undo(context)?;
     }
-    if args.text("state") == "absent" && (fstab.is_changed() || step.is_some()) && read::exists(path) {
+    if args.text("state") == "absent" && fstab.is_changed() && read::exists(path) {
         std::fs::remove_dir(path).map_err(Failure::during(format!("Error rmdir {path}")))?;
     }
     done.map(|()| backup)
@@ -191,15 +190,22 @@ fn unmount(context: &Context, path: &str) -> Result<()> {
     judge(Tool::new(context, "umount")?, "unmounting", path)
 }
 
+/// The options that do not come from fstab.
+fn own_options(args: &Args) -> Option<&str> {
+    args.str("opts").filter(|options| args.text("state") != "mounted" && !matches!(*options, "" | "defaults"))
+}
+
+/// Given a source, `mount` does not read fstab.
+fn with_source<'a>(tool: Tool<'a>, args: &Args) -> Tool<'a> {
+    match args.text("state") {
+        "ephemeral" => tool.args(["-t", args.text("fstype"), "--", args.text("src")]),
+        _ => tool.option("-T", args.str("fstab")),
+    }
+}
+
 fn mount(context: &Context, args: &Args) -> Result<()> {
     let path = args.text("path");
-    let tool = Tool::new(context, "mount")?;
-    let tool = match args.text("state") {
-        "ephemeral" => {
-            tool.args(["-t", args.text("fstype")]).option("-o", args.str("opts")).args(["--", args.text("src")])
-        }
-        _ => tool.option("-T", args.str("fstab")),
-    };
+    let tool = with_source(Tool::new(context, "mount")?.option("-o", own_options(args)), args);
     let made: Vec<_> = Path::new(path).ancestors().take_while(|folder| !folder.exists()).collect();
     if !made.is_empty() {
         std::fs::create_dir_all(path).map_err(Failure::during(format!("Error making dir {path}")))?;
@@ -209,20 +215,10 @@ fn mount(context: &Context, args: &Args) -> Result<()> {
 
 fn remount(context: &Context, args: &Args) -> Result<()> {
     let path = args.text("path");
-    let own_options = args.str("opts").filter(|options| args.text("state") != "mounted" && *options != "defaults");
-    let options = own_options.map_or("remount".into(), |options| format!("remount,{options}"));
-    // The kernel would take a new source without a word, and keep the old one mounted.
-    if !mounted_from(path).is_some_and(|source| is_other_source(&source, args)) {
-        match judge(
-            Tool::new(context, "mount")?.args(["-o", &options]).option("-T", args.str("fstab")),
-            "remounting",
-            path,
-        ) {
-            // Mounting afresh from fstab would drop the options that the task gave.
-            Err(_) if own_options.is_none() => {}
-            done => return done,
-        }
+    let options = own_options(args).map_or("remount".into(), |options| format!("remount,{options}"));
+    match judge(with_source(Tool::new(context, "mount")?.args(["-o", &options]), args), "remounting", path) {
+        // Mounting afresh from fstab would drop the options that the task gave.
+        Err(_) if own_options(args).is_none() => unmount(context, path).and_then(|()| mount(context, args)),
+        done => done,
     }
-    unmount(context, path)?;
-    mount(context, args)
 }
