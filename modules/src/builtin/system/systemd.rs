@@ -3,9 +3,9 @@
 use fleetplay_pycompat::fnmatch;
 use fleetplay_wire::{Json, Object};
 
-use super::service;
 use super::services::{self, Report};
 use super::tool::{self, Tool};
+use super::{read, service};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -86,12 +86,14 @@ struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     fn observe(context: &Context, args: &Args, name: &'a str) -> Result<Self> {
-        let ask = |verb| systemctl(context, args, verb)?.args(["--full", "--", name]).ask();
-        let shown = ask("show")?;
+        let ask = |verb, name| systemctl(context, args, verb)?.args(["--full", "--", name]).ask();
+        let shown = ask("show", name)?;
         let properties = parse_properties(&shown.stdout);
         // The manager's own idea of it can be older than the links on disk.
         let needed = args.has("enabled") || args.has("masked") || properties.is_empty();
-        let enablement = if needed { ask("is-enabled")? } else { Output::default() };
+        // `enable` takes a file's path, but `is-enabled` only the name that it is then known by.
+        let enablement =
+            if needed { ask("is-enabled", name.rsplit('/').next().unwrap_or(name))? } else { Output::default() };
         Ok(Self { name, properties, shown, enablement })
     }
 
@@ -104,7 +106,7 @@ impl<'a> Unit<'a> {
             Some(state) => state != "not-found",
             None => !matches!(self.enablement.stdout.trim(), "" | "not-found"),
         };
-        known || service::script(self.name).is_some()
+        known || service::script(self.name).is_some() || (self.name.starts_with('/') && read::exists(self.name))
     }
 
     /// One that is enabled only until the next boot, or could be through another, counts only if it has such links.
@@ -136,7 +138,8 @@ impl<'a> Unit<'a> {
         if let Some(wanted) = args.bool("enabled") {
             report.outcome.set("enabled", wanted);
             // A mask hides the links that enable the unit, and they come back into force with `unmask`.
-            if report.switch("enabled", self.is_enabled(), wanted) || verbs == ["unmask"] {
+            let is_enabled = self.is_enabled() && verbs != ["mask"];
+            if report.switch("enabled", is_enabled, wanted) || verbs == ["unmask"] {
                 verbs.push(if wanted { "enable" } else { "disable" });
             }
         }
