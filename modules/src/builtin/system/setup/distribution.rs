@@ -19,6 +19,13 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("kali", "Kali", "Debian"),
     ("parrot", "Parrot", "Debian"),
     ("devuan", "Devuan", "Debian"),
+    ("deepin", "Deepin", "Debian"),
+    ("uos", "Uos", "Debian"),
+    ("steamos", "SteamOS", "Debian"),
+    ("cumulus-linux", "Cumulus Linux", "Debian"),
+    ("tencentos", "TencentOS", "RedHat"),
+    ("clear-linux-os", "Clear Linux OS", "ClearLinux"),
+    ("gentoo", "Gentoo", "Gentoo"),
     ("rhel", "RedHat", "RedHat"),
     ("rhcos", "RedHat", "RedHat"),
     ("centos", "CentOS", "RedHat"),
@@ -38,6 +45,14 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("manjaro", "Archlinux", "Archlinux"),
     ("flatcar", "Flatcar", "Flatcar"),
     ("coreos", "Coreos", "Coreos"),
+];
+
+/// The families of some that keep the `NAME` of their os-release. Any other is a family of its own, whatever its
+/// `ID_LIKE` says.
+const RELATIVES: &[(&str, &[&str])] = &[
+    ("Debian", &["pop", "neon", "pardus", "osmc"]),
+    ("RedHat", &["kylin", "openeuler", "euleros", "alinux", "eurolinux", "cloudlinux"]),
+    ("Suse", &["sl-micro", "alp-dolomite", "opensuse"]),
 ];
 
 #[derive(Clone, Debug)]
@@ -62,18 +77,26 @@ impl Distribution {
         let field = |name: &str| os.get(name).cloned();
         let first_line = |path: &str| Some(file(path)?.lines().next()?.trim().to_owned());
         let red_hat = first_line("/etc/redhat-release");
-        let id = field("ID").or_else(|| Some(id_in_banner(red_hat.as_ref()?))).unwrap_or_default();
+        let id = field("ID").or_else(|| Some(id_in_banner(red_hat.as_ref()?))).unwrap_or_default().to_lowercase();
+        let own_name = field("NAME").unwrap_or_else(|| "OtherLinux".into());
+        let mentions = |word: &str| os.values().any(|value| value.contains(word));
         let (name, variety) = match KNOWN.iter().find(|known| known.0 == id) {
+            _ if file("/etc/arch-release").is_some() => ("Archlinux".into(), "Archlinux"),
+            _ if own_name == "LMDE" => ("Linux Mint Debian Edition".into(), "Debian"),
+            _ if id == "sles" && is_for_sap(&os) => ("SLES_SAP".into(), "SUSE"),
             Some(&(_, name, variety)) => (name.into(), variety),
             None => match red_hat.as_ref().and_then(|banner| banner.split_whitespace().next()) {
                 Some(first_word) => (first_word.into(), "RedHat"),
-                None => (field("NAME").unwrap_or_else(|| "OtherLinux".into()), "NA"),
+                None if mentions("Debian") => ("Debian".into(), "Debian"),
+                None if mentions("Ubuntu") => ("Ubuntu".into(), "Debian"),
+                None if mentions("suse") || mentions("SUSE") => (own_name, "SUSE"),
+                None => (own_name, "NA"),
             },
         };
         let codename = field("VERSION_CODENAME").or_else(|| field("UBUNTU_CODENAME"));
         let codename = codename.or_else(|| codename_in(&field("VERSION")?)).or_else(|| codename_in(red_hat.as_ref()?));
         let mut found = Self {
-            family: family(&name, variety, &id, &field("ID_LIKE").unwrap_or_default()),
+            family: family(&name, variety, &id),
             version: field("VERSION_ID").or_else(|| version_in(red_hat.as_ref()?)).unwrap_or_else(|| "NA".into()),
             release: codename.unwrap_or_else(|| "NA".into()),
             minor: None,
@@ -109,7 +132,7 @@ impl Distribution {
                 }
             }
             "OracleLinux" => (self.file, self.release) = ("/etc/oracle-release", "NA".into()),
-            "Amazon" => self.minor = part(&self.version, 1).or(Some("NA".into())),
+            "Amazon" => self.minor = part(&self.version, 1),
             "SUSE" => {
                 let base = if self.name.starts_with("SLE") { "0" } else { "" };
                 self.release = part(&self.version, 1).unwrap_or(base.into());
@@ -118,6 +141,8 @@ impl Distribution {
                 self.file = "/etc/alpine-release";
                 self.version = line(self.file).unwrap_or(self.version.clone());
             }
+            "ClearLinux" => (self.file, self.release) = ("/usr/lib/os-release", self.id.clone()),
+            "Gentoo" => self.file = "/etc/gentoo-release",
             "Archlinux" => self.file = "/etc/arch-release",
             "Coreos" => {
                 self.file = "/etc/coreos/update.conf";
@@ -161,17 +186,19 @@ fn os_release(file: &dyn Fn(&str) -> Option<String>) -> HashMap<String, String> 
     read::assignments(&file(OS_RELEASE).or_else(|| file("/usr/lib/os-release")).unwrap_or_default())
 }
 
-fn family(name: &str, variety: &str, id: &str, like: &str) -> String {
-    let related = |names: &[&str]| like.split(' ').chain([id]).any(|parent| names.contains(&parent));
-    match variety {
-        "RedHat" | "OracleLinux" | "Amazon" => "RedHat",
-        "SUSE" => "Suse",
-        "NA" if related(&["debian", "ubuntu"]) => "Debian",
-        "NA" if related(&["rhel", "fedora", "centos", "openEuler", "euleros", "kylin"]) => "RedHat",
-        "NA" if related(&["suse", "opensuse"]) => "Suse",
-        "NA" if related(&["arch"]) => "Archlinux",
-        "NA" => name,
-        own => own,
+fn is_for_sap(os: &HashMap<String, String>) -> bool {
+    os.get("VARIANT_ID").is_some_and(|variant| variant.ends_with("-sap"))
+        || read::link_name("/etc/products.d/baseproduct").is_some_and(|product| product == "SLES_SAP.prod")
+}
+
+fn family(name: &str, variety: &str, id: &str) -> String {
+    let relatives = RELATIVES.iter().find(|(_, ids)| ids.contains(&id));
+    match (relatives, variety) {
+        (Some((family, _)), _) => family,
+        (None, "RedHat" | "OracleLinux" | "Amazon") => "RedHat",
+        (None, "SUSE") if KNOWN.iter().any(|known| known.0 == id) => "Suse",
+        (None, "SUSE" | "NA") => name,
+        (None, own) => own,
     }
     .into()
 }
