@@ -4,6 +4,7 @@ mod awx;
 mod cli;
 mod cluster;
 mod connection;
+mod differential;
 mod facts;
 mod files;
 mod foreign;
