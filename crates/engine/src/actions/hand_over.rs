@@ -24,8 +24,10 @@ pub(super) async fn task(call: &Call, name: &str, failure: Map) -> Result<Answer
 
 /// The same for one module of a task.
 pub(super) async fn module(call: &Call, name: &str, args: &Map, failure: Map) -> Outcome {
+    let mut args = args.clone();
+    let name = super::system::package::python_module_for(name, &mut args);
     let result = match counterpart(call, name, WHY) {
-        Ok(foreign) => call.foreign().run_module(&foreign, call, args).await?,
+        Ok(foreign) => call.foreign().run_module(&foreign, call, &args).await?,
         Err(error) => return Ok(unanswered(failure, error.message())),
     };
     Ok(no_interpreter(&result).map_or(result, |why| unanswered(failure, &why)))

@@ -1,6 +1,6 @@
 //! The controller's half of the modules for facts, packages and services.
 
-mod package;
+pub(super) mod package;
 mod service;
 
 use fleetplay_modules::builtin;

@@ -1,6 +1,7 @@
 //! `package`: whichever module manages the host's packages.
 
-use fleetplay_value::{Error, Value};
+use fleetplay_modules::builtin::system::dnf;
+use fleetplay_value::{Error, Map, Value};
 
 use crate::actions::{Call, Outcome, without_agent};
 
@@ -18,6 +19,15 @@ pub async fn run(call: &Call) -> Outcome {
         return Err(error.with_hint("name a module with `use:`").into());
     }
     call.module(&manager, &args).await
+}
+
+/// The native `dnf` asks for Python only on a host with dnf5, for which Ansible has a module apart.
+pub fn python_module_for<'a>(name: &'a str, args: &mut Map) -> &'a str {
+    if name != dnf::MODULE.spec.names[0] {
+        return name;
+    }
+    args.remove("use_backend");
+    "ansible.builtin.dnf5"
 }
 
 /// A PPA's address and key come from Launchpad, which is left to Ansible's own module.
