@@ -11,6 +11,7 @@ mod cli;
 mod cluster;
 mod connection;
 mod debugging;
+mod differential;
 mod facts;
 mod files;
 mod foreign;

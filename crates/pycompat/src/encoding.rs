@@ -75,9 +75,52 @@ pub fn narrow(text: &str) -> Vec<u8> {
     text.chars().map(|c| c as u8).collect()
 }
 
+/// The last 128 code points, which are for private use, stand for the bytes from 0x80 up.
+const ESCAPED: u32 = 0x10_ff00;
+
+fn escaped_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(ESCAPED)?).ok().filter(|byte| !byte.is_ascii())
+}
+
+/// Like Python's `surrogateescape`: text where the bytes are UTF-8, and a stand-in for each other byte.
+pub fn escape_bytes(bytes: &[u8]) -> String {
+    let escape = |byte: &u8| char::from_u32(ESCAPED + u32::from(*byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match escaped_byte(c) {
+                Some(_) => text.extend(c.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(escape)),
+                None => text.push(c),
+            }
+        }
+        text.extend(chunk.invalid().iter().filter_map(escape));
+    }
+    text
+}
+
+/// The reverse of `escape_bytes`.
+pub fn restore_bytes(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match escaped_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_bytes_survive_as_text() {
+        assert_eq!(escape_bytes("café".as_bytes()), "café");
+        for bytes in [&b"caf\xe9 \xc3\xa9\xc3"[..], "\u{10ffe9}\u{10ff41}".as_bytes()] {
+            assert_eq!(restore_bytes(&escape_bytes(bytes)), bytes);
+        }
+    }
 
     #[test]
     fn text_survives_each_encoding() {

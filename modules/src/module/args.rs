@@ -45,6 +45,11 @@ impl Args {
         self.raw(name)?.as_str()
     }
 
+    /// For a parameter whose empty string means what no value does.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.str(name).filter(|text| !text.is_empty())
+    }
+
     /// For a parameter that is required or has a default.
     pub fn text(&self, name: &str) -> &str {
         self.str(name).unwrap_or_default()
@@ -78,6 +83,11 @@ impl Args {
 
     pub fn strings(&self, name: &str) -> Vec<&str> {
         self.raw(name).and_then(Json::as_array).into_iter().flatten().filter_map(Json::as_str).collect()
+    }
+
+    /// As `strings`, but an empty text is one empty item. For names, where that is a slip and not "nothing".
+    pub fn names(&self, name: &str) -> Vec<&str> {
+        self.str(name).into_iter().chain(self.strings(name)).map(str::trim).collect()
     }
 
     pub fn at_most_one_of(&self, names: &[&str]) -> Result<()> {

@@ -6,13 +6,14 @@ mod context;
 mod convert;
 mod expand;
 mod outcome;
+pub mod scraps;
 
 pub use args::Args;
 pub use context::{Capture, Output};
 pub(crate) use context::{Command, Context};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
-pub use outcome::{Failure, Outcome, Result};
+pub use outcome::{Failure, NEEDS_PYTHON, Outcome, Result};
 
 use fleetplay_wire::{Job, Object};
 

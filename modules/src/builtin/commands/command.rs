@@ -1,5 +1,7 @@
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use fleetplay_pycompat::fnmatch;
 use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 use jiff::{Timestamp, tz::TimeZone};
@@ -45,7 +47,7 @@ pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outc
     for field in ["start", "end", "delta"] {
         outcome.set(field, Json::Null);
     }
-    if let Some(folder) = given(args, "chdir")
+    if let Some(folder) = args.given("chdir")
         && let Err(error) = std::env::set_current_dir(folder)
     {
         let failure = outcome.fail("Unable to change directory before execution.");
@@ -74,10 +76,10 @@ fn command_line(context: &Context, args: &Args, in_shell: bool) -> Result<(Json,
     let listed = || args.strings("argv").into_iter().map(String::from).collect::<Vec<_>>();
     if in_shell {
         let script = line.map_or_else(|| join_words(listed()), String::from);
-        let argv = vec![given(args, "executable").unwrap_or("/bin/sh").into(), "-c".into(), script];
+        let argv = vec![args.given("executable").unwrap_or("/bin/sh").into(), "-c".into(), script];
         return Ok((line.map_or_else(|| listed().into(), Json::from), argv));
     }
-    if let Some(executable) = given(args, "executable") {
+    if let Some(executable) = args.given("executable") {
         context
             .warn(format!("`executable` is no longer supported by command, so {executable} is not used. Try shell."));
     }
@@ -90,31 +92,34 @@ fn command_line(context: &Context, args: &Args, in_shell: bool) -> Result<(Json,
     Ok((words.into(), argv))
 }
 
-fn given<'a>(args: &'a Args, name: &str) -> Option<&'a str> {
-    args.str(name).filter(|text| !text.is_empty())
-}
-
 fn reason_not_to_run(args: &Args) -> Option<(&str, &'static str)> {
-    let created = given(args, "creates").filter(|pattern| matches_a_file(pattern)).map(|pattern| (pattern, "exists"));
-    created.or_else(|| Some((given(args, "removes").filter(|pattern| !matches_a_file(pattern))?, "does not exist")))
+    let created = args.given("creates").filter(|pattern| matches_a_file(pattern)).map(|pattern| (pattern, "exists"));
+    created.or_else(|| Some((args.given("removes").filter(|pattern| !matches_a_file(pattern))?, "does not exist")))
 }
 
 fn matches_a_file(pattern: &str) -> bool {
-    // To Python, `**` is `*`, and a pattern that is not one is a name.
-    let mut simple = pattern.to_owned();
-    while simple.contains("**") {
-        simple = simple.replace("**", "*");
+    exists_below(Path::new(if pattern.starts_with('/') { "/" } else { "." }), pattern)
+}
+
+/// As Python's `glob` sees it: a wildcard takes neither a slash nor a leading dot.
+fn exists_below(folder: &Path, pattern: &str) -> bool {
+    let pattern = pattern.trim_start_matches('/');
+    if !fnmatch::has_wildcard(pattern) {
+        return folder.join(pattern).symlink_metadata().is_ok();
     }
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    match pattern.contains(['*', '?', '[']).then(|| glob::glob_with(&simple, options)) {
-        Some(Ok(paths)) => paths.flatten().next().is_some(),
-        _ => std::fs::symlink_metadata(pattern).is_ok(),
+    let (first, rest) = pattern.split_once('/').map_or((pattern, None), |(first, rest)| (first, Some(rest)));
+    let goes_on = |path: PathBuf| rest.is_none_or(|rest| exists_below(&path, rest));
+    if !fnmatch::has_wildcard(first) {
+        return goes_on(folder.join(first));
     }
+    let fits = |name: &str| (first.starts_with('.') || !name.starts_with('.')) && fnmatch::matches(first, name);
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| fits(&entry.file_name().to_string_lossy()) && goes_on(entry.path()))
 }
 
 fn execute(context: &Context, args: &Args, argv: Vec<String>, outcome: Outcome) -> Result<Outcome> {
     let ending = if args.flag("stdin_add_newline") { "\n" } else { "" };
-    let stdin = given(args, "stdin").map(|text| format!("{text}{ending}").into_bytes());
+    let stdin = args.given("stdin").map(|text| format!("{text}{ending}").into_bytes());
     let command = Command { argv, stdin, live: true, ..Command::default() };
     let (start, clock) = (Timestamp::now(), Instant::now());
     let output = context.run(&command).map_err(|failure| not_started(failure, &command))?;

@@ -16,11 +16,14 @@ pub mod known_hosts;
 pub mod lineinfile;
 pub mod paths;
 pub mod replace;
+pub(crate) mod scratch;
 pub mod slurp;
 pub mod stat;
 pub mod tempfile;
 pub mod template;
+pub(crate) mod turn;
 pub mod unarchive;
+mod validate;
 
 pub use assemble::{fragments, join_fragments};
 

@@ -10,6 +10,7 @@ use fleetplay_wire::Json;
 use super::http;
 use crate::builtin::files::atomic::{Options, Staged, folder_of, not_written};
 use crate::builtin::files::attributes::{self, describe, text};
+use crate::builtin::files::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -44,10 +45,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let bare =
         Outcome::unchanged().with("url", fleetplay_http::masked(url)).with("dest", text(&dest)).with("elapsed", 0);
     let outcome = bare.clone().with("checksum_dest", Json::Null).with("checksum_src", Json::Null);
-    if let Some(folder) = args.str("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
+    if let Some(folder) = args.given("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
         return Err(outcome.fail(format!("{folder} directory does not exist.")));
     }
-    let expected = expected(context, args).map_err(|failure| outcome.clone().fail(failure.message()))?;
+    let expected = expected(context, args).map_err(|failure| outcome.clone().fail_as(&failure))?;
     let force = args.flag("force");
     if let Some(Expected { algorithm, sum }) = expected.as_ref()
         && !force
@@ -64,11 +65,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if only_asks {
         request.method = "HEAD".into();
     }
-    let mut response = http::send(context, request).map_err(|why| bare.clone().fail(why))?;
+    let mut response = http::send(context, request).map_err(|failure| bare.clone().fail_as(&failure))?;
     let status = (response.url.scheme != "file").then_some(response.status);
     let answered = |outcome: Outcome| outcome.with("status_code", status).with("msg", response.message());
     let outcome = match response.status {
-        304 => return Ok(describe(answered(bare).with("changed", options.attributes.apply(context, &dest)?), &dest)),
+        // As in Ansible, the attributes are then left as they are too.
+        304 => return Ok(describe(answered(bare), &dest)),
         200 => answered(outcome),
         _ => return Err(answered(bare).with("response", response.message()).fail("Request failed")),
     };
@@ -101,6 +103,7 @@ fn store(
     let sum = |algorithm: &str, mut file: &File| {
         file.rewind().and_then(|()| checksum::of(algorithm, &mut file)).map_err(not_written(dest))
     };
+    let _turn = Turn::at_name(context, dest)?;
     let (new, old) = (sum("sha1", &staged.file)?, checksum::of_file("sha1", dest).ok());
     let is_same = old.as_ref() == Some(&new);
     let outcome = outcome.with("checksum_src", new).with("checksum_dest", old);
@@ -118,10 +121,12 @@ fn store(
 }
 
 fn expected(context: &Context, args: &Args) -> Result<Option<Expected>> {
-    let Some(stated) = args.str("checksum").filter(|stated| !stated.is_empty()) else { return Ok(None) };
+    let Some(stated) = args.given("checksum") else { return Ok(None) };
     let malformed = || Failure::new("The checksum parameter has to be in format <algorithm>:<checksum>");
     let (algorithm, sum) = stated.split_once(':').ok_or_else(malformed)?;
-    checksum::of(algorithm, &mut std::io::empty()).map_err(Failure::during("checksum"))?;
+    let in_hashlib = ["sha3", "blake2", "sha512_", "sm3", "ripemd"].iter().any(|start| algorithm.starts_with(start));
+    let unknown = |why| Failure::during("checksum")(why).for_python(in_hashlib);
+    checksum::of(algorithm, &mut std::io::empty()).map_err(unknown)?;
     let mut sum = sum.to_owned();
     if sum.contains("://") {
         let (mut list, url) = (Vec::new(), Url::parse(args.text("url")).map_err(Failure::new)?);

@@ -15,7 +15,7 @@ use fleetplay_wire::{Decoder, Frame, FrameKind};
 use rustix::event::{PollFd, PollFlags};
 
 use super::lock;
-use crate::module::{Failure, Result};
+use crate::module::{Failure, Result, scraps};
 use crate::process::{census::Census, os, tree::Tree};
 
 pub struct Channel {
@@ -66,6 +66,7 @@ impl Channel {
             self.released.store(true, Relaxed);
             return false;
         }
+        scraps::remove_all();
         tree.kill_from_within()
     }
 

@@ -11,10 +11,11 @@ use fleetplay_pycompat::checksum;
 use fleetplay_wire::{Json, LARGE_FILE};
 use serde::{Deserialize, Serialize};
 
-use super::atomic::{Options, folder_of};
-use super::attributes::{self, Account, Attributes, Mode, describe, parse_mode, text};
+use super::atomic::{Model, Options, folder_of};
+use super::attributes::{self, Attributes, Mode, describe, parse_mode, text};
 use super::diff::Changes;
 use super::paths;
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 pub use install::{Content, Source};
 pub use walk::{Item, Walked, walk};
@@ -74,7 +75,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let preserve = args.str("mode") == Some("preserve");
     let attributes = if preserve { Attributes::without_mode(args)? } else { Attributes::from_args(args)? };
     let for_folders = attributes.with_mode(parse_mode(args, "directory_mode")?);
-    let task = Copying { args, options: Options::with(attributes, args), preserve, for_folders };
+    let options = Options { model: Model::OldFile, ..Options::with(attributes, args) };
+    let task = Copying { args, options, preserve, for_folders };
     let offer = args.raw("_offer").map(|offer| Offer::deserialize(offer).map_err(Failure::during("_offer")));
     match offer.transpose()? {
         Some(Offer::File { name, source }) => task.file(context, name.as_deref(), &source),
@@ -103,9 +105,10 @@ impl Copying<'_> {
 
     fn file(&self, context: &Context, name: Option<&str>, source: &Source) -> Result<Outcome> {
         let dest = self.destination(name)?;
+        let _turn = Turn::at_name(context, &dest)?;
         let outcome = Outcome::unchanged().with("dest", text(&dest));
         let on_host = matches!(source.content, Content::File(_));
-        if !self.args.flag("force") && dest.symlink_metadata().is_ok() {
+        if !self.args.flag("force") && (dest.exists() || !on_host && dest.is_symlink()) {
             let outcome = outcome.with("src", source.label.as_str());
             return Ok(if on_host { describe(outcome.with("msg", "file already exists"), &dest) } else { outcome });
         }
@@ -115,8 +118,9 @@ impl Copying<'_> {
         self.verify(context, source)?;
         let is_large = source.size(context)? >= LARGE_FILE;
         let is_summed = !(is_large && self.args.flag("_unregistered"));
+        let new_content = if let Content::File(path) = &source.content { path } else { &dest };
         let with_source = |outcome: Outcome| {
-            let md5 = is_summed.then(|| checksum::of_file("md5", &dest).ok()).flatten();
+            let md5 = is_summed.then(|| checksum::of_file("md5", new_content).ok()).flatten();
             outcome.with("src", source.label.as_str()).with("md5sum", md5)
         };
         let mut options = self.options_for(source);
@@ -138,17 +142,17 @@ impl Copying<'_> {
             let why = if folder.try_exists().is_err() { "is not accessible" } else { "does not exist" };
             return Err(explain(Failure::new(format!("Destination directory {} {why}", folder.display()))));
         }
-        if self.args.flag("remote_src") && dest.is_file() {
-            take_after_source(&mut options.attributes, source);
+        if let (true, Content::File(path)) = (self.args.flag("remote_src"), &source.content) {
+            options.model = Model::Source(path.clone());
         }
         let installed = source.install(context, &dest, &options).map_err(explain)?;
         let diff = installed.diff.map(|diff| Json::from(vec![diff])).or(no_diff);
-        if context.check_mode {
+        if context.check_mode && !on_host {
             return Ok(Outcome::new(true).with_some("diff", diff));
         }
         let outcome = outcome.with("changed", true).with_some("diff", diff);
         let sha1 = if is_large {
-            is_summed.then(|| checksum::of_file("sha1", &dest).ok()).flatten()
+            is_summed.then(|| checksum::of_file("sha1", new_content).ok()).flatten()
         } else {
             Some(source.checksum(context)?)
         };
@@ -172,7 +176,12 @@ impl Copying<'_> {
         if self.args.text("dest").ends_with('/') || dest.is_dir() {
             dest.push(name.ok_or_else(|| Failure::new("can not use content with a dir as dest"))?);
         }
-        Ok(paths::followed(&dest, self.args.flag("follow")))
+        Ok(self.followed(&dest))
+    }
+
+    /// A link that dangles is replaced, so that nothing is made where it points.
+    fn followed(&self, dest: &Path) -> PathBuf {
+        paths::followed(dest, self.args.flag("follow") && dest.exists())
     }
 
     fn options_for(&self, source: &Source) -> Options {
@@ -182,13 +191,6 @@ impl Copying<'_> {
         }
         options
     }
-}
-
-/// In Ansible, a file that is replaced from another on the host keeps neither its mode nor its owner.
-fn take_after_source(attributes: &mut Attributes, source: &Source) {
-    attributes.mode.get_or_insert(Mode::Exact(source.mode));
-    attributes.owner.get_or_insert_with(|| Account::with_id(nix::unistd::geteuid().as_raw()));
-    attributes.group.get_or_insert_with(|| Account::with_id(nix::unistd::getegid().as_raw()));
 }
 
 /// The name that a folder's copy has under `dest`: none if only what is in it is to be copied.

@@ -5,9 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{FileTask, refusal, state_of};
-use crate::builtin::files::atomic::{folder_of, temporary};
+use crate::builtin::files::atomic::folder_of;
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::{self, followed};
+use crate::builtin::files::scratch;
 use crate::module::{Failure, Result};
 
 impl FileTask<'_> {
@@ -68,7 +69,7 @@ impl FileTask<'_> {
             "hard" if !self.args.flag("force") => {
                 return refuse("Cannot link, different hard link exists at destination");
             }
-            "file" | "directory" if !self.args.flag("force") => {
+            "file" | "directory" if found == "directory" || !self.args.flag("force") => {
                 return refuse(&format!("Cannot link, {} exists at destination", path.display()));
             }
             _ => self.changes.note("state", found, "hard"),
@@ -83,7 +84,7 @@ impl FileTask<'_> {
             return Ok(());
         }
         let replace = || {
-            let ((), name) = temporary(folder_of(&self.path), &self.path, &link)?;
+            let ((), name) = scratch::hidden(folder_of(&self.path), &link)?;
             if state_of(&self.path) == "directory" {
                 std::fs::remove_dir(&self.path)?;
             }

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::attributes::{self, Attributes, describe, text};
 use super::diff::Changes;
 use super::paths::{self, followed};
+use super::turn::Turn;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use times::Times;
 
@@ -65,6 +66,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if args.has("_diff_peek") {
         return Ok(peek(&path));
     }
+    let _turn = Turn::at_name(context, &path)?;
     let state = match (args.str("state"), state_of(&path)) {
         (Some(stated), _) => stated,
         (None, "absent") if args.flag("recurse") => "directory",
@@ -93,7 +95,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (outcome, path) = (Outcome::new(task.changes.count() > 0), text(&task.path));
     let outcome = match state {
         "touch" => outcome.with("dest", path),
-        "link" => outcome.with("dest", path).with("src", task.link_target().as_deref().map(text)),
+        "link" => {
+            let target = task.link_target().filter(|_| args.has("src") || args.flag("follow"));
+            outcome.with("dest", path).with("src", target.as_deref().map(text))
+        }
         "hard" => outcome.with("dest", path).with("src", args.str("src")),
         _ => outcome.with("path", path),
     };
@@ -148,6 +153,7 @@ impl FileTask<'_> {
     fn directory(&mut self) -> Result<()> {
         let path = self.path.clone();
         match state_of(&path) {
+            "absent" if path == Path::new("") => Err(refusal(&path, "cannot make a folder whose path is empty")),
             "absent" => {
                 self.changes.note("state", "absent", "directory");
                 paths::make_folders(self.context, &path, &self.attributes, &mut self.changes)?;
@@ -202,6 +208,14 @@ impl FileTask<'_> {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(outcome),
             Err(error) => return Err(refusal(&self.path, format!("cannot tell whether it exists: {error}"))),
         };
+        // The folder would be emptied before its removal failed.
+        let written = text(&self.path);
+        let name = written.trim_end_matches('/');
+        if found.is_dir() && (Path::new(name).is_symlink() || matches!(name.rsplit('/').next(), Some("" | "." | "..")))
+        {
+            let why = "it ends in a dot, or in a slash after a link, or is the root";
+            return Err(refusal(&self.path, format!("will not remove {written}: {why}")));
+        }
         self.changes.note("state", attributes::state(&found), "absent");
         let diff = self.context.diff.then(|| removal_diff(self.changes, &self.path, &found));
         let remove = if found.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };
@@ -211,7 +225,7 @@ impl FileTask<'_> {
         {
             return Err(refusal(&self.path, format!("could not remove {}: {error}", self.path.display())));
         }
-        Ok(outcome.with("changed", true).with_some("diff", diff))
+        Ok(describe(outcome.with("changed", true).with_some("diff", diff), &self.path))
     }
 }
 

@@ -55,11 +55,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return Err(Failure::new("Parameter 'value(s)' must be defined if state=present and allow_no_value=False."));
     }
     let (path, options) = (followed(args.path("path"), args.flag("follow")), Options::from_args(args)?);
-    let edit = Edit::open(&path, options.clone())?;
+    let edit = Edit::open(context, &path, options.clone())?;
     if edit.before.is_none() && !args.flag("create") {
         return Err(Failure::new(format!("Destination {} does not exist!", path.display())).with("rc", 257));
     }
-    let before = widen(edit.content().strip_prefix(b"\xef\xbb\xbf").unwrap_or(edit.content())).replace("\r\n", "\n");
+    let before = widen(edit.content().strip_prefix(b"\xef\xbb\xbf").unwrap_or(edit.content()))
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let mut lines: Vec<String> = before.lines().map(String::from).collect();
     if lines.is_empty() {
         lines.push(String::new());
@@ -73,7 +75,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     } else if differs && !context.check_mode {
         // Unlike the other editors, this one replaces a link that it is not told to follow.
         make_folders(context, folder_of(&path), &Attributes::default(), &mut Changes::default())?;
-        outcome = outcome.with_some("backup_file", atomic::write(context, &path, &after, &options)?);
+        let backup = atomic::write(context, &path, &after, &options)?;
+        outcome = outcome.with_some("backup_file", options.backup.then(|| backup.unwrap_or_default()));
     }
     let shown = |content| if context.diff { String::from_utf8_lossy(content) } else { "".into() };
     let header = format!("{} (content)", text(&path));
@@ -130,6 +133,8 @@ fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: 
             lines.splice(body, edited);
             message
         }
+        // There can be no second one without a name.
+        None if present && name.is_empty() => rewrite(lines, name, &[], wish, present),
         None if present => {
             lines.push(format!("[{name}]"));
             add_section(lines, conditions, wish)
