@@ -99,10 +99,10 @@ fn a_task_can_step_out_of_its_blocks_delegation() {
     let mut fleet = Fleet::new();
     fleet.settings.limit = Some("h1".into());
     let ran = fleet.run(
-        "tasks: [{delegate_to: h2, block: [{command: one, delegate_to: null}, {command: two, delegate_to: ''},
-                                           {command: three, delegate_to: '{{ omit }}'}, {command: four}]}]",
+        "tasks: [{delegate_to: h2, block: [{command: one, delegate_to: null},
+                                           {command: two, delegate_to: '{{ omit }}'}, {command: three}]}]",
     );
-    assert_eq!((ran.commands("h1"), ran.commands("h2")), (vec!["one", "two", "three"], vec!["four"]));
+    assert_eq!((ran.commands("h1"), ran.commands("h2")), (vec!["one", "two"], vec!["three"]));
 }
 
 #[test]

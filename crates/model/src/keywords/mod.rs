@@ -156,8 +156,8 @@ impl Keywords {
 
     /// `delegate_to`. One that renders to nothing is refused: the task would run on a host that it was not meant for.
     pub fn delegate(&self, scope: &Scope) -> Result<Option<Text>> {
-        // Unlike other keywords, it does not fall back to its block's: nothing, and `omit`, mean the task's own host.
-        let Some(written) = self.all("delegate_to").next_back().filter(|written| written.is_truthy()) else {
+        // Unlike other keywords, it does not fall back to its block's: null and `omit` mean the task's own host.
+        let Some(written) = self.all("delegate_to").next_back().filter(|written| !written.is_null()) else {
             return Ok(None);
         };
         let rendered = scope.render(written).map_err(|error| error.during(format_args!("keyword `delegate_to`")))?;

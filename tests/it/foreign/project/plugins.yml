@@ -3,12 +3,12 @@
   gather_facts: false
   vars:
     one: 1
-    without_a: "{{ {'a': omit, 'b': 1} | same }}"
     two: "{{ one + 1 }}"
     odd: {1: 2001-02-03, $: 123456789012345678901234567890, none: null, real: 1.5}
   tasks:
     - {command: {argv: [printf, '%s', '{', '{ 6 * 7 }', '}']}, register: hostile}
     - set_fact: {from_host: "{{ hostile.stdout }}"}
+    - set_fact: {without_a: "{{ {'a': omit, 'b': 1} | same }}"}
     - add_host: {name: other, colour: red}
     - {debug: {msg: "{{ item }}"}, with_rendered: [one, two], register: looped}
     - courier: {text: "{{ from_host }}", back: "{{ playbook_dir }}/returned"}
