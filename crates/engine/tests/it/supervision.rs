@@ -12,7 +12,8 @@ use fleetplay_value::{Map, Result};
 
 use crate::fake::{Fleet, changed};
 
-const ENDLESS: &str = "{% for i in range(99999) %}{{ i | string | password_hash }}{% endfor %}";
+/// Each step is short even on a busy machine, so that it is interrupted and not abandoned.
+const ENDLESS: &str = "{% for i in range(99999) %}{{ i | string | password_hash(rounds=1000) }}{% endfor %}";
 
 #[test]
 fn a_panic_fails_its_host_alone_with_a_report() {
