@@ -33,9 +33,13 @@ pub fn name_unsupported_connections(project: &Project, playbooks: &[Playbook]) {
         }
     };
     for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
-        play.loader.vars.read().vars.get("ansible_connection").into_iter().for_each(&mut judge);
+        if let Some(written) = play.loader.vars.read().vars.get("ansible_connection") {
+            judge(written);
+        }
         for task in main_tasks(&play.steps) {
-            task.keywords.all("connection").chain(task.keywords.vars.get("ansible_connection")).for_each(&mut judge);
+            for written in task.keywords.all("connection").chain(task.keywords.vars.get("ansible_connection")) {
+                judge(written);
+            }
         }
     }
 }

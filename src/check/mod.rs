@@ -26,17 +26,22 @@ pub fn playbooks(project: &Arc<Project>, modules: &Modules, paths: &[PathBuf]) -
     let (tasks, seen, followed, findings) = Default::default();
     let mut walk = Walk { tasks, seen, followed, templates: Templates::new(project), findings };
     for path in paths {
-        Playbook::load(path, &world)?.plays.iter().for_each(|play| walk.play(play));
+        for play in Playbook::load(path, &world)?.plays.iter() {
+            walk.play(play);
+        }
     }
 
     // Only now are all the folders known in which roles keep their modules and plugins.
     let Walk { tasks, mut findings, mut templates, .. } = walk;
     for task in &tasks {
         modules::judge(task, modules, &project.context.settings, &mut findings);
-        templates.of_task(task);
+        let module = modules.resolve(&task.action, &task.keywords.collections()).ok();
+        templates.of_task(task, module.and_then(|module| module.action()));
     }
     for host in world.inventory.host_names() {
-        world.inventory.variables(&host)?.iter().for_each(|layer| templates.of_layer(layer));
+        for layer in world.inventory.variables(&host)?.iter() {
+            templates.of_layer(layer);
+        }
     }
     templates.judge(&mut findings);
     for fault in project.faults.take() {
@@ -73,7 +78,9 @@ impl Walk {
             match step {
                 Step::Task(task) => self.task(task, loader),
                 Step::Block(Block { body, rescue, always }) => {
-                    [body, rescue, always].into_iter().for_each(|part| self.steps(part, loader));
+                    for part in [body, rescue, always] {
+                        self.steps(part, loader);
+                    }
                 }
                 Step::Role(role, steps) => {
                     self.templates.of_role(role);

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleetplay_context::RunContext;
-use fleetplay_model::{Keywords, Play, Project, RoleUse, Task, files, short_name};
+use fleetplay_engine::actions::Action;
+use fleetplay_model::{Keywords, Play, Project, RoleUse, Task, files};
 use fleetplay_template::{Environment, PluginKind, UsedPlugins};
 use fleetplay_value::{Error, Map, Origin, Result, Text, Value, path, source};
 use indexmap::IndexSet;
@@ -68,7 +69,7 @@ impl Templates {
         }
     }
 
-    pub fn of_task(&mut self, task: &Task) {
+    pub fn of_task(&mut self, task: &Task, action: Option<&Action>) {
         self.of_keywords(&task.keywords);
         if let Some(looping) = &task.looping {
             self.of_value(&looping.source);
@@ -77,19 +78,19 @@ impl Templates {
             self.texts.extend(lookup);
         }
         let mut args = task.written_args();
-        let expressions = match short_name(&task.action) {
-            "assert" => args.remove("that"),
-            "debug" => args.remove("var").filter(|name| !name.as_text().is_some_and(Text::is_template)),
-            _ => None,
-        };
-        expressions.iter().flat_map(Value::as_items).for_each(|expression| self.add(expression, Form::Expression));
+        let conditions = action.and_then(|action| args.remove(action.conditions?));
+        let expression = action.and_then(|action| args.remove(action.expression?));
+        let expression = expression.filter(|written| !written.as_text().is_some_and(Text::is_template));
+        for expression in conditions.iter().chain(&expression).flat_map(Value::as_items) {
+            self.add(expression, Form::Expression);
+        }
         self.of_map(&args);
         for whole in &task.args {
             self.add(whole, Form::Template);
         }
 
         let has_own_syntax = args.keys().filter_map(Value::as_str).any(|name| name.ends_with("_string"));
-        let file = if short_name(&task.action) == "template" && !has_own_syntax { args.get("src") } else { None };
+        let file = if has_own_syntax { None } else { action.and_then(|action| args.get(action.template_file?)) };
         let bases = task.keywords.role.iter().map(|role| &role.path).chain(task.keywords.folders.iter().rev());
         let folders = bases.flat_map(|base| [base.join("templates"), base.clone()]);
         self.files.extend(file.and_then(|file| files::find(&file.to_string(), folders).ok()));
@@ -102,7 +103,9 @@ impl Templates {
                 "connection" => self.add(value, Form::Connection),
                 "become_method" => self.add(value, Form::BecomeMethod),
                 _ if CONDITIONS.contains(keyword) => {
-                    value.as_items().iter().for_each(|condition| self.add(condition, Form::Expression));
+                    for condition in value.as_items().iter() {
+                        self.add(condition, Form::Expression);
+                    }
                 }
                 _ => self.of_value(value),
             }
@@ -128,7 +131,11 @@ impl Templates {
 
     fn of_value(&mut self, value: &Value) {
         match value {
-            Value::List(items) => items.iter().for_each(|item| self.of_value(item)),
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.of_value(item);
+                }
+            }
             Value::Map(map) => self.of_map(map),
             _ => self.add(value, Form::Template),
         }

@@ -6,7 +6,7 @@ use clap::Args;
 use fleetplay_context::neutralise;
 use fleetplay_context::settings::Config;
 use fleetplay_engine::actions::native;
-use fleetplay_model::{Faults, Inventory, short_name};
+use fleetplay_model::{Faults, Inventory, imports_playbook};
 use fleetplay_report::Style;
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, ansible_json, key_value, map};
 
@@ -84,7 +84,7 @@ impl Exec {
             };
             return Err(Error::of(ErrorKind::Options, format!("No argument passed to {module} module")).with_hint(hint));
         }
-        if short_name(module) == "import_playbook" {
+        if imports_playbook(module) {
             return Err(Error::of(ErrorKind::Options, format!("'{module}' is not a valid action for ad-hoc commands")));
         }
         let option = |text: &str| Text::authored(text, Origin::named("<CLI option '-m'>"));

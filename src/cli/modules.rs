@@ -45,8 +45,9 @@ impl Reference {
 /// The modules that have no half on the host, or send another's.
 fn controller_names() -> Vec<&'static str> {
     let names = fleetplay_engine::actions::all().map(|action| action.name);
-    let steering = ["import_role", "import_tasks", "include_role", "include_tasks", "meta"];
-    let mut names: Vec<_> = names.filter(|name| native(name).is_none()).chain(steering).collect();
+
+    let mut names: Vec<_> =
+        names.filter(|name| native(name).is_none()).chain(fleetplay_model::STATEMENTS.iter().copied()).collect();
     names.sort_unstable();
     names
 }

@@ -87,8 +87,16 @@ impl Secrets {
     pub fn remember_values(&self, value: &Value) {
         match value {
             Value::Str(text) if !text.is_template() => self.remember(text),
-            Value::List(items) => items.iter().for_each(|item| self.remember_values(item)),
-            Value::Map(map) => map.values().for_each(|item| self.remember_values(item)),
+            Value::List(items) => {
+                for item in items.iter() {
+                    self.remember_values(item);
+                }
+            }
+            Value::Map(map) => {
+                for item in map.values() {
+                    self.remember_values(item);
+                }
+            }
             _ => {}
         }
     }

@@ -11,27 +11,12 @@ use fleetplay_model::vars::Source;
 use fleetplay_model::{Task, TaskKind};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Text, Value, map};
-use fleetplay_wire::Traits;
+use fleetplay_wire::{Missing, Traits};
 use parking_lot::Mutex;
 
 use crate::actions::{Call, Resolved};
 use crate::result::fields::says;
 use crate::result::{Effect, TaskResult};
-
-/// How modules say that something they need is not there.
-const MISSING: &[&str] = &[
-    "not exist",
-    "n't exist",
-    "not found",
-    "no such",
-    "could not find",
-    "unable to find",
-    "failed to find",
-    "failed to look up",
-    "no package",
-    "is absent",
-    "is not present",
-];
 
 /// What a real run would have done to a host by now.
 #[derive(Default)]
@@ -73,7 +58,7 @@ impl PlannedTask<'_> {
     pub fn after_attempt(&self, call: &Call, result: &mut TaskResult) -> Option<TaskResult> {
         // `creates` or `removes` has told that it would run.
         let is_guarded = result.status == Status::Changed && call.resolved.traits().runs_command;
-        if (is_guarded || lacks_check_mode(result))
+        if (is_guarded || lacks_check_mode(call, result))
             && let Some(stand_in) = self.would_run(call, is_guarded)
         {
             return Some(stand_in);
@@ -89,7 +74,7 @@ impl PlannedTask<'_> {
     fn would_run(&self, call: &Call, is_guarded: bool) -> Option<TaskResult> {
         let keywords = &self.task.keywords;
         // A task that states check mode is only simulated in a real run too.
-        if !call.check_mode || keywords.flag("check_mode", &call.scope).ok().flatten() == Some(true) {
+        if !call.check_mode || call.states_check_mode {
             return None;
         }
         let only_reads = call.resolved.is(|action| action.only_reads_with.is_some_and(|reads| reads(&call.args)));
@@ -130,11 +115,10 @@ impl PlannedTask<'_> {
         {
             return self.depends(who, scope, format!("the variables of \"{source}\"\nwithout them: {message}"));
         }
-        let lowered = message.to_lowercase();
-        let is_missing = error.is_none() && MISSING.iter().any(|words| lowered.contains(words));
+        let is_missing = error.is_none() && result.missing.is_some();
         let is_excusable =
             is_missing || says(&result.fields, "failed_when_result") || self.reads_stale_result(&who.host);
-        match self.earlier_change(who, lowered.contains("service")) {
+        match self.earlier_change(who, result.missing == Some(Missing::Software)) {
             Some(earlier) if is_excusable => {
                 let now = if message.is_empty() { "`failed_when` holds" } else { &message };
                 self.depends(who, scope, after_change(&earlier, now))
@@ -237,12 +221,14 @@ fn missing_result(error: &Error) -> Option<&str> {
     }
 }
 
-/// A module that skips for a reason of its own, as `script` does for `creates`, says that reason.
-fn lacks_check_mode(result: &TaskResult) -> bool {
-    let blames_it = |msg: &Value| msg.to_string().to_lowercase().replace(['_', '-'], " ").contains("check mode");
-    result.status == Status::Skipped
-        && !result.fields.contains("skipped_reason")
-        && result.fields.get("msg").is_none_or(blames_it)
+/// Whether it was skipped for that, and not for a reason that holds in a real run too, such as `creates`.
+fn lacks_check_mode(call: &Call, result: &TaskResult) -> bool {
+    let knows_why = call.resolved.spec().is_some_and(|module| {
+        let is_guard =
+            |name| matches!(name, "creates" | "removes") && call.args.get(name).is_some_and(Value::is_truthy);
+        module.check_mode && (!module.traits.runs_command || module.params().any(|param| is_guard(param.name)))
+    });
+    result.status == Status::Skipped && !result.fields.contains("skipped_reason") && !knows_why
 }
 
 fn what_would_run(call: &Call) -> String {

@@ -143,12 +143,19 @@ impl Request {
             let is_as_safe = url.scheme == "https" || first.scheme == "http";
             let is_home = is_as_safe && url.host().eq_ignore_ascii_case(first.host());
             let is_withheld = hop > 0 && self.unredirected.iter().any(|it| it.eq_ignore_ascii_case("Authorization"));
-            let forced = stated.as_ref().filter(|_| self.force_basic_auth && is_as_safe);
+            let (forced, when_asked) =
+                (self.force_basic_auth && is_as_safe, if is_home { stated.as_ref() } else { None });
+            let unasked = match (&stated, &kept) {
+                _ if is_withheld => None,
+                (Some(login), _) if forced => Some(login),
+                (_, Some(login)) if is_home => Some(login),
+                _ => None,
+            };
             let mut headers = self.headers.clone();
-            if let Some(login) = forced.or(kept.as_ref().filter(|_| is_home)).filter(|_| !is_withheld) {
+            if let Some(login) = unasked {
                 headers.set_default("Authorization", auth::basic(login));
             }
-            let asked = self.ask(&url, headers, stated.as_ref().filter(|_| is_home), &mut jar).map_err(Error::from);
+            let asked = self.ask(&url, headers, when_asked, &mut jar).map_err(Error::from);
             let (head, body) = asked.map_err(|error| Error {
                 is_for_python: error.is_for_python && (hop == 0 || is_repeatable),
                 ..error

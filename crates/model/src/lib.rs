@@ -19,7 +19,8 @@ pub use inventory::Inventory;
 pub use keywords::{Keywords, RoleUse};
 pub use names::{check_name, short_name};
 pub use playbook::{
-    Block, HandlerId, Include, Loader, Loop, Play, Playbook, Step, Task, TaskKind, listing, main_tasks,
+    Block, HandlerId, Include, Loader, Loop, MetaAction, Play, Playbook, STATEMENTS, Step, Task, TaskKind,
+    imports_playbook, listing, main_tasks,
 };
 pub use project::{ArgumentForm, InventoryPlugins, ModuleResolver, Owner, Project};
 pub use search_path::SearchPath;

@@ -48,7 +48,7 @@ fn job(call: &Call, plugin: &Located) -> Result<Map> {
             "collections" => call.collections.iter().cloned().collect::<Value>(),
             "environment" => vec![call.environment.iter().cloned().collect::<Map>().into()],
             "delegate_to" => delegate,
-            "delegate_facts" => call.task.keywords.flag("delegate_facts", &call.scope)?.unwrap_or(false),
+            "delegate_facts" => call.delegate_facts,
             "become_flags" => keyword("become_flags")?,
         },
         "delegate_variables" => of_delegate.map(|host| variables_of(&*host)),
@@ -168,7 +168,7 @@ impl PluginRunner {
             && let Some(native) = native(name).filter(|native| stands_in(native, args))
         {
             let outcome = call.send(modes.request(call, native, args)).await;
-            let is_for_python = outcome.as_ref().is_ok_and(fleetplay_engine::actions::hand_over::is_asked);
+            let is_for_python = matches!(outcome, Err(NoResult::NeedsPython(_)));
             if !is_for_python && fleetplay_engine::actions::without_agent::refusal(&outcome).is_none() {
                 return outcome;
             }

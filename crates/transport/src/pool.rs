@@ -249,7 +249,7 @@ impl Host {
 /// Nothing of the result itself, which may be under `no_log`.
 fn log_end(end: &Result<End, Unreachable>) {
     match end {
-        Ok(End::Result(_)) => tracing::debug!("has its result"),
+        Ok(End::Result(_) | End::Failure(..)) => tracing::debug!("has its result"),
         Ok(End::CutShort { limit, .. }) => tracing::debug!(?limit, "cut short"),
         Err(why) => tracing::debug!(cause = ?why.cause, "has no result: {}", why.message),
     }

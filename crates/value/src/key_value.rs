@@ -82,7 +82,9 @@ fn words(text: &str) -> Result<Vec<String>> {
     for (number, line) in text.split('\n').enumerate() {
         let mut first = true;
         if number > 0 && !std::mem::take(&mut continued) {
-            words.last_mut().into_iter().for_each(|word| word.push('\n'));
+            if let Some(word) = words.last_mut() {
+                word.push('\n');
+            }
         }
         for piece in line.split(' ') {
             let gap = if std::mem::take(&mut first) { "" } else { " " };

@@ -84,6 +84,24 @@ pub enum Fate {
 pub enum End {
     /// The module's result, in Ansible's fields. It may say `failed`.
     Result(Object),
+    /// A result that says `failed`, for a cause that the controller acts on.
+    Failure(Object, FailureKind),
     /// With the output so far.
     CutShort { limit: Limit, evidence: Evidence, fate: Fate, stdout: String, stderr: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// The job has changed nothing, and Ansible's own module can do what this one cannot.
+    NeedsPython,
+    Missing(Missing),
+}
+
+/// What a job needed and did not find. An earlier task may supply it, which matters to a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Missing {
+    /// A service or a program.
+    Software,
+    /// A file, an account, a package on offer, or whatever else.
+    Other,
 }

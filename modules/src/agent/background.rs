@@ -74,7 +74,7 @@ fn supervise(order: Order) -> io::Result<Object> {
     };
     os::reap_soon(vec![running.worker()]);
     Ok(match end {
-        End::Result(result) => result,
+        End::Result(result) | End::Failure(result, _) => result,
         End::CutShort { stdout, stderr, evidence, .. } => Failure::new("Timeout exceeded")
             .with("child_pid", running.worker().as_raw_pid())
             .with("stdout", stdout)

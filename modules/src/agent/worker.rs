@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY, Object};
+use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY};
 
 use super::background;
 use crate::builtin;
@@ -36,7 +36,7 @@ impl Order {
 }
 
 pub fn failure(job: u64, message: String) -> Frame {
-    Frame::new(FrameKind::End, job).with_json(&End::Result(Failure::new(message).into_fields()))
+    Frame::new(FrameKind::End, job).with_json(&End::from(Failure::new(message)))
 }
 
 impl Worker {
@@ -49,15 +49,15 @@ impl Worker {
         report_panics(&self.agent);
         let mut context = Context::new(&job, inline, self.agent);
         let result = match job.environment.iter().try_for_each(|(name, value)| os::set_variable(name, value)) {
-            Err(error) => Failure::during("environment")(error).into_fields(),
+            Err(error) => Failure::during("environment")(error).into(),
             Ok(()) if job.background.is_some() => {
                 let result;
                 (context, result) = background::start(job, context);
-                result
+                End::Result(result)
             }
             Ok(()) => execute(&job, &mut context),
         };
-        let mut end = Frame::new(FrameKind::End, 0).with_json(&End::Result(result));
+        let mut end = Frame::new(FrameKind::End, 0).with_json(&result);
         if end.body.len() > MAX_BODY {
             end = failure(0, format!("the result has {} bytes, and at most {MAX_BODY} can be sent", end.body.len()));
         }
@@ -72,14 +72,14 @@ impl Worker {
     }
 }
 
-fn execute(job: &Job, context: &mut Context) -> Object {
+fn execute(job: &Job, context: &mut Context) -> End {
     if job.environment.iter().any(|(name, _)| name == async_dir::VARIABLE) {
         // A job that is waited for needs no file, but playbooks count on the folder after any `async` task.
         let _ = async_dir::make();
     }
     match builtin::find(&job.module) {
         Some(module) => module.execute(job, context),
-        None => Failure::new(format!("the agent has no module named {}", job.module)).into_fields(),
+        None => Failure::new(format!("the agent has no module named {}", job.module)).into(),
     }
 }
 

@@ -13,9 +13,9 @@ pub use context::{Capture, Output};
 pub(crate) use context::{Command, Context};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
-pub use outcome::{Failure, NEEDS_PYTHON, Outcome, Result};
+pub use outcome::{Failure, Outcome, Result};
 
-use fleetplay_wire::{Job, Object};
+use fleetplay_wire::{End, Job};
 
 type Run = fn(&mut Context, &Args) -> Result<Outcome>;
 
@@ -36,7 +36,7 @@ impl Module {
     }
 
     /// Checks the job's arguments, runs the module, and gives its result in Ansible's fields.
-    pub(crate) fn execute(&self, job: &Job, context: &mut Context) -> Object {
+    pub(crate) fn execute(&self, job: &Job, context: &mut Context) -> End {
         let outcome = Args::check(&self.spec, &job.args).and_then(|args| {
             if job.check_mode && !self.spec.check_mode {
                 let why = format!("remote module ({}) does not support check mode", self.spec.short_name());
@@ -44,10 +44,12 @@ impl Module {
             }
             self.run.expect("only the agent runs modules")(context, &args)
         });
-        let mut result = outcome.map_or_else(Failure::into_fields, Outcome::into_fields);
-        if !context.warnings().is_empty() {
-            result.insert("warnings".into(), context.warnings().into());
+        let mut end = outcome.map_or_else(End::from, End::from);
+        if let End::Result(fields) | End::Failure(fields, _) = &mut end
+            && !context.warnings().is_empty()
+        {
+            fields.insert("warnings".into(), context.warnings().into());
         }
-        result
+        end
     }
 }

@@ -1,14 +1,13 @@
 //! What a module hands back, in Ansible's result fields.
 
+use std::any::Any;
 use std::fmt::Display;
+use std::io;
 
 use fleetplay_pycompat::shlex;
-use fleetplay_wire::{Json, Object};
+use fleetplay_wire::{End, FailureKind, Json, Missing, Object};
 
 use super::{Args, ModuleSpec};
-
-/// The field by which a failure asks the controller for that.
-pub const NEEDS_PYTHON: &str = "_needs_python";
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -48,12 +47,12 @@ impl Outcome {
 
     /// A failure that keeps the fields gathered so far.
     pub fn fail(self, message: impl Into<String>) -> Failure {
-        Failure(self.with("failed", true).with("msg", message.into()))
+        Failure { outcome: self.with("failed", true).with("msg", message.into()), kind: None }
     }
 
     /// The same, for the reason that another failure gives.
     pub fn fail_as(self, cause: &Failure) -> Failure {
-        self.fail(cause.message()).for_python(cause.is_for_python())
+        Failure { kind: cause.kind, ..self.fail(cause.message()) }
     }
 
     pub fn into_fields(self) -> Object {
@@ -62,7 +61,10 @@ impl Outcome {
 }
 
 #[derive(Clone, Debug)]
-pub struct Failure(Outcome);
+pub struct Failure {
+    outcome: Outcome,
+    kind: Option<FailureKind>,
+}
 
 impl From<shlex::Error> for Failure {
     fn from(error: shlex::Error) -> Self {
@@ -75,9 +77,27 @@ impl Failure {
         Outcome::unchanged().fail(message)
     }
 
+    /// For want of a file, an account or the like.
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(message).if_missing(true)
+    }
+
+    /// For want of a service or a program.
+    pub fn not_installed(message: impl Into<String>) -> Self {
+        Self { kind: Some(FailureKind::Missing(Missing::Software)), ..Self::new(message) }
+    }
+
+    /// Says whether it is for want of a file, an account or the like.
+    pub fn if_missing(self, is_so: bool) -> Self {
+        if is_so { Self { kind: Some(FailureKind::Missing(Missing::Other)), ..self } } else { self }
+    }
+
     /// For `map_err`: says what was being done when the error came.
-    pub fn during<E: Display>(doing: impl Display) -> impl FnOnce(E) -> Self {
-        move |error| Self::new(format!("{doing}: {error}"))
+    pub fn during<E: Display + Any>(doing: impl Display) -> impl FnOnce(E) -> Self {
+        move |error| {
+            let kind = (&error as &dyn Any).downcast_ref().map(io::Error::kind);
+            Self::new(format!("{doing}: {error}")).if_missing(kind == Some(io::ErrorKind::NotFound))
+        }
     }
 
     /// Puts what was being done in front of the message.
@@ -88,22 +108,37 @@ impl Failure {
 
     /// Asks the controller to give the task to Ansible's own module. Only for a job that has changed nothing.
     pub fn for_python(self, is_so: bool) -> Self {
-        if is_so { self.with(NEEDS_PYTHON, true) } else { self }
+        if is_so { Self { kind: Some(FailureKind::NeedsPython), ..self } } else { self }
     }
 
     pub fn is_for_python(&self) -> bool {
-        self.0.0.contains_key(NEEDS_PYTHON)
+        self.kind == Some(FailureKind::NeedsPython)
     }
 
     pub fn message(&self) -> &str {
-        self.0.0.get("msg").and_then(Json::as_str).unwrap_or_default()
+        self.outcome.0.get("msg").and_then(Json::as_str).unwrap_or_default()
     }
 
     pub fn with(self, field: &str, value: impl Into<Json>) -> Self {
-        Self(self.0.with(field, value))
+        Self { outcome: self.outcome.with(field, value), ..self }
     }
 
     pub fn into_fields(self) -> Object {
-        self.0.into_fields()
+        self.outcome.into_fields()
+    }
+}
+
+impl From<Outcome> for End {
+    fn from(outcome: Outcome) -> Self {
+        Self::Result(outcome.0)
+    }
+}
+
+impl From<Failure> for End {
+    fn from(Failure { outcome, kind }: Failure) -> Self {
+        match kind {
+            Some(kind) => Self::Failure(outcome.0, kind),
+            None => outcome.into(),
+        }
     }
 }

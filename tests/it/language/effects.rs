@@ -67,3 +67,29 @@ fn a_path_may_start_at_the_home_of_a_named_user() {
     );
     project.run(RUN).succeeds();
 }
+
+#[test]
+fn a_lookup_in_a_keyword_runs_once_for_each_item() {
+    let keywords = [
+        ("action", "setup"),
+        ("check_mode", "false"),
+        ("delegate_facts", "false"),
+        ("diff", "false"),
+        ("ignore_errors", "true"),
+        ("no_log", "false"),
+        ("timeout", "60"),
+    ];
+    for (keyword, value) in keywords {
+        let module = if keyword == "action" { "" } else { "setup: ," };
+        let task = |file: &str| {
+            let lookup = format!("{{{{ lookup('pipe', 'echo >>{file}; echo {value}') }}}}");
+            format!(
+                "{module} args: {{gather_subset: '!all,!min,env'}}, {keyword}: \"{lookup}\", failed_when: {}",
+                keyword == "ignore_errors"
+            )
+        };
+        let project = tasks(&format!("    - {{{}}}\n    - {{{}, loop: [1, 2, 3]}}", task("one"), task("three")));
+        project.run(RUN).succeeds();
+        assert_eq!([project.read("one").len(), project.read("three").len()], [1, 3], "in {keyword}");
+    }
+}

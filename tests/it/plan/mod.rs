@@ -222,3 +222,17 @@ fn a_long_plan_says_what_it_leaves_out() {
     plan(&project, &[]).succeeds().says("and 22 more lines").says("and 1 more variant, on d").never_says("+dd");
     assert_eq!(plan(&project, &["-v"]).succeeds().stdout.matches("+dd\n").count(), 100);
 }
+
+#[test]
+fn the_words_of_a_failure_excuse_nothing() {
+    let project = with_tasks(
+        "
+  - {name: Create, copy: {content: x, dest: new}}
+  - {name: Read, slurp: {src: new}}
+  - {name: Refuse, fail: {msg: the licence was not found}, when: inventory_hostname == 'a'}
+  - {name: Mistake, file: {path: new, state: not found}}",
+    );
+    let plan: Value = serde_json::from_str(&plan(&project, &["-l", "a,b", "--json"]).exits(2).stdout).unwrap();
+    assert_eq!(listed(&plan, "unknown"), json!({ "Read": [["a", "b"]] }));
+    assert_eq!(listed(&plan, "failed"), json!({ "Refuse": [["a"]], "Mistake": [["b"]] }));
+}

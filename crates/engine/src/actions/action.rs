@@ -38,6 +38,10 @@ pub struct Action {
     pub sets: Option<Source>,
     /// An argument that holds conditions, which it evaluates itself.
     pub conditions: Option<&'static str>,
+    /// An argument that is an expression without braces.
+    pub expression: Option<&'static str>,
+    /// An argument that names a file, which it renders.
+    pub template_file: Option<&'static str>,
     /// Whether it changes nothing with these arguments.
     pub only_reads_with: Option<fn(&Map) -> bool>,
 }
@@ -59,6 +63,8 @@ impl Action {
             is_redone_on_resume: false,
             sets: Some(Source::Facts),
             conditions: None,
+            expression: None,
+            template_file: None,
             only_reads_with: None,
         }
     }

@@ -13,7 +13,7 @@ use fleetplay_modules::module::Module;
 use fleetplay_template::Scope;
 use fleetplay_transport::{Progress, Request, Target, Transport, Unreachable};
 use fleetplay_value::{Error, Map, Result, Text, Value};
-use fleetplay_wire::{End, Job, Limit, ModuleSpec, Stream};
+use fleetplay_wire::{End, FailureKind, Job, Limit, Missing, ModuleSpec, Object, Stream};
 use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
@@ -35,6 +35,8 @@ pub enum NoResult {
     Error(Error),
     Unreachable(Unreachable),
     CutShort(Box<Cut>),
+    /// A native module has changed nothing, and asks for Ansible's own. With its failure, for when there is none.
+    NeedsPython(Map),
 }
 
 impl From<Error> for NoResult {
@@ -90,8 +92,11 @@ pub struct Call {
     pub args: Map,
     pub scope: Scope,
     pub check_mode: bool,
+    /// Whether that comes from the task, and so holds in a real run too.
+    pub states_check_mode: bool,
     pub diff: bool,
     pub no_log: bool,
+    pub delegate_facts: bool,
     pub collections: Vec<String>,
     pub environment: Vec<(String, String)>,
     /// The task's `async:`.
@@ -106,6 +111,8 @@ pub struct Call {
     pub(crate) queueing: Option<Arc<Queueing>>,
     /// What the earlier items of a loop will add to the inventory, by name.
     pub(crate) added_hosts: Option<Arc<AddedHosts>>,
+    /// What the latest job may have failed for want of.
+    pub(crate) missing: Mutex<Option<Missing>>,
 }
 
 pub type AddedHosts = Mutex<HashMap<String, Vec<NewHost>>>;
@@ -201,9 +208,8 @@ impl Call {
         if let Some(queueing) = &self.queueing {
             queueing.join(target, &mut request.job, &self.activity)?;
         }
-        if context.settings.verbosity >= 2
-            && !builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module))
-        {
+        let is_foreign = builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module));
+        if !is_foreign {
             context.detail(2, || format!("<{}> {} runs natively", self.route.host, request.job.module));
         }
         let (is_live, who) = (!request.job.no_log, || self.who.clone());
@@ -224,12 +230,15 @@ impl Call {
             Some(intents) => intents.run(transport, target, request, &watch, cancel).await,
             None => transport.run(target, request, &watch, cancel).await,
         };
-        match end? {
-            End::Result(mut fields) => {
-                // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
-                fields.retain(|name, _| !name.starts_with("_ansible_"));
-                Ok(fields.into())
-            }
+        let end = end?;
+        *self.missing.lock() = match end {
+            End::Failure(_, FailureKind::Missing(missing)) => Some(missing),
+            // Somebody's module gives its reasons in words alone.
+            _ => is_foreign.then_some(Missing::Other),
+        };
+        match end {
+            End::Failure(fields, FailureKind::NeedsPython) => Err(NoResult::NeedsPython(from_host(fields))),
+            End::Result(fields) | End::Failure(fields, _) => Ok(from_host(fields)),
             End::CutShort { limit, evidence, fate, stdout, stderr } => {
                 Err(NoResult::CutShort(Box::new(Cut { limit, evidence, fate, stdout, stderr })))
             }
@@ -286,4 +295,10 @@ impl Call {
             self.context().emit(Event::Output { who: self.who.clone(), stream, data });
         }
     }
+}
+
+fn from_host(mut fields: Object) -> Map {
+    // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
+    fields.retain(|name, _| !name.starts_with("_ansible_"));
+    fields.into()
 }

@@ -1,6 +1,5 @@
 //! A native module that has changed nothing may ask for Ansible's own to take the task.
 
-use fleetplay_modules::module::NEEDS_PYTHON;
 use fleetplay_value::{Map, Value};
 
 use super::without_agent::counterpart;
@@ -8,10 +7,6 @@ use super::{Call, NoResult, Outcome};
 use crate::result::Answer;
 
 const WHY: &str = "That needs Python";
-
-pub fn is_asked(result: &Map) -> bool {
-    result.contains(NEEDS_PYTHON)
-}
 
 /// Runs the whole task again.
 pub(super) async fn task(call: &Call, name: &str, failure: Map) -> Result<Answer, NoResult> {
@@ -35,12 +30,11 @@ pub(super) async fn module(call: &Call, name: &str, args: &Map, failure: Map) ->
 
 fn no_interpreter(result: &Map) -> Option<String> {
     let never_started = result.contains("module_stderr") && result.get("rc") == Some(&Value::Int(127));
-    result.get("msg").filter(|_| never_started).map(|why| format!("{WHY}. {why}"))
+    if never_started { Some(format!("{WHY}. {}", result.get("msg")?)) } else { None }
 }
 
 /// The native failure says what is lacking, and has the fields that the task's conditions read.
 fn unanswered(mut failure: Map, why: &str) -> Map {
-    failure.remove(NEEDS_PYTHON);
     let said = failure.get("msg").map(Value::to_string).unwrap_or_default();
     failure.insert("msg", format!("{said}. {why}"));
     failure

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fleetplay_context::settings::Settings;
 use fleetplay_model::vars::Source;
-use fleetplay_model::{ArgumentForm, ModuleResolver, collections, short_name};
+use fleetplay_model::{ArgumentForm, ModuleResolver, STATEMENTS, collections, short_name};
 use fleetplay_modules::builtin;
 use fleetplay_value::{Error, Map, Result};
 use fleetplay_wire::{ModuleName, ModuleSpec, Traits};
@@ -68,10 +68,9 @@ pub(super) fn unknown(name: &str) -> Error {
         Some((collection, _)) => {
             error.with_hint(format!("check the name, or run `ansible-galaxy collection install {collection}`"))
         }
-        None => error.with_hint("check the name, or put the module in library/").suggesting(
-            short_name(name),
-            native_names().chain(["include_tasks", "import_tasks", "include_role", "import_role", "meta"]),
-        ),
+        None => error
+            .with_hint("check the name, or put the module in library/")
+            .suggesting(short_name(name), native_names().chain(STATEMENTS.iter().copied())),
     }
 }
 

@@ -20,7 +20,7 @@ pub fn refusal<T>(outcome: &Result<T, NoResult>) -> Option<&str> {
 /// Runs the whole task again, if `outcome` says that it needed the agent.
 pub(super) async fn redo_task(call: &Call, name: &str, outcome: Result<Answer, NoResult>) -> Result<Answer, NoResult> {
     let outcome = match outcome {
-        Ok(answer) if hand_over::is_asked(&answer.fields) => return hand_over::task(call, name, answer.fields).await,
+        Err(NoResult::NeedsPython(failure)) => return hand_over::task(call, name, failure).await,
         other => other,
     };
     let Some(why) = refusal(&outcome) else { return outcome };
@@ -36,7 +36,7 @@ pub(super) async fn redo_module(call: &Call, name: &str, args: &Map, outcome: Ou
         args
     };
     let outcome = match outcome {
-        Ok(failure) if hand_over::is_asked(&failure) => return hand_over::module(call, name, &public(), failure).await,
+        Err(NoResult::NeedsPython(failure)) => return hand_over::module(call, name, &public(), failure).await,
         other => other,
     };
     let Some(why) = refusal(&outcome) else { return outcome };

@@ -10,7 +10,7 @@ use fleetplay_model::Include;
 use fleetplay_model::inventory::NewHost;
 use fleetplay_model::vars::Source;
 use fleetplay_value::{Error, Map, Text, Value, map};
-use fleetplay_wire::{Evidence, Fate, Limit};
+use fleetplay_wire::{Evidence, Fate, Limit, Missing};
 
 use fields::says;
 
@@ -87,6 +87,8 @@ pub struct TaskResult {
     pub error: Option<Error>,
     /// The limit that ended it, so that there is nothing for the task's conditions to judge.
     pub limit: Option<Limit>,
+    /// If it failed, it may be for want of this.
+    pub missing: Option<Missing>,
     /// What the controller itself found deprecated. It has been shown, and is only for `register`.
     pub deprecations: Option<Value>,
     pub looped: bool,
@@ -114,6 +116,7 @@ impl TaskResult {
             effects: Vec::new(),
             error: None,
             limit: None,
+            missing: None,
             deprecations: None,
             looped: false,
             no_log: false,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fleetplay_context::{Who, activity};
 use fleetplay_model::{Task, TaskKind};
+
 use fleetplay_template::Scope;
 use fleetplay_value::{Text, Value};
 
@@ -51,7 +52,7 @@ impl TaskRecord {
     /// By which a resumed run knows the items of a loop. Empty if they are not recorded.
     pub fn item_keys(&self, items: &[Value], scope: &Scope) -> Vec<String> {
         let (Some(resume), None) = (self.resume(), self.local_action) else { return Vec::new() };
-        let no_log = self.task.keywords.is_secret(scope);
+        let no_log = self.task.keywords.may_be_secret(scope);
         // Equal items are told apart by counting.
         let mut seen = HashMap::new();
         let key = |(index, item)| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fleetplay_context::{Event, TaskInfo, TaskLimits, activity};
 use fleetplay_model::{Task, TaskKind};
 use fleetplay_template::Scope;
-use fleetplay_value::{Error, Result};
+use fleetplay_value::{Error, Result, Value};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::sync::Semaphore;
@@ -38,16 +38,19 @@ pub fn task_info(
         }),
         false => name.to_string(),
     });
+    // Each host renders these two in earnest.
+    let action = activity::without_effects(|| scope.render(&(&task.action).into()).ok()?).flatten();
+    let check_mode = activity::without_effects(|| task.keywords.flag("check_mode", scope).ok()?).flatten();
     Arc::new(TaskInfo {
         id: batch.run.next_task_start(),
         name: task.title(name.as_deref()),
-        action: scope.render_lenient(&(&task.action).into()).as_text().unwrap_or(&task.action).clone(),
+        action: action.as_ref().and_then(Value::as_text).unwrap_or(&task.action).clone(),
         resolved_action: resolved_action(task, module),
         role: task.keywords.role.as_ref().map(|role| role.full_name()),
         loop_with: task.looping.as_ref().and_then(|looping| looping.lookup.clone()),
         origin: task.origin.clone(),
         is_handler: task.keywords.is_handler,
-        check_mode: task.keywords.flag("check_mode", scope).ok().flatten().unwrap_or(batch.context().settings.check),
+        check_mode: check_mode.unwrap_or(batch.context().settings.check),
         host_count,
     })
 }

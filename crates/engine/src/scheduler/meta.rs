@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use fleetplay_context::{Event, Who};
-use fleetplay_model::Task;
+use fleetplay_model::{MetaAction, Task};
 use fleetplay_value::{Error, Result, Value};
 
 use super::batch::Batch;
@@ -13,24 +13,14 @@ use super::walk::Place;
 use crate::actions::Route;
 use crate::result::{TaskResult, fields};
 
-const FOR_EACH_HOST: &[&str] = &["end_host", "end_role", "flush_handlers", "noop", "reset_connection"];
-const FOR_THE_PLAY: &[&str] = &["clear_facts", "clear_host_errors", "end_batch", "end_play", "refresh_inventory"];
-const UNCONDITIONAL: &[&str] = &["noop", "refresh_inventory", "reset_connection"];
-
 pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &Place) -> Result<()> {
     let vars = batch.vars(&task.keywords);
     let first = vars.for_host(&hosts[0].name)?;
     let written = task.written_args().get("_raw_params").cloned().unwrap_or_default();
-    let action = first.render(&written)?.unwrap_or_default().to_string();
-    let hosts = match action.as_str() {
-        action if FOR_EACH_HOST.contains(&action) => hosts,
-        action if FOR_THE_PLAY.contains(&action) => &hosts[..1],
-        _ => {
-            let error = Error::new(format!("invalid meta action requested: {action}")).at(&task.origin);
-            return Err(error.suggesting(&action, FOR_EACH_HOST.iter().chain(FOR_THE_PLAY).copied()));
-        }
-    };
-    let is_conditional = !UNCONDITIONAL.contains(&action.as_str());
+    let name = first.render(&written)?.unwrap_or_default().to_string();
+    let action = name.parse::<MetaAction>().map_err(|error| error.at(&task.origin))?;
+    let hosts = if action.is_for_each_host() { hosts } else { &hosts[..1] };
+    let is_conditional = action.heeds_when();
     if !is_conditional && task.keywords.has("when") {
         batch.context().warn(Error::new(format!("`when` has no effect on `meta: {action}`")).at(&task.origin));
     }
@@ -45,7 +35,7 @@ pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &
             Ok(None) => None,
             Ok(Some(condition)) => {
                 let mut fields = fields::skipped_by(condition);
-                fields.insert("msg", action.as_str());
+                fields.insert("msg", name.as_str());
                 Some(TaskResult::new(who, fields))
             }
             Err(error) => Some(crate::plan::open_meta(&who, &error).ok_or(error.at(&task.origin))?),
@@ -54,21 +44,17 @@ pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &
             batch.context().emit(Event::Finished(result.finished()));
             continue;
         }
-        if action == "reset_connection" {
+        if action == MetaAction::ResetConnection {
             let route = Route::new(&host.name, scope.clone());
             batch.run.services.transport.reset(route.target(&task.keywords, &scope)?).await;
         }
         batch.context().emit(Event::Detail { verbosity: 2, text: format!("META: {action} for {}", host.name) });
         chosen.push(host.clone());
     }
-    match action.as_str() {
-        _ if chosen.is_empty() => Ok(()),
-        "flush_handlers" => super::handlers::flush_handlers(batch, &chosen, place).await,
-        action => steer(batch, action, &chosen),
-    }
+    if chosen.is_empty() { Ok(()) } else { steer(batch, action, &chosen, place).await }
 }
 
-fn steer(batch: &Batch, action: &str, chosen: &[Arc<Host>]) -> Result<()> {
+async fn steer(batch: &Batch, action: MetaAction, chosen: &[Arc<Host>], place: &Place) -> Result<()> {
     let world = batch.world();
     let set = |hosts: &[Arc<Host>], state| {
         for host in hosts {
@@ -76,18 +62,19 @@ fn steer(batch: &Batch, action: &str, chosen: &[Arc<Host>]) -> Result<()> {
         }
     };
     match action {
-        "end_role" => set(chosen, HostState::LeftRole),
-        "end_host" => set(chosen, HostState::Gone),
-        "end_batch" | "end_play" => {
+        MetaAction::FlushHandlers => return super::handlers::flush_handlers(batch, chosen, place).await,
+        MetaAction::EndRole => set(chosen, HostState::LeftRole),
+        MetaAction::EndHost => set(chosen, HostState::Gone),
+        MetaAction::EndBatch | MetaAction::EndPlay => {
             set(&batch.hosts, HostState::Gone);
-            batch.ends_play.store(action == "end_play", Ordering::Relaxed);
+            batch.ends_play.store(action == MetaAction::EndPlay, Ordering::Relaxed);
         }
-        "clear_facts" => {
+        MetaAction::ClearFacts => {
             for host in &batch.hosts {
                 world.hosts.clear_facts(&host.name);
             }
         }
-        "clear_host_errors" => {
+        MetaAction::ClearHostErrors => {
             // One that is in an `always` is out, though it stands as active.
             for host in
                 batch.hosts.iter().filter(|host| host.is(HostState::Failed) || batch.run.out(&host.name).is_some())
@@ -100,8 +87,8 @@ fn steer(batch: &Batch, action: &str, chosen: &[Arc<Host>]) -> Result<()> {
                 }
             }
         }
-        "refresh_inventory" => world.inventory.refresh()?,
-        _ => {}
+        MetaAction::RefreshInventory => world.inventory.refresh()?,
+        MetaAction::Noop | MetaAction::ResetConnection => {}
     }
     batch.forget_host_lists();
     Ok(())

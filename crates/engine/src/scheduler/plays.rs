@@ -19,7 +19,9 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
     let scope = play.loader.static_scope(&play.keywords);
     let name = scope.render_lenient(&play.title()).to_string();
     play.loader.vars.write().name = name.as_str().into();
-    let check_mode = play.keywords.flag("check_mode", &scope).ok().flatten().unwrap_or(run.context().settings.check);
+    let check_mode = fleetplay_context::activity::without_effects(|| play.keywords.flag("check_mode", &scope).ok()?)
+        .flatten()
+        .unwrap_or(run.context().settings.check);
     let pattern = play.pattern()?.trim_end_matches(',').to_owned();
     let announce =
         || run.context().emit(Event::PlayStarted { name: name.clone(), pattern: pattern.clone(), check_mode });

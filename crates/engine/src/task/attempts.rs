@@ -142,8 +142,17 @@ fn settle(call: &Call, answer: Result<Answer, NoResult>) -> TaskResult {
     let explain = |why: Unreachable| why.hint.into_iter().fold(Error::new(why.message), Error::with_hint);
     match answer {
         Ok(Answer { fields, is_verbose, is_secret, effects, .. }) => {
-            TaskResult { is_verbose, no_log: is_secret, effects, shows_diff: call.diff, ..TaskResult::new(who, fields) }
+            let missing = call.missing.lock().take();
+            TaskResult {
+                is_verbose,
+                no_log: is_secret,
+                effects,
+                missing,
+                shows_diff: call.diff,
+                ..TaskResult::new(who, fields)
+            }
         }
+        Err(NoResult::NeedsPython(failure)) => TaskResult::new(who, failure),
         Err(NoResult::Error(error)) => {
             let fields = map! { "changed" => false, "failed" => true, "msg" => error.message() };
             TaskResult { error: Some(error), ..TaskResult::new(who, fields) }
@@ -166,7 +175,12 @@ fn scope_after(call: &Call, result: &TaskResult) -> Scope {
     if !["changed_when", "failed_when", "until", "notify"].iter().any(|name| keywords.has(name)) {
         return call.scope.clone();
     }
-    call.scope.with(effects::learned(keywords, call.resolved.sets(), result, &call.scope))
+    call.scope.with(effects::learned(
+        keywords,
+        if call.delegate_facts { None } else { call.resolved.sets() },
+        result,
+        &call.scope,
+    ))
 }
 
 /// Whether all of the conditions hold.

@@ -61,7 +61,7 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
             .run(target, Request { job, ..Request::default() }, &|_| (), &item.activity.cancel)
             .await
         {
-            Ok(End::Result(fields)) => {
+            Ok(End::Result(fields) | End::Failure(fields, _)) => {
                 let fields = Map::from(fields);
                 let text = |field: &str| fields.get(field).map(Value::to_string).unwrap_or_default();
                 (fields.get("rc").and_then(Value::to_int), [text("stdout"), text("stderr")])

@@ -31,8 +31,7 @@ pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope:
     let (keywords, mut effects) = (&call.task.keywords, std::mem::take(&mut result.effects));
     if let Some(source) = call.resolved.sets() {
         if let Some(variables) = facts(result) {
-            let is_for_delegate = keywords.flag("delegate_facts", scope)? == Some(true);
-            let delegate = if is_for_delegate { result.who.delegate.clone() } else { None };
+            let delegate = if call.delegate_facts { result.who.delegate.clone() } else { None };
             for source in is_cacheable.then_some(Source::Facts).into_iter().chain([source]) {
                 effects.push(Effect::Variables { source, variables: variables.clone(), delegate: delegate.clone() });
             }
@@ -46,11 +45,11 @@ pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope:
 }
 
 /// What the rest of this very task sees of a result: its conditions, and the later items of its loop.
+/// `sets` is `None` if its facts are not this host's.
 pub fn learned(keywords: &Keywords, sets: Option<Source>, result: &TaskResult, scope: &Scope) -> Map {
     let mut learned = Map::new();
-    let is_for_delegate = || keywords.flag("delegate_facts", scope).ok().flatten() == Some(true);
+
     match sets.zip(facts(result)) {
-        Some(_) if is_for_delegate() => {}
         Some((Source::Facts, facts)) => {
             let known = scope.variables().get("ansible_facts").ok().flatten();
             let mut all = known.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();

@@ -8,6 +8,7 @@ use fleetplay_context::{StatedWaits, Status, TaskLimits, Who};
 use fleetplay_model::{Include, Keywords, Task, TaskKind};
 use fleetplay_template::Scope;
 use fleetplay_value::{Map, Result, map};
+use parking_lot::Mutex;
 
 use super::{TaskRun, attempts};
 use crate::actions::{AddedHosts, Queueing};
@@ -26,17 +27,38 @@ pub struct ItemRun<'a> {
     pub intents: Option<Arc<Intents>>,
     pub queueing: Option<Arc<Queueing>>,
     pub added_hosts: Option<Arc<AddedHosts>>,
+    pub flags: Flags,
 }
+
+/// The flags that have been rendered. Several stages ask for one, and a lookup in it must run once.
+pub type Flags = Mutex<Vec<(&'static str, Result<Option<bool>>)>>;
 
 impl<'a> ItemRun<'a> {
     pub fn whole(of: &'a TaskRun, who: Who, scope: Scope, activity: Arc<Activity>, task_started: Instant) -> Self {
         let intents = of.record.intents(&who.host, None);
-        let (item, queueing, added_hosts) = Default::default();
-        Self { of, who, scope, activity, item, item_count: 1, task_started, intents, queueing, added_hosts }
+        let (item, queueing, added_hosts, flags) = Default::default();
+        Self { of, who, scope, activity, item, item_count: 1, task_started, intents, queueing, added_hosts, flags }
     }
 
     pub fn keywords(&self) -> &'a Keywords {
         &self.of.task.keywords
+    }
+
+    /// Rendered in the `scope` of the first to ask.
+    pub fn flag(&self, name: &'static str, scope: &Scope) -> Result<Option<bool>> {
+        if let Some((_, known)) = self.flags.lock().iter().find(|(known, _)| *known == name) {
+            return known.clone();
+        }
+        let flag = self.keywords().flag(name, scope);
+        if self.keywords().has(name) {
+            self.flags.lock().push((name, flag.clone()));
+        }
+        flag
+    }
+
+    /// When in doubt, it is.
+    pub fn is_secret(&self, scope: &Scope) -> bool {
+        self.flag("no_log", scope).unwrap_or(Some(true)).unwrap_or(self.of.context().settings.no_log)
     }
 
     pub fn has_sent(&self) -> bool {
@@ -69,7 +91,7 @@ impl<'a> ItemRun<'a> {
         let mut include = Include::render(&self.of.task, &self.scope, &self.of.play.play.loader)?;
         include.params = self.item.clone().into();
         let fields = map! { "changed" => false, "include" => include.what(), "include_args" => Map::new() };
-        let is_secret = self.keywords().flag("no_log", &self.scope)?.unwrap_or(self.of.context().settings.no_log);
+        let is_secret = self.flag("no_log", &self.scope)?.unwrap_or(self.of.context().settings.no_log);
         let label =
             self.who.item.clone().map(|label| if is_secret { "(censored due to no_log)".into() } else { label });
         Ok(TaskResult { effects: vec![Effect::Include(include, label)], ..TaskResult::new(self.who.clone(), fields) })
@@ -92,8 +114,8 @@ impl<'a> ItemRun<'a> {
             result = plan.excuse(result, scope);
         }
         let excuse = if result.status == Status::Unreachable { "ignore_unreachable" } else { "ignore_errors" };
-        let is_ignored = if result.is_bad() { self.keywords().flag(excuse, scope) } else { Ok(None) };
-        result.no_log |= self.keywords().is_secret(scope);
+        let is_ignored = if result.is_bad() { self.flag(excuse, scope) } else { Ok(None) };
+        result.no_log |= self.is_secret(scope);
         match is_ignored {
             Ok(is_ignored) => TaskResult { is_ignored: is_ignored == Some(true) && !result.is_final, ..result },
             Err(error) => TaskResult { no_log: result.no_log, ..TaskResult::of_error(result.who, error) },

@@ -12,7 +12,7 @@ use fleetplay_wire::Limit;
 
 use super::attempts::all_hold;
 use super::effects;
-use super::item::ItemRun;
+use super::item::{Flags, ItemRun};
 use super::pipelining::Pipeline;
 use crate::actions::{AddedHosts, Resolved};
 use crate::result::{Effect, TaskResult, fields};
@@ -149,6 +149,9 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<T
             }
         }
         result.fields.extend(&item.item);
+        let has_facts = result.fields.contains("ansible_facts");
+        let sets =
+            if has_facts && !matches!(item.flag("delegate_facts", &item.scope), Ok(Some(true))) { sets } else { None };
         learned.extend(effects::learned(item.keywords(), sets, &result, &item.scope));
         if let (Some(label), Some(_)) = (looping.control.all("label").next(), &result.who.item) {
             result = labelled(&item, result, label, &item.scope.with(learned.clone()));
@@ -194,6 +197,7 @@ impl<'a> Items<'a> {
             item_count: self.count(),
             task_started: whole.task_started,
             queueing: None,
+            flags: Flags::default(),
             added_hosts: Some(added_hosts.clone()),
             scope,
             item,

@@ -11,7 +11,7 @@ mod prepare;
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleetplay_context::activity::Activity;
+use fleetplay_context::activity::{self, Activity};
 use fleetplay_context::{Lost, RunContext, Status, Supervisor, TaskInfo, Who};
 use fleetplay_model::vars::TaskVars;
 use fleetplay_model::{Play, Task, TaskKind};
@@ -109,8 +109,9 @@ impl TaskRun {
             Lost::Abandoned(gave_up) => TaskResult::gave_up(self.context(), who, gave_up),
             Lost::Panicked(report) => TaskResult { is_final: true, ..TaskResult::of_error(who, report) },
         };
-        result.no_log = keywords.is_secret(&scope);
-        result.is_ignored = !result.is_final && keywords.flag("ignore_errors", &scope).ok().flatten() == Some(true);
+        let ignores_errors = activity::without_effects(|| keywords.flag("ignore_errors", &scope).ok()?).flatten();
+        result.no_log = keywords.may_be_secret(&scope);
+        result.is_ignored = !result.is_final && ignores_errors == Some(true);
         self.record.record(&result, true, None);
         result
     }

@@ -66,12 +66,16 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
     let times = u32::try_from(retrying.attempts.saturating_mul(item.item_count as u64)).unwrap_or(u32::MAX);
     let in_all = once.saturating_add(retrying.delay).saturating_mul(times);
 
+    let check_mode = keywords.flag("check_mode", scope)?;
     let call = Call {
         route: route(item, delegate.as_ref())?,
         who: Who { delegate, ..item.who.clone() },
-        check_mode: keywords.flag("check_mode", scope)?.unwrap_or(settings.check),
+        check_mode: check_mode.unwrap_or(settings.check),
+        states_check_mode: check_mode.is_some(),
         diff: keywords.flag("diff", scope)?.unwrap_or(settings.diff),
-        no_log: keywords.flag("no_log", scope)?.unwrap_or(settings.no_log),
+        no_log: item.flag("no_log", scope)?.unwrap_or(settings.no_log),
+        delegate_facts: item.flag("delegate_facts", scope)? == Some(true),
+        missing: Default::default(),
         environment: environment(keywords, Some(&resolved), scope)?,
         background: background.filter(|background| !background.is_polled).map(|background| background.seconds),
         limits: scope.limits(timeout, StatedWaits { once, in_all }, item.task_started)?,

@@ -73,7 +73,9 @@ pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>)> {
         names = names.iter().flat_map(|name| steps.iter().map(move |step| format!("{name}{head}{step}"))).collect();
         rest = tail;
     }
-    names.iter_mut().for_each(|name| name.push_str(rest));
+    for name in &mut names {
+        name.push_str(rest);
+    }
     Ok((names, port))
 }
 

@@ -279,7 +279,9 @@ impl Graph {
             self.context.warn(Error::new(format!("Found both group and host with same name: {name}")));
         }
         if self.localhost.is_none() {
-            LOCAL_NAMES.into_iter().for_each(|name| _ = self.entry(name));
+            for name in LOCAL_NAMES {
+                _ = self.entry(name);
+            }
         }
         Ok(())
     }

@@ -147,7 +147,11 @@ impl<'a> Stack<'a> {
             };
             let names: Vec<_> = groups.iter().map(|group| &graph.group(*group).name).collect();
             match place {
-                "inventory" => groups.iter().for_each(|group| self.push(&graph.group(*group).vars)),
+                "inventory" => {
+                    for group in groups.iter() {
+                        self.push(&graph.group(*group).vars);
+                    }
+                }
                 "plugins_inventory" => self.push_files(&files.inventory_folders, Owner::Group, &names)?,
                 "plugins_play" => self.push_files(self.playbook_folder, Owner::Group, &names)?,
                 _ => {}

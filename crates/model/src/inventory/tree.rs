@@ -68,7 +68,9 @@ fn hosts(graph: &mut Graph, group: GroupId, pattern: &Value, vars: &Value) -> Re
     for name in names {
         let host = graph.add_host(&name, port)?;
         graph.add_member(group, host);
-        vars.as_map().into_iter().for_each(|vars| graph.set_host_vars(host, vars));
+        if let Some(vars) = vars.as_map() {
+            graph.set_host_vars(host, vars);
+        }
     }
     Ok(())
 }

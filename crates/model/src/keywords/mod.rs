@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleetplay_context::activity;
 use fleetplay_context::settings::Settings;
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Text, Value};
@@ -139,9 +140,12 @@ impl Keywords {
             .filter(|timeout| !timeout.is_zero()))
     }
 
-    /// When in doubt, the task is secret.
-    pub fn is_secret(&self, scope: &Scope) -> bool {
-        self.flag("no_log", scope).unwrap_or(Some(true)).unwrap_or(scope.context().settings.no_log)
+    /// A look at `no_log` that has no effect. When in doubt, the task is secret.
+    pub fn may_be_secret(&self, scope: &Scope) -> bool {
+        match activity::without_effects(|| self.flag("no_log", scope)) {
+            Some(Ok(stated)) => stated.unwrap_or(scope.context().settings.no_log),
+            _ => true,
+        }
     }
 
     /// The first entry of `when` that does not hold.

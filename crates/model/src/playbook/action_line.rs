@@ -9,7 +9,7 @@ use crate::project::ArgumentForm;
 pub const TASK_KEYWORDS: &[&[&str]] = &[COMMON, INHERITED, BELOW_PLAY, TASK, TASK_SHAPE];
 
 /// The actions of the language itself, which are no modules. They take a bare word or two beside `k=v`.
-const STATEMENTS: &[&str] = &["import_role", "import_tasks", "include", "include_role", "include_tasks", "meta"];
+pub const STATEMENTS: &[&str] = &["import_role", "import_tasks", "include_role", "include_tasks", "meta"];
 
 /// Asks the resolver, with the task's collections.
 type FormOf<'a> = &'a dyn Fn(&str) -> Result<ArgumentForm>;
@@ -117,7 +117,7 @@ fn add_arguments(action: &Text, given: &Value, form_of: FormOf, args: &mut Vec<V
             .with_hint("put the text in quotes"));
         }
     };
-    let form = match STATEMENTS.contains(&name) || action.is_template() {
+    let form = match STATEMENTS.contains(&name) || name == "include" || action.is_template() {
         true => ArgumentForm::BareWords,
         // That there is no such module is said where the task's kind is settled.
         false => form_of(action).unwrap_or(ArgumentForm::Pairs),

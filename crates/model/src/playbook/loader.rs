@@ -7,6 +7,7 @@ use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Value};
 use parking_lot::RwLock;
 
+use super::MetaAction;
 use super::handlers::Handlers;
 use super::{Block, Include, Step, Task, TaskKind, tags};
 use crate::keywords::{self, BELOW_PLAY, BLOCK, COMMON, INHERITED, Keywords};
@@ -122,10 +123,14 @@ impl Loader {
 fn check_meta(task: &Task) -> Result<()> {
     let args = task.written_args();
     let refuse = |why: &str| Err(Error::parse(why).at(&task.origin));
-    match args.get("_raw_params").and_then(Value::as_str) {
-        Some("flush_handlers") if task.keywords.is_handler => refuse("flush_handlers cannot be used as a handler"),
-        Some("end_role") if task.keywords.is_handler => refuse("Cannot execute 'end_role' from a handler"),
-        Some("end_role") if task.keywords.role.is_none() => refuse("Cannot execute 'end_role' from outside of a role"),
+    match args.get("_raw_params").and_then(|name| name.as_str()?.parse().ok()) {
+        Some(MetaAction::FlushHandlers) if task.keywords.is_handler => {
+            refuse("flush_handlers cannot be used as a handler")
+        }
+        Some(MetaAction::EndRole) if task.keywords.is_handler => refuse("Cannot execute 'end_role' from a handler"),
+        Some(MetaAction::EndRole) if task.keywords.role.is_none() => {
+            refuse("Cannot execute 'end_role' from outside of a role")
+        }
         _ => Ok(()),
     }
 }

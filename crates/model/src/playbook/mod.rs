@@ -1,15 +1,13 @@
 //! Playbooks, loaded into a tree of steps. Loading touches no host.
 
 mod action_line;
-
 mod handlers;
 mod include;
-
 mod listing;
 mod loader;
+mod meta;
 mod play;
 mod role;
-
 mod tags;
 mod task;
 
@@ -17,12 +15,13 @@ use std::sync::Arc;
 
 use crate::keywords::RoleUse;
 
+pub use action_line::STATEMENTS;
 pub use handlers::HandlerId;
 pub use include::Include;
 pub use listing::listing;
 pub use loader::Loader;
-pub use play::{Play, Playbook};
-
+pub use meta::MetaAction;
+pub use play::{Play, Playbook, imports_playbook};
 pub use task::{Loop, Task, TaskKind};
 
 /// Imports are already expanded, and each task carries what it inherits.

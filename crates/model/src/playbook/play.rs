@@ -83,7 +83,7 @@ fn read_plays(file: &Path, outer: &Keywords, world: &Arc<World>, plays: &mut Vec
     for entry in entries.iter() {
         let entry = keywords::mapping(entry, "a play").map_err(|error| error.at(&top))?;
         let is_import =
-            |key: &Value| key.as_str().is_some_and(|key| ["import_playbook", "include"].contains(&short_name(key)));
+            |key: &Value| key.as_str().is_some_and(|key| imports_playbook(key) || short_name(key) == "include");
         match entry.iter().find(|(key, _)| is_import(key)) {
             Some((key, name)) => {
                 let (file, inner) =
@@ -237,4 +237,9 @@ fn gathering_task(entry: &Map, keywords: &Keywords, origin: &Origin) -> Arc<Task
     }
     keywords.set("run_once", false.into());
     Task::implicit("Gathering Facts", "gather_facts", args, origin.clone(), keywords)
+}
+
+/// Whether this is the statement that stands only among plays.
+pub fn imports_playbook(name: &str) -> bool {
+    short_name(name) == "import_playbook"
 }

@@ -28,7 +28,11 @@ pub fn of(keywords: &Keywords, scope: impl Fn() -> Scope) -> Result<Tags> {
 fn flatten(value: &Value, tags: &mut Tags) {
     match value {
         Value::Null => {}
-        Value::List(items) => items.iter().for_each(|item| flatten(item, tags)),
+        Value::List(items) => {
+            for item in items.iter() {
+                flatten(item, tags);
+            }
+        }
         tag => drop(tags.insert(tag.to_string())),
     }
 }

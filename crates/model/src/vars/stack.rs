@@ -124,7 +124,9 @@ impl Stack {
         }
         let mappings: Vec<_> = [top].into_iter().chain(found.take_while(|value| value.as_map().is_some())).collect();
         let mut merged = Map::new();
-        mappings.iter().rev().filter_map(Value::as_map).for_each(|over| merged.merge(over, Merge::Deep));
+        for over in mappings.iter().rev().filter_map(Value::as_map) {
+            merged.merge(over, Merge::Deep);
+        }
         Some(merged.into())
     }
 }

@@ -79,7 +79,9 @@ impl Scope {
             }
             false
         };
-        program.expressions().into_iter().for_each(|expr| expr.walk(&mut visit));
+        for expr in program.expressions() {
+            expr.walk(&mut visit);
+        }
         reads
     }
 

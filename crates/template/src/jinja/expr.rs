@@ -84,7 +84,9 @@ impl Expr {
                 [&**of].into_iter().chain(args.iter().map(|argument| &argument.expr)).collect()
             }
         };
-        children.into_iter().for_each(|child| child.walk(visit));
+        for child in children {
+            child.walk(visit);
+        }
     }
 
     /// The spelling of a plain path such as `result.items[0]`.

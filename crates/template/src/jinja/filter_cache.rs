@@ -74,7 +74,9 @@ pub fn apply(frame: &Frame, input: Item, stages: &[Stage], args: &[Args]) -> Res
     let outer = WATCH.replace(Some(Watch::default()));
     let result = apply_watched(frame, input, stages, args);
     let inner = WATCH.replace(outer).unwrap_or_default();
-    inner.names.iter().for_each(|name| note_read(name));
+    for name in inner.names.iter() {
+        note_read(name);
+    }
     if inner.is_chancy {
         note_chance();
     }
@@ -98,7 +100,9 @@ fn apply_watched(frame: &Frame, input: Item, stages: &[Stage], args: &[Args]) ->
     let recalled = (0..ends.len()).rev().find_map(|at| Some((at, stages[at].cache.recall(frame, &given[..ends[at]])?)));
     let (first, mut item, mut checked) = match recalled {
         Some((at, known)) => {
-            known.names.iter().for_each(|name| note_read(name));
+            for name in known.names.iter() {
+                note_read(name);
+            }
             (at + 1, Item::Data(known.result.clone()), ends[at])
         }
         None if given.iter().take(1).flatten().all(is_plain) => {

@@ -65,7 +65,9 @@ impl UsedPlugins {
     fn note(&mut self, expr: &Expr, environment: &Environment) {
         match expr {
             Expr::Filters(_, stages) => {
-                stages.iter().for_each(|x| self.note_filter(&x.filter, &x.arguments, environment))
+                for x in stages.iter() {
+                    self.note_filter(&x.filter, &x.arguments, environment);
+                }
             }
             Expr::Test(_, test, _) => self.tests.extend(test.foreign_name()),
             Expr::Call(callee, arguments) if callee.path().is_some_and(|name| lookup::FUNCTIONS.contains(&&*name)) => {

@@ -29,7 +29,7 @@ pub struct Job<'a> {
 
 /// A failed task on a host that is still reachable.
 pub fn failed(why: impl ToString) -> End {
-    End::Result(Failure::new(why.to_string()).into_fields())
+    Failure::new(why.to_string()).into()
 }
 
 impl Job<'_> {

@@ -75,7 +75,7 @@ pub async fn run(
     };
     let Plan { script, conclude } = match plan {
         Ok(plan) => plan,
-        Err(failure) => return Ok(End::Result(failure.into_fields())),
+        Err(failure) => return Ok(failure.into()),
     };
     let mut transcript = Transcript::new(&request, script.is_live);
     let text = script.text(&request.job, transcript.mark());
@@ -105,7 +105,7 @@ pub async fn run(
         (_, false, _) if shell.exit.is_some_and(|code| code != 255) => Err(Failure::new(transcript.complaint())),
         _ => return Err(unknown(&format!("the connection to {host} ended before the task did"))),
     };
-    Ok(End::Result(result.map_or_else(Failure::into_fields, Outcome::into_fields)))
+    Ok(result.map_or_else(End::from, End::from))
 }
 
 /// Until the script has ended, or its channel has.

@@ -39,7 +39,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (src, dest, options) = (args.path("src"), args.path("dest"), Options::from_args(args)?);
     // Before the fragments are read, or an older set of them could be written last.
     let _turn = Turn::at_name(context, dest)?;
-    let fragments = fragments(src, args.str("regexp"), args.flag("ignore_hidden")).map_err(Failure::new)?;
+    let fragments = fragments(src, args.str("regexp"), args.flag("ignore_hidden"))
+        .map_err(|why| Failure::new(why).if_missing(!src.exists()))?;
     let mut joined = super::scratch::file()?;
     let mut join = || {
         join_fragments(fragments.iter().map(std::fs::File::open), args.text("delimiter"), &mut joined)?;

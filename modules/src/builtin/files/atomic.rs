@@ -150,7 +150,7 @@ impl<'a> Staged<'a> {
 
     fn old(&self) -> Option<Metadata> {
         let is_passed_over = matches!(self.options.model, Model::OldFile) && self.dest.is_symlink();
-        self.dest.metadata().ok().filter(|_| !is_passed_over)
+        if is_passed_over { None } else { self.dest.metadata().ok() }
     }
 
     fn mode_of_model(&self) -> Option<u32> {

@@ -46,7 +46,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (name, user) = (args.text("user"), User::named(args.text("user")));
     let path = match (args.str("path"), &user) {
         (_, None) if !context.check_mode => {
-            return Err(Failure::new(format!("Failed to lookup user {name}: no such user")));
+            return Err(Failure::not_found(format!("Failed to lookup user {name}: no such user")));
         }
         (Some(path), _) => PathBuf::from(path),
         (None, Some(user)) => Path::new(&user.home).join(".ssh/authorized_keys"),

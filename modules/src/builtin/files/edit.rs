@@ -58,7 +58,7 @@ impl<'a> Edit<'a> {
 
     /// The failure for a file that must be there, which the module calls `noun`.
     pub fn missing(&self, noun: &str) -> Failure {
-        Failure::new(format!("{noun} {} does not exist !", self.path.display())).with("rc", 257)
+        Failure::not_found(format!("{noun} {} does not exist !", self.path.display())).with("rc", 257)
     }
 
     pub fn content(&self) -> &[u8] {

@@ -54,7 +54,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     let after = lines.concat();
     if after != before && !context.check_mode && !folder_of(path).is_dir() {
-        return Err(Failure::new(format!("Failed to write to file {}: its folder does not exist", path.display())));
+        return Err(Failure::not_found(format!(
+            "Failed to write to file {}: its folder does not exist",
+            path.display()
+        )));
     }
     if after != before && !context.check_mode {
         // As in Ansible, a link is replaced.

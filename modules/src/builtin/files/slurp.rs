@@ -17,7 +17,8 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {
     let source = args.text("src");
-    let content = std::fs::read(source).map_err(|error| Failure::new(explain(source, &error)))?;
+    let content = std::fs::read(source)
+        .map_err(|error| Failure::new(explain(source, &error)).if_missing(error.kind() == ErrorKind::NotFound))?;
     let outcome = Outcome::unchanged().with("content", BASE64_STANDARD.encode(content));
     Ok(outcome.with("source", source).with("encoding", "base64"))
 }

@@ -46,7 +46,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         Outcome::unchanged().with("url", fleetplay_http::masked(url)).with("dest", text(&dest)).with("elapsed", 0);
     let outcome = bare.clone().with("checksum_dest", Json::Null).with("checksum_src", Json::Null);
     if let Some(folder) = args.given("tmp_dest").filter(|folder| !Path::new(folder).is_dir()) {
-        return Err(outcome.fail(format!("{folder} directory does not exist.")));
+        return Err(outcome.fail(format!("{folder} directory does not exist.")).if_missing(true));
     }
     let expected = expected(context, args).map_err(|failure| outcome.clone().fail_as(&failure))?;
     let force = args.flag("force");
@@ -96,7 +96,7 @@ fn store(
     expected: Option<&Expected>,
 ) -> Result<Outcome> {
     if !folder_of(dest).is_dir() {
-        return Err(outcome.fail(format!("Destination {} does not exist", folder_of(dest).display())));
+        return Err(outcome.fail(format!("Destination {} does not exist", folder_of(dest).display())).if_missing(true));
     }
     let mut staged = Staged::new(dest, options)?;
     http::save(context, response, &mut staged.file)?;

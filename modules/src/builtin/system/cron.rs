@@ -174,7 +174,9 @@ fn set_job(lines: &mut Vec<String>, args: &Args) {
         lines.splice(place, entry.clone().into_iter().flatten());
         at += entry.iter().flatten().count();
     }
-    if let Some(entry) = entry.filter(|_| !is_known) {
+    if let Some(entry) = entry
+        && !is_known
+    {
         // The same job, written by hand, is taken over.
         let is_unmarked =
             |at: &usize| lines[*at] == line && at.checked_sub(1).is_none_or(|above| marked(&lines[above]).is_none());
@@ -204,7 +206,7 @@ fn set_variable(lines: &mut Vec<String>, args: &Args) -> Result<()> {
         (Some(at), _) => lines[at] = line,
         (None, None) => lines.insert(0, line),
         (None, Some(other)) => {
-            let at = find(other).ok_or_else(|| Failure::new(format!("Variable named '{other}' not found.")))?;
+            let at = find(other).ok_or_else(|| Failure::not_found(format!("Variable named '{other}' not found.")))?;
             lines.insert(at + usize::from(args.has("insertafter")), line);
         }
     }

@@ -147,8 +147,9 @@ fn pip<'a>(context: &'a Context, args: &Args) -> Result<Tool<'a>> {
         (None, Some(executable)) => Tool::new(context, executable)?,
         (None, None) => match python::interpreter(context, args).filter(|python| has_pip(context, python)) {
             Some(interpreter) => Tool::new(context, &text(&interpreter))?.args(["-m", "pip"]),
-            None => Tool::new(context, "pip3")
-                .map_err(|_| Failure::new("Unable to find any of pip3 to use.  pip needs to be installed."))?,
+            None => Tool::new(context, "pip3").map_err(|_| {
+                Failure::not_installed("Unable to find any of pip3 to use.  pip needs to be installed.")
+            })?,
         },
     };
     let tool = in_folder(tool, args).env("PIP_NO_INPUT", "1");

@@ -9,7 +9,7 @@ pub const PARAMS: &[Param] = &[
 ];
 
 pub fn missing(name: &str) -> Failure {
-    Failure::new(format!("Could not find the requested service {name}: host"))
+    Failure::not_installed(format!("Could not find the requested service {name}: host"))
 }
 
 /// The verb that brings a service into `state`, unless it is there.

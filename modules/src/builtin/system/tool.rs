@@ -20,7 +20,8 @@ pub fn find(context: &Context, program: &str) -> Option<PathBuf> {
 
 impl<'a> Tool<'a> {
     pub fn new(context: &'a Context, program: &str) -> Result<Self> {
-        let missing = || Failure::new(format!("Failed to find required executable \"{program}\" on the host's PATH"));
+        let missing =
+            || Failure::not_installed(format!("Failed to find required executable \"{program}\" on the host's PATH"));
         let path = find(context, program).ok_or_else(missing)?;
         let installed = |name: &&str| read::exists(format!("/usr/lib/locale/{name}"));
         let locale = ["C.utf8", "C.UTF-8"].into_iter().find(installed).unwrap_or("C");

@@ -176,7 +176,9 @@ impl Faults {
         }
         if let Some(options) = option.get("options").and_then(Value::as_map) {
             let path = [path, &[name.to_owned()]].concat();
-            items.iter().filter_map(Value::as_map).for_each(|given| self.check_options(options, option, given, &path));
+            for given in items.iter().filter_map(Value::as_map) {
+                self.check_options(options, option, given, &path);
+            }
         }
     }
 }

@@ -24,7 +24,7 @@ pub static ALL: &[Action] = &[
         ..on_controller!("add_host", inventory::add_host)
     },
     Action { passes_judgement: true, conditions: Some("that"), ..on_controller!("assert", messages::assert) },
-    Action { sets: None, ..on_controller!("debug", messages::debug) },
+    Action { sets: None, expression: Some("var"), ..on_controller!("debug", messages::debug) },
     Action { passes_judgement: true, ..on_controller!("fail", messages::fail) },
     Action { takes_words: true, traits: Some(Traits::NONE), ..on_controller!("group_by", inventory::group_by) },
     Action {

@@ -123,7 +123,7 @@ impl Attributes {
             let account = match id {
                 None if !context.check_mode => {
                     let message = format!("{command} failed: failed to look up {kind} {name}");
-                    return Err(Failure::new(message).with("path", text(path)));
+                    return Err(Failure::not_found(message).with("path", text(path)));
                 }
                 None => format!("{kind} {name}"),
                 Some(id) if context.check_mode && name.parse() == Ok(*id) && unlisted(*id) => {

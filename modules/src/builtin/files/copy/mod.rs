@@ -88,16 +88,16 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 impl Copying<'_> {
     fn on_host(&self, context: &Context) -> Result<Outcome> {
         let src = self.args.path("src");
-        let refuse = |why: &str| Err(Failure::new(format!("Source {} {why}", src.display())));
-        let Ok(found) = src.metadata() else { return refuse("not found") };
+        let refusal = |why: &str| Failure::new(format!("Source {} {why}", src.display()));
+        let Ok(found) = src.metadata() else { return Err(refusal("not found").if_missing(true)) };
         if rustix::fs::access(src, rustix::fs::Access::READ_OK).is_err() {
-            return refuse("not readable");
+            return Err(refusal("not readable"));
         }
         if found.is_dir() {
             return self.tree_on_host(context, src, &found);
         }
         if !found.is_file() {
-            return refuse("is not a file or a directory");
+            return Err(refusal("is not a file or a directory"));
         }
         let name = self.args.str("_original_basename").map_or_else(|| paths::name_of(src), String::from);
         self.file(context, Some(&name), &Source::of_file(src, found.mode()))
@@ -140,7 +140,7 @@ impl Copying<'_> {
             paths::make_folders(context, folder, &self.for_folders, &mut Changes::default())?;
         } else if !context.check_mode && !folder.is_dir() {
             let why = if folder.try_exists().is_err() { "is not accessible" } else { "does not exist" };
-            return Err(explain(Failure::new(format!("Destination directory {} {why}", folder.display()))));
+            return Err(explain(Failure::not_found(format!("Destination directory {} {why}", folder.display()))));
         }
         if let (true, Content::File(path)) = (self.args.flag("remote_src"), &source.content) {
             options.model = Model::Source(path.clone());

@@ -50,7 +50,10 @@ impl Copying<'_> {
             return Ok(outcome(Outcome::unchanged().with("msg", "file already exists")));
         }
         if !is_folder && !context.check_mode && !folder_of(dest).is_dir() {
-            return Err(Failure::new(format!("Destination directory {} does not exist", folder_of(dest).display())));
+            return Err(Failure::not_found(format!(
+                "Destination directory {} does not exist",
+                folder_of(dest).display()
+            )));
         }
         let entries =
             walk(src, Path::new(""), self.args.flag("local_follow")).map_err(Failure::during("could not read"))?;

@@ -27,7 +27,7 @@ impl FileTask<'_> {
         if self.args.has("src") && !force && !reached.exists() {
             let advice = "use 'force=yes' if you really want to create the link";
             let message = format!("src file does not exist, {advice}: {}", reached.display());
-            return Err(refusal(&path, message).with("src", text(&target)));
+            return Err(refusal(&path, message).with("src", text(&target)).if_missing(true));
         }
         match state_of(&path) {
             "link" => match path.read_link().unwrap_or_default() {
@@ -64,7 +64,9 @@ impl FileTask<'_> {
         };
         let identity = |path: &Path| path.symlink_metadata().map(|found| (found.dev(), found.ino())).ok();
         match found {
-            _ if !source.exists() => return refuse("src does not exist"),
+            _ if !source.exists() => {
+                return refuse("src does not exist").map_err(|failure: Failure| failure.if_missing(true));
+            }
             _ if identity(&source) == identity(&path) => {}
             "hard" if !self.args.flag("force") => {
                 return refuse("Cannot link, different hard link exists at destination");

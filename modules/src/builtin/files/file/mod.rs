@@ -96,7 +96,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let outcome = match state {
         "touch" => outcome.with("dest", path),
         "link" => {
-            let target = task.link_target().filter(|_| args.has("src") || args.flag("follow"));
+            let target = if args.has("src") || args.flag("follow") { task.link_target() } else { None };
             outcome.with("dest", path).with("src", target.as_deref().map(text))
         }
         "hard" => outcome.with("dest", path).with("src", args.str("src")),
@@ -129,7 +129,8 @@ impl FileTask<'_> {
     fn file(&mut self) -> Result<()> {
         match state_of(&self.path) {
             "file" | "hard" => self.settle(&self.path.clone()),
-            other => Err(refusal(&self.path, format!("file ({}) is {other}, cannot continue", self.path.display()))),
+            other => Err(refusal(&self.path, format!("file ({}) is {other}, cannot continue", self.path.display()))
+                .if_missing(other == "absent")),
         }
     }
 

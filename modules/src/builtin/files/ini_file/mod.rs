@@ -10,7 +10,7 @@ use super::diff::Changes;
 use super::edit::Edit;
 use super::paths::{followed, make_folders};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
-use section::{Setting, Wish};
+use section::{Change, Setting, Wish};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -57,7 +57,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (path, options) = (followed(args.path("path"), args.flag("follow")), Options::from_args(args)?);
     let edit = Edit::open(context, &path, options.clone())?;
     if edit.before.is_none() && !args.flag("create") {
-        return Err(Failure::new(format!("Destination {} does not exist!", path.display())).with("rc", 257));
+        return Err(Failure::not_found(format!("Destination {} does not exist!", path.display())).with("rc", 257));
     }
     let before = widen(edit.content().strip_prefix(b"\xef\xbb\xbf").unwrap_or(edit.content()))
         .replace("\r\n", "\n")
@@ -66,10 +66,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if lines.is_empty() {
         lines.push(String::new());
     }
-    let message = rewrite(&mut lines, &widen(args.text("section")), &conditions(args)?, &wish, present);
-    let differs = message != "OK" || !before.is_empty() && !before.ends_with('\n');
+    let change = rewrite(&mut lines, &widen(args.text("section")), &conditions(args)?, &wish, present);
+    let differs = change.is_some() || !before.is_empty() && !before.ends_with('\n');
     let after = narrow(&lines.iter().flat_map(|line| [line, "\n"]).collect::<String>());
-    let mut outcome = Outcome::new(differs).with("msg", message).with("path", args.text("path"));
+    let mut outcome = Outcome::new(differs).with("msg", change.unwrap_or("OK")).with("path", args.text("path"));
     if !differs && edit.before.is_some() {
         outcome.set("changed", options.attributes.apply(context, &path)?);
     } else if differs && !context.check_mode {
@@ -103,8 +103,8 @@ fn conditions(args: &Args) -> Result<Vec<Condition>> {
     args.raw("section_has_values").and_then(Json::as_array).into_iter().flatten().map(condition).collect()
 }
 
-/// Says what it did. The section without a name is what comes before the first header.
-fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: &Wish, present: bool) -> &'static str {
+/// The section without a name is what comes before the first header.
+fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: &Wish, present: bool) -> Change {
     let is_header = |line: &String| line.starts_with('[');
     let names_it = |line: &str| {
         let after = line.strip_prefix('[').and_then(|rest| rest.trim_start().strip_prefix(name.trim()));
@@ -123,15 +123,15 @@ fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: 
     match bodies.find(|body| conditions.iter().all(|condition| meets(&lines[body.clone()], condition))) {
         Some(body) if !present && wish.option.is_empty() => {
             match lines.drain(body.start.saturating_sub(1)..body.end).count() {
-                0 => "OK",
-                _ => "section removed",
+                0 => None,
+                _ => Some("section removed"),
             }
         }
         Some(body) => {
             let mut edited = lines[body.clone()].to_vec();
-            let message = if present { wish.set(&mut edited) } else { wish.unset(&mut edited) };
+            let change = if present { wish.set(&mut edited) } else { wish.unset(&mut edited) };
             lines.splice(body, edited);
-            message
+            change
         }
         // There can be no second one without a name.
         None if present && name.is_empty() => rewrite(lines, name, &[], wish, present),
@@ -139,11 +139,11 @@ fn rewrite(lines: &mut Vec<String>, name: &str, conditions: &[Condition], wish: 
             lines.push(format!("[{name}]"));
             add_section(lines, conditions, wish)
         }
-        None => "OK",
+        None => None,
     }
 }
 
-fn add_section(lines: &mut Vec<String>, conditions: &[Condition], wish: &Wish) -> &'static str {
+fn add_section(lines: &mut Vec<String>, conditions: &[Condition], wish: &Wish) -> Change {
     let mut values = wish.values.clone();
     for Condition { option, values: needed } in conditions {
         if *option == wish.option && !wish.exclusive {
@@ -154,9 +154,9 @@ fn add_section(lines: &mut Vec<String>, conditions: &[Condition], wish: &Wish) -
         }
     }
     if wish.option.is_empty() {
-        return "only section added";
+        return Some("only section added");
     }
     lines.extend(values.iter().map(|value| wish.line(&wish.option, value)));
     lines.extend(values.is_empty().then(|| wish.option.clone()));
-    "section and option added"
+    Some("section and option added")
 }

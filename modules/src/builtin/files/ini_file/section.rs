@@ -4,6 +4,9 @@ use fleetplay_pycompat::encoding::widen;
 
 use crate::module::Args;
 
+/// What an edit did, for the result. `None` if it did nothing.
+pub type Change = Option<&'static str>;
+
 const BLANKS: [char; 2] = [' ', '\t'];
 
 /// A line that sets some option, or would if it were no comment.
@@ -66,9 +69,9 @@ impl Wish {
     }
 
     /// Lines that have a wanted value keep their place. If the option is exclusive, its other lines take the other values or go.
-    pub fn set(&self, lines: &mut Vec<String>) -> &'static str {
+    pub fn set(&self, lines: &mut Vec<String>) -> Change {
         if self.option.is_empty() {
-            return "OK";
+            return None;
         }
         let before = lines.clone();
         let mut missing: Vec<Option<&str>> = self.values.iter().map(|value| Some(value.as_str())).collect();
@@ -96,23 +99,23 @@ impl Wish {
             }
         }
         if missing.is_empty() {
-            return if *lines == before { "OK" } else { "option changed" };
+            return if *lines == before { None } else { Some("option changed") };
         }
         let is_content = |line: &String| line.trim_start_matches(BLANKS).starts_with(|c| !matches!(c, '#' | ';'));
         let end = lines.iter().rposition(is_content).map_or(0, |last| last + 1);
         lines.splice(end..end, missing.into_iter().map(|value| self.written(value)));
-        "option added"
+        Some("option added")
     }
 
     fn written(&self, value: Option<&str>) -> String {
         value.map_or_else(|| self.option.clone(), |value| self.line(&self.option, value))
     }
 
-    pub fn unset(&self, lines: &mut Vec<String>) -> &'static str {
+    pub fn unset(&self, lines: &mut Vec<String>) -> Change {
         let count = lines.len();
         let goes =
             |old: Setting| old.is_active && (self.exclusive || self.values.iter().any(|value| value == old.value));
         lines.retain(|line| !Setting::parse(line, &self.option).is_some_and(goes));
-        if lines.len() == count { "OK" } else { "option changed" }
+        if lines.len() == count { None } else { Some("option changed") }
     }
 }

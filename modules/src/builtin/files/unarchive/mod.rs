@@ -134,7 +134,7 @@ impl Extraction<'_> {
     fn survey(&self) -> Result<Survey> {
         let refuse = |why: &str| Failure::new(format!("Source '{}' {why}", shown_source(self.args)));
         if !self.archive.is_file() {
-            return Err(refuse("does not exist"));
+            return Err(refuse("does not exist").if_missing(true));
         }
         let mut start = Vec::new();
         File::open(self.archive)
@@ -156,7 +156,7 @@ impl Extraction<'_> {
     fn program(&self, names: &[&str]) -> Result<String> {
         let found = names.iter().find_map(|name| self.context.which(name)).map(|path| text(&path));
         found.ok_or_else(|| {
-            Failure::new(format!("Unable to find required '{}' binary in the path.", names.join("' or '")))
+            Failure::not_installed(format!("Unable to find required '{}' binary in the path.", names.join("' or '")))
         })
     }
 

@@ -21,7 +21,7 @@ pub struct Git<'a> {
 impl<'a> Git<'a> {
     pub fn new(context: &'a Context, args: &Args, folder: &Path) -> Result<Self> {
         let program = args.given("executable").map(String::from).or_else(|| Some(text(&context.which("git")?)));
-        let program = program.ok_or_else(|| Failure::new("Failed to find required executable \"git\""))?;
+        let program = program.ok_or_else(|| Failure::not_installed("Failed to find required executable \"git\""))?;
         let mut env = vec![("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LC_ALL".into(), "C".into())];
         // Otherwise even `status` writes the index, which check mode must leave alone.
         env.push(("GIT_OPTIONAL_LOCKS".into(), "0".into()));

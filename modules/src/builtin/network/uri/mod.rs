@@ -11,9 +11,7 @@ use super::http;
 use crate::builtin::files::atomic::{Options, Staged};
 use crate::builtin::files::attributes::{self, describe, text};
 use crate::builtin::files::scratch;
-use crate::module::{
-    Args, Context, Failure, Module, ModuleSpec, NEEDS_PYTHON, Outcome, Param, ParamType, Result, Traits,
-};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -72,7 +70,6 @@ const OWN_FIELDS: &[&str] = &[
     "add_host",
     "add_group",
     "exception",
-    NEEDS_PYTHON,
     JSON_TEXT,
 ];
 

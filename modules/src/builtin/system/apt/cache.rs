@@ -98,7 +98,9 @@ pub fn offers(context: &Context, args: &Args, names: &[&str]) -> Result<HashMap<
 pub fn parse_policy(listing: &str) -> HashMap<String, Offer> {
     let mut found: Vec<(String, Offer)> = Vec::new();
     for line in listing.lines() {
-        if let Some(name) = line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
+        if let Some(name) = line.strip_suffix(':')
+            && !line.starts_with(' ')
+        {
             found.push((name.into(), Offer::default()));
         }
         let Some((_, offer)) = found.last_mut() else { continue };
@@ -118,8 +120,8 @@ pub fn parse_policy(listing: &str) -> HashMap<String, Offer> {
 pub fn only_provider(context: &Context, args: &Args, name: &str) -> Result<Option<String>> {
     let shown = apt_cache(context, args)?.args(["showpkg", name]).run()?.stdout;
     let listed = shown.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
-    let mut providers: BTreeSet<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
-    Ok(providers.pop_first().filter(|_| providers.is_empty()).map(String::from))
+    let providers: BTreeSet<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    Ok(if providers.len() == 1 { providers.first().map(|only| only.to_string()) } else { None })
 }
 
 pub fn all_names(context: &Context) -> Result<Vec<String>> {

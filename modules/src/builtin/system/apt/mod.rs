@@ -228,7 +228,7 @@ fn resolve(context: &Context, names: &[&str], status: &Status, among_installed: 
             matching = wanted.expand(known.as_ref().map_err(Failure::clone)?);
         }
         if matching.is_empty() {
-            return Err(Failure::new(format!("No package(s) matching '{}' available", wanted.name)));
+            return Err(Failure::not_found(format!("No package(s) matching '{}' available", wanted.name)));
         }
         all.extend(matching);
     }

@@ -98,5 +98,5 @@ impl Wanted {
 }
 
 pub fn unavailable(name: &str) -> Failure {
-    Failure::new(format!("No package matching '{name}' is available"))
+    Failure::not_found(format!("No package matching '{name}' is available"))
 }

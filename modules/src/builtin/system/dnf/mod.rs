@@ -199,5 +199,5 @@ fn succeeded(output: &Output) -> Result<()> {
         Some(why) if failures.is_empty() => tool::failure(why.trim(), output),
         _ => tool::failure("Failed to install some of the specified packages", output),
     };
-    Err(failure.with("failures", failures).with("results", Vec::<String>::new()))
+    Err(failure.if_missing(!failures.is_empty()).with("failures", failures).with("results", Vec::<String>::new()))
 }

@@ -140,7 +140,7 @@ impl<'a> Dnf<'a> {
         let adds = !matches!(verb, Verb::Remove | Verb::Autoremove);
         let is_filtered = verb == Verb::Upgrade || (adds && !is_yum);
         let downloads = adds && args.flag("download_only");
-        let folder = args.str("download_dir").filter(|_| downloads);
+        let folder = if downloads { args.str("download_dir") } else { None };
         self.ask(|tool| {
             let tool = tool
                 .args([if simulate { "--assumeno" } else { "--assumeyes" }, word])

@@ -45,7 +45,7 @@ pub fn carry_out(
     let mut options = basics(args, plan);
     if !one_by_one && let Some(groups) = &plan.groups {
         // `usermod` refuses a directory's groups, so those that the user stays in are not named.
-        let kept = found.filter(|_| args.flag("append")).map(Account::groups);
+        let kept = if args.flag("append") { found.map(Account::groups) } else { None };
         let named: Vec<_> =
             groups.iter().filter(|group| !kept.iter().any(|kept| kept.contains(*group))).cloned().collect();
         options.extend(kept.map(|_| "-a".into()).into_iter().chain(["-G".into(), named.join(",")]));

@@ -68,7 +68,7 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
     let needed = args.flag("force") || !(read::exists(&file) || read::exists(&public));
     if needed && !context.check_mode {
         if !read::exists(&user.home) && !args.path("ssh_key_file").is_absolute() {
-            return Err(Failure::new(format!("User {} home directory does not exist", user.name)));
+            return Err(Failure::not_found(format!("User {} home directory does not exist", user.name)));
         }
         generate(context, args, user, Path::new(&file))?;
     }

@@ -28,7 +28,10 @@ impl Account {
 
     /// Anything longer than the `x` in its place is the hash itself, as with NIS.
     fn hash(&self) -> &str {
-        self.shadow.get(1).filter(|_| self.user.password.len() < 2).unwrap_or(&self.user.password)
+        match self.shadow.get(1) {
+            Some(shadowed) if self.user.password.len() < 2 => shadowed,
+            _ => &self.user.password,
+        }
     }
 
     pub fn groups(&self) -> BTreeSet<String> {
@@ -97,7 +100,7 @@ impl Plan {
     pub fn new(args: &Args, found: Option<&Account>) -> Result<Self> {
         Self::decide(args, found, &|name| {
             let group = name.parse().ok().and_then(Group::with_id).or_else(|| Group::named(name));
-            let group = group.ok_or_else(|| Failure::new(format!("Group {name} does not exist")))?;
+            let group = group.ok_or_else(|| Failure::not_found(format!("Group {name} does not exist")))?;
             Ok((group.name, group.gid.to_string()))
         })
     }
