@@ -1,9 +1,11 @@
 //! A result's `diff` as a unified diff.
 
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use fleetplay_value::{Map, Value};
-use similar::{ChangeTag, TextDiff};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{ChangeTag, DiffOp};
 
 use crate::json::{Layout, dump};
 use crate::page::Color;
@@ -77,14 +79,33 @@ fn as_text(side: &Value) -> String {
     }
 }
 
+/// What turns the old lines into the new.
+pub fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let (mut edits, deadline) = (Compact::new(Replace::new(Capture::new()), old, new), Instant::now() + TIME_ALLOWED);
+    let Ok(()) = myers::diff_deadline(&mut edits, old, 0..old.len(), new, 0..new.len(), Some(deadline));
+    edits.into_inner().into_inner().into_ops()
+}
+
+/// As a hunk's header has it.
+fn span(lines: Range<usize>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => lines.end.to_string(),
+        count => format!("{},{count}", lines.start + 1),
+    }
+}
+
 fn hunks(before: &str, after: &str, context: usize) -> Vec<(Color, String)> {
     let (old, new): (Vec<_>, Vec<_>) = (before.split_inclusive('\n').collect(), after.split_inclusive('\n').collect());
-    let diff = TextDiff::configure().timeout(TIME_ALLOWED).diff_slices(&old, &new);
+
     let endings_differ = before.contains('\r') != after.contains('\r');
     let mut lines = Vec::new();
-    for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
-        lines.push((Color::Cyan, hunk.header().to_string()));
-        for change in hunk.iter_changes() {
+    for hunk in similar::group_diff_ops(edits(&old, &new), context) {
+        let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
+        let from = span(first.old_range().start..last.old_range().end);
+        let to = span(first.new_range().start..last.new_range().end);
+        lines.push((Color::Cyan, format!("@@ -{from} +{to} @@")));
+        for change in hunk.iter().flat_map(|edit| edit.iter_changes(&old, &new)) {
             let color = match change.tag() {
                 ChangeTag::Equal => Color::Plain,
                 ChangeTag::Delete => Color::Red,

@@ -1,10 +1,8 @@
 //! What a secret replaces in a diff is the old secret, although nobody told us so.
 
-use std::time::Duration;
-
 use fleetplay_context::secrets::Masker;
 use fleetplay_value::{Map, Value};
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 
 /// Unlike the mask of the new value, so that the line still shows as changed.
 const OLD_MASK: &str = "********(old)";
@@ -48,9 +46,9 @@ fn in_value(before: &Value, after: &Value, secrets: &Masker) -> Value {
 fn in_text(before: &str, after: &str, secrets: &Masker) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (before.split_inclusive('\n').collect(), after.split_inclusive('\n').collect());
     let frames = frames(&new, secrets);
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
+
     let mut hidden = String::new();
-    for (tag, removed, added) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
+    for (tag, removed, added) in crate::diff::edits(&old, &new).iter().map(|op| op.as_tag_tuple()) {
         match tag {
             DiffTag::Equal => hidden.extend(old[removed].iter().copied()),
             _ => hidden.extend(in_change(&old[removed], &new[added], &frames, secrets)),
