@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use fleetplay_wire::Agent;
+use fleetplay_wire::{Agent, Identity};
 use futures::TryFutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -25,7 +25,8 @@ pub struct Starter {
     pub line: Arc<Line>,
     pub target: Target,
     agents: &'static [Agent],
-    needs: Mutex<Needs>,
+    needs: Arc<Mutex<Needs>>,
+    identity: Mutex<Option<Identity>>,
     has_dialled: AtomicBool,
 }
 
@@ -37,8 +38,13 @@ enum Miss {
 }
 
 impl Starter {
-    pub fn new(line: Arc<Line>, target: Target, agents: &'static [Agent]) -> Self {
-        Self { line, target, agents, needs: Mutex::default(), has_dialled: AtomicBool::new(false) }
+    pub fn new(line: Arc<Line>, target: Target, needs: Arc<Mutex<Needs>>, agents: &'static [Agent]) -> Self {
+        Self { line, target, agents, needs, identity: Mutex::default(), has_dialled: AtomicBool::new(false) }
+    }
+
+    /// What the agent last said of itself.
+    pub fn identity(&self) -> Option<Identity> {
+        self.identity.lock().clone()
     }
 
     /// A shell of the target's user, which has been sent `script`.
@@ -77,6 +83,8 @@ impl Starter {
         let (Place::Local { folder }, None) = (&self.target.place, &self.target.becomes) else { return None };
         let mut shell =
             Shell::new(local::start_agent(self.agents, arguments, folder.as_deref())?, self.line.step_limit());
+        let Heard::Word(word, _) = shell.hear().await else { return None };
+        *self.identity.lock() = word.split_once(' ').and_then(|(_, identity)| Identity::parse(identity));
         matches!(shell.hear().await, Heard::AgentReady).then(|| shell.into_duplex())
     }
 
@@ -84,7 +92,12 @@ impl Starter {
         let names = cached.iter().map(|agent| agent.file_name).collect::<Vec<_>>().join(" ");
         let find = without_comments(concat!(include_str!("private.sh"), include_str!("find_agent.sh")));
         let arguments = quote_all(arguments);
-        let script = format!("{}\nset -- {arguments}\nfp_names='{names}'\n{find}", saying("listening"));
+        let home = match &self.target.becomes {
+            None => "first",
+            Some(to) if to.user == "root" => "last",
+            Some(_) => "never",
+        };
+        let script = format!("{}\nset -- {arguments}\nfp_names='{names}' fp_home={home}\n{find}", saying("listening"));
         let mut shell = self.shell(&script).await.map_err(Miss::Unreachable)?;
         let host = self.line.name();
         self.line.doing.set(format!("the login shell on {host}"));
@@ -117,6 +130,7 @@ impl Starter {
             }
             match (word.split_once(' ').unwrap_or((&word, "")), sending) {
                 (("listening", _), _) => listening = true,
+                ((Identity::WORD, identity), _) => *self.identity.lock() = Identity::parse(identity),
                 (("starting", _), _) => {
                     self.line.tell(format_args!("starting the agent"));
                     started = true;

@@ -1,5 +1,6 @@
 # Starts the agent if it is cached where nobody else could have put it. In a home, that forks nothing.
-# Given: private.sh; fp_names, the files to look for; "$@", the agent's arguments.
+# Given: private.sh; fp_names, the files to look for; fp_home, when the home is tried (first, last or never);
+# "$@", the agent's arguments.
 
 fp_look() {
   [ -O "$fp_folder" ] && [ ! -h "$fp_folder" ] || return
@@ -12,8 +13,12 @@ fp_look() {
   done
 }
 
-fp_folder=$HOME/.cache/fleetplay
-[ -O "$HOME" ] && [ -O "$HOME/.cache" ] && fp_look "$@"
+fp_look_at_home() {
+  fp_folder=$HOME/.cache/fleetplay
+  [ -O "$HOME" ] && [ -O "$HOME/.cache" ] && fp_look "$@"
+}
+
+[ $fp_home = first ] && fp_look_at_home "$@"
 for fp_shared in /var/tmp /tmp /dev/shm; do
   # Without the sticky bit, anybody could rename our folder and put another in its place.
   [ -k $fp_shared ] || continue
@@ -21,4 +26,5 @@ for fp_shared in /var/tmp /tmp /dev/shm; do
     [ -O "$fp_folder" ] && fp_is_private "$fp_folder" >/dev/null && fp_look "$@"
   done
 done
+[ $fp_home = last ] && fp_look_at_home "$@"
 echo "<fleetplay:system $(uname -sm)>"

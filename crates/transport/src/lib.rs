@@ -4,6 +4,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 mod account;
+mod agent_slot;
 mod become_user;
 mod bootstrap;
 mod bundle;
@@ -12,6 +13,7 @@ mod line;
 mod link;
 mod local;
 mod login_steps;
+mod machines;
 mod plain;
 mod pool;
 mod process;

@@ -16,12 +16,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, field};
 
+use crate::agent_slot::AgentSlot;
 use crate::bootstrap::Starter;
 use crate::line::Line;
 use crate::link::{Checksums, Progress, Request, Ticket, Unreachable, Watch};
+use crate::machines::Machines;
 use crate::rejoined::Rejoined;
 use crate::slot::Slot;
-use crate::ssh::Network;
+use crate::ssh::{Network, control_persist};
 use crate::target::{Login, Place, Target};
 use crate::transport::Transport;
 use crate::worker::Worker;
@@ -36,12 +38,15 @@ const PLENTY: usize = 32_768;
 /// Connecting takes a moment or fails, so it is worth a word sooner than a task is.
 const SLOW_LOGIN: Duration = Duration::from_secs(5);
 
+const MOST_AGENTS_FOR_A_JOB: usize = 20;
+
 pub struct Pool {
     context: RunContext,
     agents: &'static [Agent],
     checksums: Checksums,
     rejoined: Rejoined,
     hosts: Mutex<HashMap<Place, Arc<Host>>>,
+    machines: Machines,
     network: Arc<Network>,
     /// The open files that connections may take. A connection's share is its seat.
     descriptors: Arc<Semaphore>,
@@ -51,7 +56,7 @@ pub struct Pool {
 /// One login, and an agent for each user that it has become. In use while anybody but the pool holds it.
 struct Host {
     line: Arc<Line>,
-    agents: Mutex<HashMap<Target, Arc<Slot<Worker>>>>,
+    agents: Mutex<HashMap<Target, Arc<AgentSlot>>>,
     seat: Slot<OwnedSemaphorePermit>,
     last_used: Mutex<Instant>,
 }
@@ -86,7 +91,7 @@ impl Transport for Pool {
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
         let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = ticket.job);
-        let dial = || Arc::new(self.starter(&self.host(target), target)) as _;
+        let dial = || Arc::new(self.starter(&self.host(target), &AgentSlot::new(target.clone()))) as _;
         let end = self.rejoined.attach(dial, ticket, request, watch, cancel).instrument(span.clone()).await;
         span.in_scope(|| log_end(&end));
         end
@@ -116,14 +121,15 @@ impl Pool {
             rejoined: Rejoined::new(checksums.clone()),
             checksums,
             hosts: Mutex::default(),
+            machines: Machines::default(),
             network: Network::new(context),
             descriptors: Arc::new(Semaphore::new(spare_descriptors())),
             job_ended: Notify::new(),
         }
     }
 
-    fn starter(&self, host: &Host, target: &Target) -> Starter {
-        Starter::new(host.line.clone(), target.clone(), self.agents)
+    fn starter(&self, host: &Host, slot: &AgentSlot) -> Starter {
+        Starter::new(host.line.clone(), slot.target.clone(), slot.needs.clone(), self.agents)
     }
 
     fn host(&self, target: &Target) -> Arc<Host> {
@@ -140,39 +146,94 @@ impl Pool {
         &self,
         host: &Host,
         target: &Target,
-        request: Request,
+        mut request: Request,
         watch: Watch<'_>,
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
-        if request.traits.changes_accounts {
-            host.dismiss_guests(target).await;
+        let (slot, asked) = (host.slot(target), Instant::now());
+        request.job.is_become = target.becomes.is_some();
+        let mut behind = request.after.take().and_then(|job| Some((slot.with_job(&job)?, job.job)));
+        // An agent that is newer than the job takes it, unless its line has dropped since.
+        for _ in 0..MOST_AGENTS_FOR_A_JOB {
+            request.job.after = behind.as_ref().map(|(_, job)| *job);
+            let worker = match behind.take() {
+                Some((worker, _)) => worker,
+                None => match self.ready_worker(host, &slot, &request, watch, cancel).await {
+                    Some(worker) => worker?,
+                    None => return Ok(never_started()),
+                },
+            };
+            request.job.has_fresh_login = worker.started >= asked;
+            let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = field::Empty);
+            let end = worker.run(request.clone(), watch, cancel).instrument(span.clone()).await;
+            span.in_scope(|| log_end(&end));
+            if !matches!(end, Ok(End::StaleLogin)) {
+                slot.release(worker).await;
+                return end;
+            }
+            slot.replace(&worker);
+            // A loop polls an item until it is sent, and not again before its turn. This keeps that order.
+            tokio::task::yield_now().await;
+            slot.release(worker).await;
         }
-        let slot = host.slot(target);
-        let worker = match slot.peek() {
+        Err(Unreachable::new(format!("{} kept asking for a new login, so the task was not started", host.line.name())))
+    }
+
+    /// The slot's agent, with no other in the way of the job. `None` if the run is stopped first.
+    async fn ready_worker(
+        &self,
+        host: &Host,
+        slot: &Arc<AgentSlot>,
+        request: &Request,
+        watch: Watch<'_>,
+        cancel: &CancellationToken,
+    ) -> Option<Result<Arc<Worker>, Unreachable>> {
+        let worker = match slot.current() {
             Some(worker) => worker,
             None => {
                 let limits = TaskLimits::only_notice(request.job.limits.notice.map(|notice| notice.min(SLOW_LOGIN)));
                 let notice = |_: &str, elapsed| watch(Progress::Waiting { what: host.line.doing.get(), elapsed });
                 let mut wait = Wait::telling(cancel, "a connection", limits, notice);
-                let Ok(started) = wait.on(slot.get(|| self.start(host, target))).await else {
-                    return Ok(never_started());
-                };
-                started?
+                match wait.on(slot.get(|is_again| self.start(host, slot, is_again))).await.ok()? {
+                    Ok(worker) => worker,
+                    failed => return Some(failed),
+                }
             }
         };
-        let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = field::Empty);
-        let end = worker.run(request, watch, cancel).instrument(span.clone()).await;
-        span.in_scope(|| log_end(&end));
-        end
+        let neighbours = self.machines.neighbours(slot, &worker);
+        let making_way = async {
+            self.machines.make_way(&neighbours, &slot.target, &worker, request.traits).await;
+            self.log_out_of_expired(&neighbours).await;
+        };
+        cancel.run_until_cancelled(Box::pin(making_way)).await?;
+        Some(Ok(worker))
     }
 
-    async fn start(&self, host: &Host, target: &Target) -> Result<Worker, Unreachable> {
+    /// Closes the connections of other logins to one machine, when Ansible's would be gone. Each is a process there.
+    async fn log_out_of_expired(&self, neighbours: &[Arc<AgentSlot>]) {
+        for place in neighbours.iter().map(|slot| &slot.target.place) {
+            let Place::Ssh(login) = place else { continue };
+            let expired = {
+                let mut hosts = self.hosts.lock();
+                let is_expired = hosts.get(place).is_some_and(|host| {
+                    Arc::strong_count(host) == 1
+                        && control_persist(login).is_some_and(|kept| host.last_used.lock().elapsed() >= kept)
+                });
+                if is_expired { hosts.remove(place) } else { None }
+            };
+            if let Some(host) = expired {
+                host.close().await;
+            }
+        }
+    }
+
+    async fn start(&self, host: &Host, slot: &AgentSlot, is_again: bool) -> Result<Worker, Unreachable> {
         // The controller itself takes no seat, so that a task delegated to it never waits for one.
-        if let Place::Ssh(login) = &target.place {
+        if let Place::Ssh(login) = &slot.target.place {
             host.seat.get(|| self.take_seat(host, login)).await?;
         }
         // On the threads that serve connections, so that no render on the caller's can make a login look slow.
-        let login = Worker::start(self.starter(host, target), self.context.clone(), self.checksums.clone());
+        let login = Worker::start(self.starter(host, slot), is_again, self.context.clone(), self.checksums.clone());
         AbortOnDropHandle::new(tokio::spawn(login.in_current_span()))
             .await
             .map_err(|fault| Unreachable::new(format!("a fault in fleetplay: {fault}")))?
@@ -209,28 +270,12 @@ impl Pool {
 }
 
 impl Host {
-    fn slot(&self, target: &Target) -> Arc<Slot<Worker>> {
+    fn slot(&self, target: &Target) -> Arc<AgentSlot> {
         let mut agents = self.agents.lock();
         match agents.get(target) {
             Some(slot) => slot.clone(),
-            None => agents.entry(target.clone()).or_default().clone(),
+            None => agents.entry(target.clone()).or_insert(AgentSlot::new(target.clone())).clone(),
         }
-    }
-
-    /// Ends the idle agents of unprivileged become users before accounts change. A process would keep its user
-    /// from being removed or moved, and would keep its old groups.
-    async fn dismiss_guests(&self, working: &Target) {
-        let is_guest =
-            |target: &Target| target != working && target.becomes.as_ref().is_some_and(|to| to.user != "root");
-        let dismissed: Vec<_> = {
-            let mut agents = self.agents.lock();
-            let idle = agents.extract_if(|target, slot| is_guest(target) && Arc::strong_count(slot) == 1);
-            idle.filter_map(|(_, slot)| slot.take()).collect()
-        };
-        if !dismissed.is_empty() {
-            tracing::debug!(count = dismissed.len(), "ending the idle agents of become users");
-        }
-        join_all(dismissed.iter().map(|worker| worker.close())).await;
     }
 
     async fn close_if_last(self: Arc<Self>) {
@@ -240,8 +285,8 @@ impl Host {
     }
 
     async fn close(&self) {
-        let workers: Vec<_> = self.agents.lock().drain().filter_map(|(_, slot)| slot.take()).collect();
-        join_all(workers.iter().map(|worker| worker.close())).await;
+        let slots = std::mem::take(&mut *self.agents.lock());
+        join_all(slots.values().map(|slot| slot.close())).await;
         self.line.close().await;
     }
 }
@@ -250,6 +295,7 @@ impl Host {
 fn log_end(end: &Result<End, Unreachable>) {
     match end {
         Ok(End::Result(_) | End::Failure(..)) => tracing::debug!("has its result"),
+        Ok(End::StaleLogin) => tracing::debug!("needs a new login"),
         Ok(End::CutShort { limit, .. }) => tracing::debug!(?limit, "cut short"),
         Err(why) => tracing::debug!(cause = ?why.cause, "has no result: {}", why.message),
     }

@@ -35,24 +35,22 @@ impl Shell {
         Self { process, out: Vec::new(), err: Vec::new(), exit: None, silence_limit }
     }
 
-    /// Whether a failure to send matters shows in what is heard next.
+    /// Goes on for as long as the host takes data or says anything. Whether a failure matters shows in what is heard next.
     pub async fn send(&mut self, data: &[u8]) {
+        let Process { input, output } = &mut self.process;
         for piece in data.chunks(128 * 1024) {
-            let Process { input, output } = &mut self.process;
-            let write = timeout(self.silence_limit, async { input.write_all(piece).await.and(input.flush().await) });
-            let ended = async {
-                while let Some(chunk) = output.recv().await {
-                    match chunk {
-                        Chunk::Out(data) => keep_tail(&mut self.out, &data),
-                        Chunk::Err(data) => keep_tail(&mut self.err, &data),
-                        Chunk::Exit(code) => self.exit = Some(code),
-                    }
+            let mut write = std::pin::pin!(async { input.write_all(piece).await.and(input.flush().await) });
+            loop {
+                tokio::select! {
+                    biased;
+                    written = &mut write => if written.is_ok() { break } else { return },
+                    chunk = timeout(self.silence_limit, output.recv()) => match chunk {
+                        Ok(Some(Chunk::Out(data))) => keep_tail(&mut self.out, &data),
+                        Ok(Some(Chunk::Err(data))) => keep_tail(&mut self.err, &data),
+                        Ok(Some(Chunk::Exit(code))) => self.exit = Some(code),
+                        Ok(None) | Err(_) => return,
+                    },
                 }
-            };
-            tokio::select! {
-                biased;
-                written = write => if !matches!(written, Ok(Ok(()))) { return },
-                () = ended => return,
             }
         }
     }

@@ -48,6 +48,11 @@ impl<T> Slot<T> {
         self.value.lock().take()
     }
 
+    /// Takes the value if nobody else holds it, and it is `wanted`.
+    pub fn take_unshared_if(&self, wanted: impl FnOnce(&T) -> bool) -> Option<Arc<T>> {
+        self.value.lock().take_if(|value| Arc::strong_count(value) == 1 && wanted(value))
+    }
+
     /// Empties the slot, unless somebody has replaced `stale` already.
     pub fn forget(&self, stale: &Arc<T>) {
         self.value.lock().take_if(|value| Arc::ptr_eq(value, stale));

@@ -99,6 +99,18 @@ impl Target {
         Self { becomes: None, ..self.clone() }
     }
 
+    /// Whether becoming the user reads a profile, as under `sudo -i` or `su -`.
+    pub fn has_login_shell(&self) -> bool {
+        let Some(to) = &self.becomes else { return false };
+        // `become_exe` may be `sudo su -`, so either method's flags count. To take one for it costs only time.
+        let asks_for_it = |word: &str| match word.strip_prefix('-') {
+            Some("" | "-login") => true,
+            Some(letters) => !letters.starts_with('-') && letters.contains(['i', 'l']),
+            None => false,
+        };
+        to.program.iter().chain(&to.flags).flat_map(|words| words.split_whitespace()).any(asks_for_it)
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.place, Place::Local { .. })
     }

@@ -22,6 +22,10 @@ pub struct Job {
     pub background: Option<u64>,
     /// The id of a job of the same session that must end before this one starts.
     pub after: Option<u64>,
+    /// It runs under `become`, so the user's home is no place for anything of ours.
+    pub is_become: bool,
+    /// The agent was started after the job was asked for, so it need not look whether its login is out of date.
+    pub has_fresh_login: bool,
 }
 
 /// From this size on, a pass over a file takes longer than a round trip, so none is made that may not be needed.
@@ -86,6 +90,8 @@ pub enum End {
     Result(Object),
     /// A result that says `failed`, for a cause that the controller acts on.
     Failure(Object, FailureKind),
+    /// The job was not started, since a new login would differ from the agent's. It is for a new agent.
+    StaleLogin,
     /// With the output so far.
     CutShort { limit: Limit, evidence: Evidence, fate: Fate, stdout: String, stderr: String },
 }

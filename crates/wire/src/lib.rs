@@ -17,7 +17,7 @@ pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
 pub use job::{Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, Missing, Stream};
 pub use name::ModuleName;
 pub use param::{Param, ParamType};
-pub use session::{Hello, RESUME, SERVE, Want, Welcome};
+pub use session::{Hello, Identity, RESUME, SERVE, Want, Welcome};
 pub use spec::{ModuleSpec, Traits};
 
 /// The agent's first bytes. What comes before them is noise from the login. No terminal mode alters them.

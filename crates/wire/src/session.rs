@@ -42,3 +42,25 @@ pub struct Want {
     /// Asks for the SHA-1 of the whole attachment, in hex, instead of a piece.
     pub checksum: bool,
 }
+
+/// Where an agent runs, and as whom. It says this just before `READY`, as a word of the login's conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub user: u32,
+    /// Equal for agents that can see each other's processes, by whichever names their host is reached.
+    pub machine: String,
+}
+
+impl Identity {
+    pub const WORD: &str = "identity";
+
+    pub fn announcement(&self) -> String {
+        format!("<fleetplay:{} {} {}>", Self::WORD, self.user, self.machine)
+    }
+
+    /// `text` follows the word.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (user, machine) = text.split_once(' ')?;
+        Some(Self { user: user.parse().ok()?, machine: machine.into() })
+    }
+}

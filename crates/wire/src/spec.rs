@@ -52,6 +52,8 @@ pub struct Traits {
     pub installs_packages: bool,
     /// It runs a program of the playbook's choice, so nothing is known of its effect.
     pub runs_command: bool,
+    /// Ansible runs it without Python, so it meets the locale and the folder of the login as they are.
+    pub is_bare: bool,
     /// Its purpose is the `ansible_facts` of its result.
     pub gathers_facts: bool,
     /// It waits for another program, for as long as that takes.
@@ -67,6 +69,7 @@ impl Traits {
         is_transaction: false,
         installs_packages: false,
         runs_command: false,
+        is_bare: false,
         gathers_facts: false,
         is_open_ended: false,
     };
@@ -93,6 +96,10 @@ impl Traits {
 
     pub const fn runs_command(self) -> Self {
         Self { runs_command: true, ..self }
+    }
+
+    pub const fn is_bare(self) -> Self {
+        Self { is_bare: true, ..self }
     }
 
     pub const fn is_open_ended(self) -> Self {

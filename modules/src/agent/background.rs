@@ -61,7 +61,7 @@ fn store(file: &Path, state: &Object) -> io::Result<()> {
 fn supervise(order: Order) -> io::Result<Object> {
     let mut running = match RunningJob::spawn(0, order)? {
         Spawned::Parent(running) => running,
-        Spawned::Child(worker) => worker.run(),
+        Spawned::Child(worker) => worker.run(None),
     };
     let mut buffer = Vec::with_capacity(64 << 10);
     let end = loop {
@@ -75,6 +75,7 @@ fn supervise(order: Order) -> io::Result<Object> {
     os::reap_soon(vec![running.worker()]);
     Ok(match end {
         End::Result(result) | End::Failure(result, _) => result,
+        End::StaleLogin => unreachable!("its worker has no login to look at"),
         End::CutShort { stdout, stderr, evidence, .. } => Failure::new("Timeout exceeded")
             .with("child_pid", running.worker().as_raw_pid())
             .with("stdout", stdout)

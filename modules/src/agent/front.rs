@@ -15,9 +15,10 @@ use rustix::process::WaitOptions;
 use rustix::termios::{self, OptionalActions};
 
 use super::line::Line;
+use super::login::Login;
 use super::supervisor::Supervisor;
 use crate::process::os::{self, Side};
-use fleetplay_wire::READY;
+use fleetplay_wire::{Identity, READY};
 
 /// Sent to the front by a supervisor that is about to exit.
 const LEAVING: u8 = b'x';
@@ -38,13 +39,15 @@ pub fn run(session: &str, resuming: bool) -> io::Result<()> {
     let address = on_linux!(SocketAddr::from_abstract_name(format!("fleetplay-{session}"))?);
     let found = resuming.then(|| UnixStream::connect_addr(&address).ok().filter(is_own)).flatten();
     let listener = if found.is_none() { UnixListener::bind_addr(&address).ok() } else { None };
-    io::stdout().write_all(READY)?;
+    io::stdout().write_all(&[identity().announcement().as_bytes(), READY].concat())?;
     io::stdout().flush()?;
     if let Some(supervisor) = found {
         pass_line(&supervisor)?;
         let _ = (&supervisor).read(&mut [0]);
         return Ok(());
     }
+    // It is never dropped, which each worker would pay for.
+    let login = Box::leak(Box::new(Login::note()));
     let (mut supervisor, front) = UnixStream::pair()?;
     let Side::Parent(child) = os::fork()? else {
         drop(supervisor);
@@ -52,7 +55,7 @@ pub fn run(session: &str, resuming: bool) -> io::Result<()> {
         os::ignore_terminal_signals(false);
         let line = Line::pipes(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?)?;
         os::silence()?;
-        Supervisor::new(session, resuming, listener, Handover { line, front }).run();
+        Supervisor::new(session, resuming, login, listener, Handover { line, front }).run();
     };
     drop((front, listener));
     if supervisor.read(&mut [0]).is_ok_and(|length| length == 1) {
@@ -60,6 +63,12 @@ pub fn run(session: &str, resuming: bool) -> io::Result<()> {
         rustix::process::waitpid(Some(child), WaitOptions::empty())?;
     }
     Ok(())
+}
+
+fn identity() -> Identity {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let processes = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    Identity { user: rustix::process::geteuid().as_raw(), machine: format!("{}/{}", boot.trim(), processes.display()) }
 }
 
 /// Where sudo insists on a terminal, the frames pass through one.

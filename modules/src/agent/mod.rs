@@ -11,7 +11,10 @@ mod background;
 mod ending;
 mod front;
 mod line;
+mod locale;
 mod log;
+mod login;
+mod own_file;
 mod queue;
 mod running_job;
 mod saved_results;
@@ -36,7 +39,10 @@ fn serve() -> ExitCode {
     let _ = nix::sys::prctl::set_name(c"fleetplay");
     let args: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match &args[..] {
-        [mode, session] if mode == SERVE || mode == RESUME => front::run(session, mode == RESUME),
+        [mode, session] if mode == SERVE || mode == RESUME => {
+            own_file::leave_its_mount();
+            front::run(session, mode == RESUME)
+        }
         _ => Err(std::io::Error::other("fleetplay starts this program; it is of no use by hand")),
     };
     if let Err(error) = &outcome {

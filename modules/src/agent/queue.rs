@@ -43,3 +43,7 @@ pub fn never_started(id: u64, limit: Limit) -> Frame {
     let end = End::CutShort { limit, evidence: Evidence::default(), fate: Fate::Killed, stdout, stderr };
     Frame::new(FrameKind::End, id).with_json(&end)
 }
+
+pub fn stale_login(id: u64) -> Frame {
+    Frame::new(FrameKind::End, id).with_json(&End::StaleLogin)
+}

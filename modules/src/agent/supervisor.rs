@@ -1,6 +1,6 @@
 //! The loop that serves one session: frames in, workers forked, deadlines kept, frames out.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,8 @@ use rustix::process::Pid;
 use super::front::Handover;
 use super::line::Heard;
 use super::log::Log;
-use super::queue::{Queue, never_started};
+use super::login::Login;
+use super::queue::{Queue, never_started, stale_login};
 use super::running_job::{RunningJob, Spawned};
 use super::saved_results;
 use super::spool::Spool;
@@ -28,6 +29,12 @@ const PARTING: Duration = Duration::from_secs(2);
 
 pub struct Supervisor {
     session: String,
+    /// `None` once its line is replaced: the forwarded ssh-agent and the PAM session went with that line.
+    login: Option<&'static Login>,
+    /// The first job that could come to this process. Whether an earlier one ran is not known here.
+    first: u64,
+    /// Jobs that were left for a new agent. Those that are to follow them must be too.
+    refused: BTreeSet<u64>,
     listener: Option<UnixListener>,
     controller: Option<Controller>,
     /// When a controller was last heard.
@@ -75,9 +82,18 @@ enum Source {
 }
 
 impl Supervisor {
-    pub fn new(session: &str, resuming: bool, listener: Option<UnixListener>, handover: Handover) -> Self {
+    pub fn new(
+        session: &str,
+        resuming: bool,
+        login: &'static Login,
+        listener: Option<UnixListener>,
+        handover: Handover,
+    ) -> Self {
         Self {
             session: session.into(),
+            login: Some(login),
+            first: 1,
+            refused: BTreeSet::new(),
             listener,
             controller: Some(Controller { handover, terms: None, spoke: Instant::now() }),
             heard: Instant::now(),
@@ -105,8 +121,9 @@ impl Supervisor {
             if let Some(worker) = self.start_due() {
                 // Closes the supervisor's descriptors in this copy of it. Unmapping its buffer would only cost time.
                 std::mem::take(&mut self.buffer).leak();
+                let login = self.login;
                 drop(self);
-                worker.run();
+                worker.run(login);
             }
             self.speak();
             // Last, since the frames above came on the line that this replaces.
@@ -114,6 +131,7 @@ impl Supervisor {
                 && let Some(handover) = self.listener.as_ref().and_then(Handover::accept)
             {
                 self.lose_line("a new one takes its place");
+                self.login = None;
                 self.controller = Some(Controller { handover, terms: None, spoke: Instant::now() });
             } else if self.may_leave() {
                 self.leave();
@@ -222,6 +240,7 @@ impl Supervisor {
         self.log.is_wanted = hello.log;
         if self.unstarted_from.is_none() {
             self.restore(saved_results::take(&self.session, &hello.key));
+            self.first = self.unstarted_from.unwrap_or(hello.unsent_from);
         }
         let unstarted_from = *self.unstarted_from.get_or_insert(hello.unsent_from);
         self.jobs.retain(|id, slot| {
@@ -273,6 +292,14 @@ impl Supervisor {
                 slot.spool.push(never_started(id, limit));
                 continue;
             }
+            let is_out_of_turn =
+                order.job.after.is_some_and(|after| after < self.first || self.refused.contains(&after));
+            if self.login.is_none() || is_out_of_turn {
+                self.log.note(id, format_args!("job never started: it is for a new agent"));
+                self.refused.insert(id);
+                slot.spool.push(stale_login(id));
+                continue;
+            }
             match RunningJob::spawn(id, order) {
                 Ok(Spawned::Child(worker)) => return Some(worker),
                 Ok(Spawned::Parent(running)) => {
@@ -304,6 +331,9 @@ impl Supervisor {
             let frames = running.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census, &mut self.log);
             if frames.last().is_some_and(|frame| frame.kind == FrameKind::End) {
                 self.log.note(*id, format_args!("job ended after {} ms", running.age().as_millis()));
+                if frames.len() == 1 && frames[0] == stale_login(*id) {
+                    self.refused.insert(*id);
+                }
                 self.departed.push(running.worker());
                 slot.running = None;
             }

@@ -1,12 +1,17 @@
 //! The forked process that runs one job's module. Its environment, folder and umask die with it.
 
+use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use fleetplay_wire::{End, Frame, FrameKind, Job, MAX_BODY};
+use rustix::fs::Access;
+use tempfile::TempDir;
 
-use super::background;
+use super::login::Login;
+use super::{background, locale};
 use crate::builtin;
 use crate::module::{Context, Failure, async_dir, scraps};
 use crate::process::os;
@@ -40,7 +45,7 @@ pub fn failure(job: u64, message: String) -> Frame {
 }
 
 impl Worker {
-    pub fn run(self) -> ! {
+    pub fn run(self, login: Option<&Login>) -> ! {
         let Order { job, inline } = *self.order;
         // With a session of its own the job has no terminal, and as a subreaper it keeps what daemonises.
         let _ = rustix::process::setsid();
@@ -48,7 +53,11 @@ impl Worker {
         let _ = rustix::process::set_child_subreaper(Some(os::own_pid()));
         report_panics(&self.agent);
         let mut context = Context::new(&job, inline, self.agent);
+        // The items of a loop that are sent together share a login.
+        let may_be_stale = !job.has_fresh_login && job.after.is_none();
+        let is_stale = may_be_stale && login.is_some_and(|login| login.is_stale(job.is_become));
         let result = match job.environment.iter().try_for_each(|(name, value)| os::set_variable(name, value)) {
+            _ if is_stale => End::StaleLogin,
             Err(error) => Failure::during("environment")(error).into(),
             Ok(()) if job.background.is_some() => {
                 let result;
@@ -77,10 +86,28 @@ fn execute(job: &Job, context: &mut Context) -> End {
         // A job that is waited for needs no file, but playbooks count on the folder after any `async` task.
         let _ = async_dir::make();
     }
-    match builtin::find(&job.module) {
-        Some(module) => module.execute(job, context),
-        None => Failure::new(format!("the agent has no module named {}", job.module)).into(),
+    let Some(module) = builtin::find(&job.module) else {
+        return Failure::new(format!("the agent has no module named {}", job.module)).into();
+    };
+    if module.spec.traits.is_bare {
+        return module.execute(job, context);
     }
+    match locale::settle().and_then(|()| enter_readable_folder()) {
+        Ok(_removed_afterwards) => module.execute(job, context),
+        Err(error) => Failure::during("preparing the module's locale and folder")(error).into(),
+    }
+}
+
+/// A become user often may not read the home of the user who logged in. The module then gets an empty folder.
+fn enter_readable_folder() -> io::Result<Option<TempDir>> {
+    if rustix::fs::access(".", Access::READ_OK).is_ok() && std::env::current_dir().is_ok_and(|here| here.exists()) {
+        return Ok(None);
+    }
+    let folder =
+        tempfile::Builder::new().prefix("fleetplay-").permissions(Permissions::from_mode(0o700)).tempdir().ok();
+    let path = folder.as_ref().map(TempDir::path).inspect(|path| scraps::note(path));
+    std::env::set_current_dir(path.unwrap_or("/".as_ref()))?;
+    Ok(folder)
 }
 
 fn report_panics(agent: &UnixStream) {

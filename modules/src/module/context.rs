@@ -5,6 +5,7 @@ mod channel;
 mod program;
 mod transfer;
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,12 +21,14 @@ use fleetplay_wire::{Attachment, Frame, FrameKind, Job, Stream};
 pub struct Context {
     pub check_mode: bool,
     pub diff: bool,
+    pub is_become: bool,
     warnings: Arc<Mutex<Vec<String>>>,
     attachments: Arc<[Attachment]>,
     /// The content of the attachments that came with the job.
     inline: Arc<[Option<Vec<u8>>]>,
     plan: Arc<Mutex<transfer::Plan>>,
     capture: Option<u64>,
+    login_path: OsString,
     pub(crate) channel: Arc<Channel>,
 }
 
@@ -34,11 +37,13 @@ impl Context {
         Self {
             check_mode: job.check_mode,
             diff: job.diff,
+            is_become: job.is_become,
             warnings: Arc::default(),
             attachments: job.attachments.as_slice().into(),
             inline: inline.into(),
             plan: Arc::default(),
             capture: job.limits.capture,
+            login_path: std::env::var_os("PATH").unwrap_or_default(),
             channel: Arc::new(Channel::new(agent)),
         }
     }
@@ -79,8 +84,16 @@ impl Context {
 
     /// Looks on PATH, then in the sbin folders, which a user's PATH often lacks.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let folders = std::env::split_paths(&path).chain(["/sbin", "/usr/sbin", "/usr/local/sbin"].map(PathBuf::from));
+        Self::search(&std::env::var_os("PATH").unwrap_or_default(), program)
+    }
+
+    /// As `which`, whatever PATH the task's `environment` sets.
+    pub fn which_at_login(&self, program: &str) -> Option<PathBuf> {
+        Self::search(&self.login_path, program)
+    }
+
+    fn search(path: &OsStr, program: &str) -> Option<PathBuf> {
+        let folders = std::env::split_paths(path).chain(["/sbin", "/usr/sbin", "/usr/local/sbin"].map(PathBuf::from));
         let runnable =
             |file: &PathBuf| file.is_file() && nix::unistd::access(file, nix::unistd::AccessFlags::X_OK).is_ok();
         folders.map(|folder| folder.join(program)).find(runnable)

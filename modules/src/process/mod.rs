@@ -1,6 +1,7 @@
 //! Processes: starting and ending them, and what /proc says that they wait for.
 
 pub(crate) mod census;
+pub(crate) mod memory_file;
 pub(crate) mod os;
 mod sockets;
 pub(crate) mod tree;

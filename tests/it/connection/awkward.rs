@@ -112,3 +112,24 @@ fn reset_connection_picks_up_a_new_group_and_environment() {
     lab.shell("h1", "usermod -s /usr/sbin/nologin app");
     Answers::to(&lab, &project, &json!({"closed": as_user("app")}), "id").fails("closed", "currently not available");
 }
+
+#[test]
+fn the_agents_upload_may_take_as_long_as_it_makes_progress() {
+    let Some(lab) = Lab::start(LabOptions::hosts(2).relay()) else { return };
+    let project = Project::new();
+    let start = |host| {
+        lab.crawl();
+        let mut run = lab.command(&project, &["exec", host, "-m", "ping", "-T", "4", "-vvvv"]).spawn();
+        run.wait_for("sending the agent");
+        run
+    };
+    let slow = start("h1");
+    // Longer than any step of a login may be silent.
+    std::thread::sleep(std::time::Duration::from_secs(16));
+    lab.thaw();
+    slow.finish().succeeds();
+
+    let dead = start("h2");
+    lab.freeze();
+    dead.finish().exits(4).says("h2 stopped answering as the agent was started");
+}

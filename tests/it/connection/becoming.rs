@@ -153,3 +153,18 @@ chown -R deploy /home/deploy /var/tmp/.fleetplay-0; chmod 777 /tmp/.fleetplay-0;
     Answers::to(&lab, &project, &rows, "id -un").prints("h1", "root");
     assert!(!lab.path("h1", "/swapped").exists());
 }
+
+#[test]
+fn no_sudo_outlives_a_run_that_is_killed() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    lab.shell("h1", "echo 'Defaults:asker requiretty,use_pty,log_output' >/etc/sudoers.d/strict");
+    let project = Project::new();
+    write_rows(&project, &json!({"plain": row("deploy", &[]), "strict": row("asker", &[PASSWORD])}));
+    let task =
+        ["exec", "-i", "rows.yml", "all", "-m", "shell", "-a", "seq 99999; sleep 600", "-e", "fleetplay_reconnect=1"];
+    let run = lab.command(&project, &task).spawn();
+    let until = |check: &str| lab.shell("h1", &format!("timeout 60 sh -c 'until {check}; do sleep 0.1; done'"));
+    until(r#"[ $(pgrep -cfx "sleep 600") = 2 ]"#);
+    run.signal(nix::sys::signal::Signal::SIGKILL);
+    until(r#"! pgrep -x "sudo|fleetplay" && ! pgrep -fx "sleep 600""#);
+}

@@ -7,6 +7,7 @@ mod becoming;
 mod crowds;
 mod host_keys;
 mod install;
+mod invisible;
 mod logins;
 mod routes;
 mod without_agent;

@@ -115,6 +115,11 @@ impl Lab {
         self.order("freeze");
     }
 
+    /// Links pass 10 KB a second, until `thaw`.
+    pub fn crawl(&self) {
+        self.order("crawl");
+    }
+
     pub fn thaw(&self) {
         self.order("thaw");
     }

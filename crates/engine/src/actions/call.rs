@@ -206,7 +206,7 @@ impl Call {
             return Err(self.cut(Limit::Cancelled));
         }
         if let Some(queueing) = &self.queueing {
-            queueing.join(target, &mut request.job, &self.activity)?;
+            queueing.join(target, &mut request, &self.activity)?;
         }
         let is_foreign = builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module));
         if !is_foreign {
@@ -218,7 +218,7 @@ impl Call {
             Progress::Output(..) => {}
             Progress::Sending(ticket) => {
                 if let Some(queueing) = &self.queueing {
-                    queueing.note_sent(target, ticket.job);
+                    queueing.note_sent(target, ticket);
                 }
             }
             Progress::Dropped(stream, bytes) => context.emit(Event::OutputDropped { who: who(), stream, bytes }),
@@ -239,6 +239,7 @@ impl Call {
         match end {
             End::Failure(fields, FailureKind::NeedsPython) => Err(NoResult::NeedsPython(from_host(fields))),
             End::Result(fields) | End::Failure(fields, _) => Ok(from_host(fields)),
+            End::StaleLogin => unreachable!("the transport sends such a job again"),
             End::CutShort { limit, evidence, fate, stdout, stderr } => {
                 Err(NoResult::CutShort(Box::new(Cut { limit, evidence, fate, stdout, stderr })))
             }

@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fleetplay_context::activity::Activity;
-use fleetplay_transport::Target;
+use fleetplay_transport::{Request, Target, Ticket};
 use fleetplay_value::{Error, Result};
-use fleetplay_wire::Job;
+
 use tokio::sync::Notify;
 
-/// An agent, and the id of a job on it.
-pub type Sent = (Target, u64);
+/// A job, and where it went.
+pub type Sent = (Target, Ticket);
 
 #[derive(Default)]
 pub struct Queueing {
@@ -26,20 +26,20 @@ impl Queueing {
     }
 
     /// Only one agent can keep two jobs in order, and an item that was refused an effect is not rendered rightly.
-    pub(super) fn join(&self, target: &Target, job: &mut Job, activity: &Activity) -> Result<()> {
+    pub(super) fn join(&self, target: &Target, request: &mut Request, activity: &Activity) -> Result<()> {
         let is_elsewhere = self.behind.as_ref().is_some_and(|(other, _)| other != target);
         if is_elsewhere || !activity.allow_effects() {
             activity.forbid_effects();
             return Err(Error::new("the item must wait for its turn"));
         }
-        job.after = self.behind.as_ref().map(|(_, id)| *id);
+        request.after = self.behind.as_ref().map(|(_, job)| job.clone());
         self.has_joined.store(true, Ordering::Relaxed);
         Ok(())
     }
 
     /// On the controller itself, the next item may render from a file that this one writes. So nothing follows it.
-    pub(super) fn note_sent(&self, target: &Target, id: u64) {
-        if !target.is_local() && self.own.set((target.clone(), id)).is_ok() {
+    pub(super) fn note_sent(&self, target: &Target, job: Ticket) {
+        if !target.is_local() && self.own.set((target.clone(), job)).is_ok() {
             self.is_sent.notify_one();
         }
     }

@@ -66,6 +66,7 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
                 let text = |field: &str| fields.get(field).map(Value::to_string).unwrap_or_default();
                 (fields.get("rc").and_then(Value::to_int), [text("stdout"), text("stderr")])
             }
+            Ok(End::StaleLogin) => unreachable!("the transport sends such a job again"),
             Ok(End::CutShort { stdout, stderr, .. }) => (None, [stdout, stderr]),
             Err(why) => return Err(Error::new(format!("not run on {}: {}", item.who.host, why.message))),
         };

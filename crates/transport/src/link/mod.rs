@@ -124,6 +124,17 @@ impl Link {
         Ok(Self::drive(dial, session, Some(line), checksums))
     }
 
+    /// For when the first dial has failed for `cause`. It dials again once it has a job.
+    pub fn without_line(dial: Arc<dyn Dial>, cause: String, checksums: Checksums) -> Self {
+        let mut session = Session::new();
+        session.lose_line(cause);
+        Self::drive(dial, session, None, checksums)
+    }
+
+    pub fn is_of(&self, job: &Ticket) -> bool {
+        self.latest.lock().session == job.session
+    }
+
     fn drive(dial: Arc<dyn Dial>, session: Session, line: Option<Duplex>, checksums: Checksums) -> Self {
         let (sender, orders) = mpsc::unbounded_channel();
         let latest = Mutex::new(session.ticket());

@@ -10,6 +10,8 @@ use fleetplay_value::{FileCache, FileVersion};
 use fleetplay_wire::{Attachment, Frame, FrameKind, Job, LARGE_FILE, MAX_BODY, Traits, Want};
 use sha1::{Digest, Sha1};
 
+use super::Ticket;
+
 /// An attachment up to this size travels with its job. That saves a round trip if the host needs it,
 /// and costs less than one if it does not.
 const LARGEST_INLINE: u64 = 64 << 10;
@@ -22,6 +24,8 @@ pub struct Request {
     /// The link fills `attachments` from `payloads`.
     pub job: Job,
     pub payloads: Vec<Payload>,
+    /// A job that must end before this one starts. The pool fills `job.after` from it.
+    pub after: Option<Ticket>,
     /// Those of the job's module.
     pub traits: Traits,
     /// Where to write what the module sends. The file is created with the first piece, and its folder must exist.

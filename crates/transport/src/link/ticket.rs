@@ -47,8 +47,11 @@ impl Link {
     ) -> Result<End, Unreachable> {
         let news = self.inherited.lock().remove(&ticket.job);
         let news = news.ok_or_else(|| Unreachable::of(Cause::OutcomeUnknown, "outcome unknown: no such job"))?;
-        Job { id: ticket.job, request, orders: &self.orders, checksums: &self.checksums, watch, download: None }
-            .follow(news, cancel)
-            .await
+        let job =
+            Job { id: ticket.job, request, orders: &self.orders, checksums: &self.checksums, watch, download: None };
+        match job.follow(news, cancel).await {
+            Ok(End::StaleLogin) => Err(Unreachable::new("the agent left the task for a new one")),
+            end => end,
+        }
     }
 }

@@ -24,10 +24,10 @@ fp_make_temp() {
   return 1
 }
 
-# The folder in which an agent, too, would keep modules.
+# The folder in which an agent, too, would keep modules. Under `become`, one that goes with the job.
 fp_find_store() {
   fp_store=$HOME/.cache/fleetplay/modules
-  fp_is_private "$HOME/." && (umask 077 && mkdir -p "$fp_store") && fp_is_private "$HOME/.cache/." &&
+  ! $fp_is_become && fp_is_private "$HOME/." && (umask 077 && mkdir -p "$fp_store") && fp_is_private "$HOME/.cache/." &&
     fp_is_private "$HOME/.cache/fleetplay" && fp_is_private "$fp_store" && [ -w "$fp_store" ] && return
   fp_make_temp && fp_store=$fp_temp
 }

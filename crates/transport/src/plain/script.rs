@@ -47,8 +47,9 @@ impl Script {
         let prepare: String = self.prepare.iter().map(|command| format!("{{ {command}\n}} || return\n")).collect();
         let export = |(name, value): &(String, String)| format!("export {}\n", quote(&format!("{name}={value}")));
         format!(
-            "fp_mark={mark} fp_grace={}\nfp_prepare() {{\n{prepare}:\n}}\nfp_job() {{\n{}{}\n}}\n{}",
+            "fp_mark={mark} fp_grace={} fp_is_become={}\nfp_prepare() {{\n{prepare}:\n}}\nfp_job() {{\n{}{}\n}}\n{}",
             job.limits.reconnect.unwrap_or_default().as_secs(),
+            job.is_become,
             job.environment.iter().map(export).collect::<String>(),
             self.job,
             without_comments(concat!(include_str!("../private.sh"), include_str!("run.sh"))),

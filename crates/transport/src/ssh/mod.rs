@@ -23,13 +23,24 @@ mod trust;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use fleetplay_context::settings::parse_duration;
 use russh::keys::ssh_key::public::KeyData;
 
 use crate::link::Unreachable;
 use crate::process::Process;
+use crate::target::Login;
 pub use askpass::act_as_askpass;
 pub use network::Network;
 pub use server::Server;
+
+/// How long Ansible would keep an idle connection of this login. `None` for ever.
+pub fn control_persist(login: &Login) -> Option<Duration> {
+    match options::Arguments::parse(&login.arguments).options.get("controlpersist") {
+        Some("no") => Some(Duration::ZERO),
+        Some(stated) => parse_duration(stated).ok().filter(|time| !time.is_zero()),
+        None => Some(Duration::from_secs(60)),
+    }
+}
 
 /// Ansible's words, which playbooks look for.
 const FAILED_TO_CONNECT: &str = "Failed to connect to the host via ssh: ";

@@ -8,7 +8,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[&[Param::new("_raw_params", ParamType::Str).required(), Param::new("executable", ParamType::Str)]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command().is_open_ended(),
+    traits: Traits::NONE.runs_command().is_open_ended().is_bare(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

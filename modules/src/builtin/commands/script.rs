@@ -24,7 +24,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command().is_open_ended(),
+    traits: Traits::NONE.runs_command().is_open_ended().is_bare(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

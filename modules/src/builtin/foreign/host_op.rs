@@ -18,7 +18,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_bare(),
 };
 
 /// The attachment is the file to put, or the command's standard input.

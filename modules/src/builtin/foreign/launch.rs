@@ -2,18 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, PipeReader, Read, Write};
-use std::os::fd::AsRawFd;
+
 use std::path::Path;
 
-#[cfg(target_os = "linux")]
-use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::unistd::{AccessFlags, access};
 use serde_json::json;
 
-use super::{Interpreter, Order, Style, answer, store};
+use super::{DISCOVERED, Interpreter, Order, Style, answer, store};
 use crate::module::{
     Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits,
 };
+use crate::process::memory_file;
 use fleetplay_wire::Stream;
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -24,7 +23,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[&[Param::new("order", ParamType::Raw).required()]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.runs_command(),
 };
 
 /// Names the pipe to which the launcher copies the output of `run_command`.
@@ -49,13 +48,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             let input = in_memory(order.input.as_bytes())?;
             let copy = (program.is_none() && access(&file, AccessFlags::X_OK).is_err()).then(|| runnable_copy(&file));
             let copy = copy.transpose()?;
-            command.argv.push(copy.as_ref().map_or_else(|| file.to_string_lossy().into_owned(), path_of));
-            command.argv.push(path_of(&input));
+            command.argv.push(copy.as_ref().map_or_else(|| file.to_string_lossy().into_owned(), memory_file::path));
+            command.argv.push(memory_file::path(&input));
             context.run(&command)?
         }
         Style::Inlined => {
             let script = in_memory(order.input.as_bytes())?;
-            command.argv.push(path_of(&script));
+            command.argv.push(memory_file::path(&script));
             context.run(&command)?
         }
         Style::StoreOnly => return Ok(Outcome::unchanged()),
@@ -68,7 +67,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if let Interpreter::Discover { report: true, .. } = order.interpreter
         && let Some(facts) = result.entry("ansible_facts").or_insert(json!({})).as_object_mut()
     {
-        facts.insert("discovered_interpreter_python".into(), program.into());
+        facts.insert(DISCOVERED.into(), program.into());
     }
     Ok(result.into_iter().fold(Outcome::unchanged(), |outcome, (field, value)| outcome.with(&field, value)))
 }
@@ -84,24 +83,20 @@ fn interpreter(context: &Context, wanted: &Interpreter) -> Result<Vec<String>> {
             }
             _ => Ok(words.clone()),
         },
-        Interpreter::Discover { candidates, .. } => match candidates.iter().find_map(|name| context.which(name)) {
-            Some(python) => Ok(vec![python.to_string_lossy().into_owned()]),
-            None => Err(not_found(format!(
-                "This module needs Python, and the host has none of {}. Install it, or set ansible_python_interpreter.",
-                candidates.join(", ")
-            ))),
-        },
+        Interpreter::Discover { candidates, .. } => {
+            match candidates.iter().find_map(|name| context.which_at_login(name)) {
+                Some(python) => Ok(vec![python.to_string_lossy().into_owned()]),
+                None => Err(not_found(format!(
+                    "This module needs Python, and the host has none of {}. Install it, or set ansible_python_interpreter.",
+                    candidates.join(", ")
+                ))),
+            }
+        }
     }
 }
 
 fn in_memory(content: &[u8]) -> Result<File> {
-    let make = || -> io::Result<File> {
-        let mut file: File = on_linux!(memfd_create("fleetplay", MFdFlags::MFD_CLOEXEC)?.into());
-        file.write_all(content)?;
-        // Some kernels run no file that is open for writing.
-        File::open(path_of(&file))
-    };
-    make().map_err(Failure::during("making a file in memory"))
+    memory_file::of(content).map_err(Failure::during("making a file in memory"))
 }
 
 /// For a binary that lies on a `noexec` mount.
@@ -109,14 +104,9 @@ fn runnable_copy(file: &Path) -> Result<File> {
     in_memory(&std::fs::read(file).map_err(Failure::during(file.display()))?)
 }
 
-/// A path that the module and its children can open, and other users cannot.
-fn path_of(file: &impl AsRawFd) -> String {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
-}
-
 fn run_streaming(context: &Context, mut command: Command) -> Result<Output> {
     let (reader, mut writer) = io::pipe().map_err(Failure::during("making a pipe"))?;
-    command.env.push((LIVE_PIPE.into(), path_of(&writer)));
+    command.env.push((LIVE_PIPE.into(), memory_file::path(&writer)));
     std::thread::scope(|scope| {
         scope.spawn(|| relay(context, reader));
         let output = context.run(&command);

@@ -6,11 +6,15 @@ pub mod host_op;
 pub mod launch;
 mod store;
 
+use fleetplay_pycompat::shlex::split_words;
 use serde::{Deserialize, Serialize};
 
 modules! {
     host_op launch
 }
+
+/// The fact that tells which Python was found.
+pub const DISCOVERED: &str = "discovered_interpreter_python";
 
 /// What to run. The job's attachments are bundles, of which the first holds `file`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,4 +47,10 @@ pub enum Interpreter {
     Stated(Vec<String>),
     /// The first of these Pythons that the host has. With `report`, the result says which.
     Discover { candidates: Vec<String>, report: bool },
+}
+
+impl Interpreter {
+    pub fn stated(line: String) -> Self {
+        Self::Stated(split_words(&line).unwrap_or(vec![line]))
+    }
 }

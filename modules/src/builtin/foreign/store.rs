@@ -18,7 +18,7 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
     let names: Vec<_> = (0..).map_while(|index| context.attachment(index)?.sha1.clone()).collect();
     let mut received = vec![Vec::new(); names.len()];
     let mut refusals = Vec::new();
-    'places: for (parent, name) in places() {
+    'places: for (parent, name) in places(context.is_become) {
         let store = match private_folder(&parent, &name) {
             Ok(store) => store,
             Err(error) => {
@@ -47,11 +47,12 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
 }
 
 /// Each is an existing folder, and the path below it that is to be ours alone.
-fn places() -> Vec<(PathBuf, String)> {
+fn places(is_become: bool) -> Vec<(PathBuf, String)> {
     let is_mine = |home: &PathBuf| fs::metadata(home).is_ok_and(|found| found.uid() == geteuid().as_raw());
     let home = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()).filter(is_mine);
     let shared = ["/var/tmp", "/tmp", "/dev/shm"].map(|top| (top.into(), format!("fleetplay-modules-{}", geteuid())));
-    home.map(|home| (home, ".cache/fleetplay/modules".to_owned())).into_iter().chain(shared).collect()
+    let home = home.map(|home| (home, ".cache/fleetplay/modules".to_owned()));
+    if is_become { shared.into() } else { home.into_iter().chain(shared).collect() }
 }
 
 /// Code is run from here, so nobody else may be able to write to any step of the path.
