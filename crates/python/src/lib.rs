@@ -83,6 +83,10 @@ impl ForeignModules for Python {
         groups::members(&self.routing, name)
     }
 
+    fn prefers_system_python(&self) -> bool {
+        self.routing.at.release_at_hand().is_some_and(|release| release < (2, 17))
+    }
+
     async fn run(&self, foreign: &Foreign, call: &Call) -> Result<Answer, NoResult> {
         for notice in foreign.module.iter().chain(&foreign.action).flat_map(|found| &found.deprecations) {
             call.context().deprecate(Error::new(notice).at(&call.task.origin));

@@ -71,6 +71,45 @@ fn facts_equal_those_of_ansible() {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
+const DISCOVERY: &str = r#"
+- hosts: h1
+  gather_facts: false
+  module_defaults: {setup: {gather_subset: "!all,!min,python"}}
+  tasks:
+    - {setup: , vars: {ansible_python_interpreter: /usr/bin/python3}}
+    - {setup: , delegate_to: h2}
+    - assert: {that: "'discovered_interpreter_python' not in ansible_facts | combine(hostvars.h2.ansible_facts)"}
+    - {setup: , delegate_to: h2, delegate_facts: true}
+    - {setup: {filter: ansible_python}, environment: {PATH: /opt/tool}}
+    - raw: ln -s /usr/bin/python3.11 /usr/bin/python3.12
+    - {setup: , register: later}
+    - assert:
+        that:
+          - hostvars.h2.ansible_facts.discovered_interpreter_python == '/usr/bin/python3.11'
+          - discovered_interpreter_python == '/usr/bin/python3.11'
+          - ansible_facts.python.executable == '/usr/bin/python3.11'
+          - "'discovered_interpreter_python' not in later.ansible_facts"
+    - meta: clear_facts
+    - {setup: , vars: {ansible_interpreter_python_fallback: [missing, python3]}}
+    - assert: {that: discovered_interpreter_python == '/usr/bin/python3'}
+    - raw: rm /usr/bin/python3.12
+"#;
+
+#[test]
+fn facts_tell_which_python_was_found_just_when_ansibles_do() {
+    let (Some(oracle), Some(lab)) = (oracle(), Lab::start(LabOptions::hosts(2))) else { return };
+    lab.shell("h1", "mkdir /opt/tool; ln -s /usr/bin/python3.11 /opt/tool");
+    let project = Project::new().file("site.yml", DISCOVERY);
+    let ansible = lab.program(&project, oracle.program("ansible-playbook"), &["-i", "h1,h2", "site.yml"]);
+    ansible.env("ANSIBLE_PIPELINING", "1").run().succeeds();
+    lab.run(&project, &["run", "-i", "h1,h2", "site.yml"]).succeeds();
+
+    let configured = lab.command(&project, &["exec", "-i", "h1,", "h1", "-m", "setup", "-a", "gather_subset=min"]);
+    (configured.env("ANSIBLE_PYTHON_INTERPRETER", "/opt/tool/python3.11").run().succeeds())
+        .says(r#""executable": "/opt/tool/python3.11""#)
+        .never_says("discovered_interpreter_python");
+}
+
 #[test]
 fn a_fleet_is_shown_as_a_table_or_as_json_and_needs_no_python() {
     let Some(lab) = Lab::start(LabOptions::hosts(2)) else { return };

@@ -1,6 +1,7 @@
 //! Other people's modules and plugins. Those in `project/` are written as they would be for Ansible.
 
 mod modules;
+mod old_pythons;
 mod plugins;
 
 use std::path::Path;

@@ -43,6 +43,11 @@ pub trait ForeignModules: Send + Sync {
     /// The full names of the modules that `module_defaults` mean by `group/NAME`, before redirects.
     fn action_group(&self, name: &str) -> Result<Arc<[String]>>;
 
+    /// Whether the installed ansible-core takes a distribution's own Python before a newer one. Starts no Python.
+    fn prefers_system_python(&self) -> bool {
+        false
+    }
+
     /// Runs the whole task: the action plugin, if there is one.
     async fn run(&self, foreign: &Foreign, call: &Call) -> Result<Answer, NoResult>;
 

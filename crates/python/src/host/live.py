@@ -1,37 +1,47 @@
 """Copies the output of `AnsibleModule.run_command` to the agent as it comes."""
 
-from __future__ import annotations
+# Runs under Python 2.7 too.
+# ruff: noqa: UP004, UP010
+
+from __future__ import absolute_import
 
 import functools
 import os
 import struct
-from typing import Any
+
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401 - for type comments
 
 # With its header, a piece fits in one atomic write, so threads cannot mix theirs up.
 PIECE = 4000
 MASK = b"********"
 
 
-class Tap:
+class Tap(object):
     """One of a command's two pipes, overheard."""
 
-    def __init__(self, source: Any, stream: int, agent: int, secrets: list[bytes]) -> None:
+    def __init__(self, source, stream, agent, secrets):
+        # type: (Any, int, int, list[bytes]) -> None
         self._source = source
         self._stream = stream
         self._agent = agent
         self._secrets = secrets
         self._held = b""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name):
+        # type: (str) -> Any
         return getattr(self._source, name)
 
-    def read(self, *size: int) -> bytes | None:
-        data: bytes | None = self._source.read(*size)
+    def read(self, *size):
+        # type: (int) -> bytes | None
+        data = self._source.read(*size)
         if data is not None:
             self._show(data)
         return data
 
-    def _show(self, data: bytes) -> None:
+    def _show(self, data):
+        # type: (bytes) -> None
         text = self._held + data
         for secret in self._secrets:
             text = text.replace(secret, MASK)
@@ -44,28 +54,33 @@ class Tap:
         except OSError:
             pass  # Nobody listens any more, which is no concern of the module.
 
-    def _unfinished(self, text: bytes) -> int:
+    def _unfinished(self, text):
+        # type: (bytes) -> int
         """How much of the end may be the start of a secret."""
-        starts = (size for secret in self._secrets for size in range(1, len(secret)) if text.endswith(secret[:size]))
-        return max(starts, default=0)
+        starts = [size for secret in self._secrets for size in range(1, len(secret)) if text.endswith(secret[:size])]
+        return max(starts or [0])
 
 
-def install() -> None:
+def install():
+    # type: () -> None
     from ansible.module_utils.basic import AnsibleModule
+    from ansible.module_utils.common.text.converters import to_bytes
 
     plain = AnsibleModule.run_command
 
     @functools.wraps(plain)
-    def run_command(module: Any, *args: Any, **options: Any) -> Any:
+    def run_command(module, *args, **options):
+        # type: (Any, Any, Any) -> Any
         try:
             agent = os.open(os.environ["_FLEETPLAY_LIVE"], os.O_WRONLY)
         except (KeyError, OSError):
             return plain(module, *args, **options)
-        hidden = [str(value).encode(errors="replace") for value in getattr(module, "no_log_values", ()) if value]
+        hidden = [to_bytes(value) for value in getattr(module, "no_log_values", ()) if value]
         hidden.sort(key=len, reverse=True)
         callback = options.pop("before_communicate_callback", None)
 
-        def overhear(process: Any) -> None:
+        def overhear(process):
+            # type: (Any) -> None
             if callback:
                 callback(process)
             process.stdout = Tap(process.stdout, 1, agent, hidden)

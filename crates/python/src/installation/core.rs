@@ -31,9 +31,7 @@ impl Installation {
                 Error::new(format!("it needs ansible-core on this machine, and {python} {why}")).with_hint(HOW_TO_GET)
             };
             let release = self.release_in_virtualenv().map_or_else(|| self.ask_python(), Ok).map_err(missing)?;
-            let text = std::fs::read_to_string(&release).map_err(|error| source::unreadable(&release, &error))?;
-            let version = text.lines().find_map(|line| line.strip_prefix("__version__ = ")).unwrap_or_default();
-            Ok(Core { folder: release.with_file_name(""), version: version.trim_matches(['\'', '"']).to_owned() })
+            Ok(Core { folder: release.with_file_name(""), version: version_in(&release)? })
         });
         found.as_ref().map_err(Error::clone)
     }
@@ -63,12 +61,31 @@ impl Installation {
 
     /// Whether ansible-core lies where packages usually do. That is enough to spare a run the start of Python.
     pub fn seems_to_have_core(&self) -> bool {
+        self.release_in_usual_place().is_some()
+    }
+
+    /// The series of that ansible-core, such as (2, 19).
+    pub fn release_at_hand(&self) -> Option<(u32, u32)> {
+        *self.release_at_hand.get_or_init(|| {
+            let version = version_in(&self.release_in_usual_place()?).ok()?;
+            let mut numbers = version.split('.').map(|part| part.parse().ok());
+            numbers.next()?.zip(numbers.next()?)
+        })
+    }
+
+    fn release_in_usual_place(&self) -> Option<PathBuf> {
         let top = self.context.config().python().parent().and_then(Path::parent);
         let user = std::env::var_os("HOME").map(|home| Path::new(&home).join(".local"));
         let others = top
             .filter(|top| !top.join("pyvenv.cfg").exists())
             .into_iter()
             .flat_map(|top| [Some(top.join("local")), user.clone()]);
-        top.map(Path::to_owned).into_iter().chain(others.flatten()).any(|top| python::release_below(&top).is_some())
+        top.map(Path::to_owned).into_iter().chain(others.flatten()).find_map(|top| python::release_below(&top))
     }
+}
+
+fn version_in(release: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(release).map_err(|error| source::unreadable(release, &error))?;
+    let version = text.lines().find_map(|line| line.strip_prefix("__version__ = ")).unwrap_or_default();
+    Ok(version.trim_matches(['\'', '"']).to_owned())
 }

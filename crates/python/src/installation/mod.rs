@@ -18,6 +18,7 @@ pub struct Installation {
     pub context: RunContext,
     pub search_path: Arc<SearchPath>,
     core: OnceLock<Result<Core>>,
+    release_at_hand: OnceLock<Option<(u32, u32)>>,
 }
 
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -59,7 +60,12 @@ impl<T: Clone> Memo<T> {
 
 impl Installation {
     pub fn new(context: &RunContext, search_path: &Arc<SearchPath>) -> Self {
-        Self { context: context.clone(), search_path: search_path.clone(), core: OnceLock::new() }
+        Self {
+            context: context.clone(),
+            search_path: search_path.clone(),
+            core: OnceLock::new(),
+            release_at_hand: OnceLock::new(),
+        }
     }
 
     /// Each existing folder of this name beside a playbook or in a role.

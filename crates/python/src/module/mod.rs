@@ -7,7 +7,7 @@ mod support;
 use std::path::Path;
 
 use fleetplay_context::Event;
-use fleetplay_engine::actions::{Call, Located, Outcome};
+use fleetplay_engine::actions::{Call, Located, Outcome, host_python};
 use fleetplay_modules::builtin::foreign::{Interpreter, Order, Style, launch};
 use fleetplay_transport::{Payload, Request};
 use fleetplay_value::{Error, Map, Result, Value, map};
@@ -15,18 +15,6 @@ use fleetplay_value::{Error, Map, Result, Value, map};
 use package::{Form, Package};
 
 pub use package::Packages;
-
-const PYTHONS: &[&str] = &[
-    "python3.14",
-    "python3.13",
-    "python3.12",
-    "python3.11",
-    "python3.10",
-    "python3.9",
-    "python3.8",
-    "/usr/bin/python3",
-    "python3",
-];
 
 /// The task's settings that an action plugin may change for one module.
 pub struct Modes {
@@ -115,23 +103,11 @@ fn interpreter(call: &Call, package: &Package) -> Result<Interpreter> {
         (None, _) => return Err(Error::new(format!("module ({}) is missing interpreter line", call.name))),
     };
     let name = written.rsplit('/').next().unwrap_or(written);
-    let stated = call
-        .host_variable(&format!("ansible_{name}_interpreter"))?
-        .filter(Value::is_truthy)
-        .map(|path| path.to_string());
-    let stated = match name {
-        "python" => stated.or_else(|| call.settings().connection.interpreter_python.clone()),
-        _ => stated.or(Some(shlex::try_quote(written).unwrap_or_default().into_owned())),
-    };
-    if let Some(line) =
-        stated.filter(|line| !matches!(line.trim(), "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent"))
-    {
-        return Ok(Interpreter::Stated(shlex::split(&line).unwrap_or(vec![line])));
+    if name == "python" {
+        return host_python(call);
     }
-    let candidates = match call.host_variable("ansible_interpreter_python_fallback")? {
-        Some(names) => names.as_items().iter().map(Value::to_string).collect(),
-        None => PYTHONS.iter().map(|name| (*name).to_owned()).collect(),
-    };
-    let is_known = call.scope.get("discovered_interpreter_python")?.is_some();
-    Ok(Interpreter::Discover { candidates, report: !is_known && call.route.host == call.who.host })
+    Ok(match call.host_variable(&format!("ansible_{name}_interpreter"))?.filter(Value::is_truthy) {
+        Some(line) => Interpreter::stated(line.to_string()),
+        None => Interpreter::Stated(vec![written.into()]),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use fleetplay_modules::builtin::foreign::{Interpreter, Order, Style, answer};
+use fleetplay_modules::builtin::foreign::{DISCOVERED, Interpreter, Order, Style, answer};
 use fleetplay_modules::module::{Failure, Outcome, Output, Result};
 use serde_json::json;
 use sha1::{Digest, Sha1};
@@ -55,7 +55,7 @@ pub fn module(request: &Request) -> Result<Plan> {
             script.prepare.push(format!("fp_unpack={}", quote(include_str!("unpack.py"))));
             for &bundle in &bundles {
                 let (folder, upload) = (in_store(bundle), script.offer(Payload::Bytes(bundle.clone()))?);
-                let add = format!("fp_receive {upload} | {interpreter} -I -c \"$fp_unpack\" {folder}");
+                let add = format!("fp_receive {upload} | {interpreter} -Es -c \"$fp_unpack\" {folder}");
                 script.prepare.push(format!("if [ -d {folder} ]; then touch {folder}; else {add}; fi"));
             }
             let input = feeding(order.input.as_bytes());
@@ -77,7 +77,7 @@ pub fn module(request: &Request) -> Result<Plan> {
         if let Interpreter::Discover { report: true, .. } = order.interpreter
             && let Some(facts) = result.entry("ansible_facts").or_insert(json!({})).as_object_mut()
         {
-            facts.insert("discovered_interpreter_python".into(), found.into());
+            facts.insert(DISCOVERED.into(), found.into());
         }
         Ok(result.into_iter().fold(Outcome::unchanged(), |outcome, (field, value)| outcome.with(&field, value)))
     };

@@ -8,7 +8,7 @@ use fleetplay_value::{Error, Map, Value};
 use fleetplay_wire::Traits;
 
 use super::action::on_host;
-use super::{Action, Call, NoResult, Outcome};
+use super::{Action, Call, NoResult, Outcome, host_python};
 
 pub static ALL: &[Action] = &[
     Action { can_detach: true, ..on_host!("setup", own_module_with_python) },
@@ -31,10 +31,8 @@ async fn own_module_with_python(call: &Call) -> Outcome {
 /// Runs a module that wants to know which Python the host is set to use.
 pub async fn with_python(call: &Call, module: &str, args: &Map) -> Outcome {
     let mut args = args.clone();
-    if call.foreign().find_own(module, &[])?.is_none()
-        && let Some(interpreter) = call.host_variable("ansible_python_interpreter")?
-    {
-        args.insert("_python", interpreter);
+    if call.foreign().find_own(module, &[])?.is_none() {
+        args.insert("_python", Value::from(serde_json::to_value(host_python(call)?).unwrap_or_default()));
     }
     call.module(module, &args).await
 }

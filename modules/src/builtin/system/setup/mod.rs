@@ -23,6 +23,7 @@ use std::time::Duration;
 use fleetplay_pycompat::fnmatch;
 use fleetplay_wire::Object;
 
+use crate::builtin::foreign::DISCOVERED;
 use crate::module::{Args, Context, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -54,6 +55,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let filters = args.strings("filter");
     if !filters.is_empty() {
         facts.retain(|name, _| filters.iter().any(|filter| passes(name, filter)));
+    }
+    if let Some(python) = python::discovered(context, args) {
+        facts.insert(DISCOVERED.into(), python.to_string_lossy().into());
     }
     facts.sort_keys();
     Ok(Outcome::unchanged().with("ansible_facts", facts))

@@ -6,22 +6,29 @@ use fleetplay_wire::Json;
 use serde_json::json;
 
 use super::probe::Host;
+use crate::builtin::foreign::Interpreter;
 use crate::builtin::system::read;
 use crate::module::{Args, Context, Param, ParamType};
 
-/// The host's `ansible_python_interpreter`, which the controller passes on.
-pub const STATED: Param = Param::new("_python", ParamType::Str);
+/// An `Interpreter`, which the controller passes on.
+pub const STATED: Param = Param::new("_python", ParamType::Raw);
+
+fn wanted(args: &Args) -> Option<Interpreter> {
+    serde_json::from_value(args.raw(STATED.name)?.clone()).ok()
+}
 
 pub fn interpreter(context: &Context, args: &Args) -> Option<PathBuf> {
-    // A stated interpreter may be a command line, such as `/usr/bin/env python3`.
-    let stated = args.str(STATED.name).filter(|stated| !stated.starts_with("auto"));
-    match stated.and_then(|stated| stated.split_whitespace().rfind(|word| !word.starts_with('-'))) {
-        Some(stated) => context.which(stated),
-        None => {
-            let versioned = (8..=13).rev().map(|minor| format!("python3.{minor}"));
-            versioned.chain(["/usr/bin/python3".into(), "python3".into()]).find_map(|name| context.which(&name))
-        }
+    match wanted(args)? {
+        // It may be a command line, such as `/usr/bin/env python3`.
+        Interpreter::Stated(words) => context.which(words.iter().rfind(|word| !word.starts_with('-'))?),
+        Interpreter::Discover { candidates, .. } => candidates.iter().find_map(|name| context.which_at_login(name)),
+        Interpreter::None => None,
     }
+}
+
+/// The Python that was searched for, if the controller is to be told.
+pub fn discovered(context: &Context, args: &Args) -> Option<PathBuf> {
+    matches!(wanted(args)?, Interpreter::Discover { report: true, .. }).then(|| interpreter(context, args))?
 }
 
 pub struct Python {
@@ -39,7 +46,7 @@ impl Python {
         let real = executable.canonicalize().ok()?;
         let version = version_of_environment(&executable)
             .or_else(|| version_of_installation(&real))
-            .or_else(|| numbers(host.ask(executable.to_str()?, &["-V"])?.strip_prefix("Python ")?))?;
+            .or_else(|| version_as_told(host, &executable))?;
         Some(Self { executable, version })
     }
 }
@@ -64,6 +71,12 @@ fn version_of_installation(real: &Path) -> Option<[u32; 3]> {
     read::text(prefix.join(format!("include/python{series}/patchlevel.h")))
         .and_then(|header| after(&header, "\""))
         .or_else(|| ["lib", "lib64"].into_iter().find_map(in_build_settings))
+}
+
+/// Python 2 tells it on stderr.
+fn version_as_told(host: &Host, executable: &Path) -> Option<[u32; 3]> {
+    let told = host.run(&[executable.to_str()?, "-V"]).ok()?;
+    [told.stdout, told.stderr].iter().find_map(|text| numbers(text.strip_prefix("Python ")?))
 }
 
 fn numbers(text: &str) -> Option<[u32; 3]> {

@@ -1,2 +1,2 @@
 def polite(name):
-    return f"Dear {name}"
+    return "Dear " + name
