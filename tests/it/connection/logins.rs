@@ -82,6 +82,40 @@ fn every_kind_of_credential_logs_in() {
         .fails("wrong_password", "tried the password");
 }
 
+const ENCRYPTED_KEYS: &str = "
+exec 2>/dev/null; umask 077
+ssh-keygen -qt rsa -b 1024 -m PEM -N '' -f rsa; ssh-keygen -qt ecdsa -m PEM -N '' -f ec
+lock() { openssl \"${@:2}\" -passout pass:open-sesame -out $1; }
+for cipher in aes128 aes256 des3; do lock rsa_$cipher rsa -in rsa -traditional -$cipher; done
+lock ec_aes128 ec -in ec -aes128
+lock pkcs8 pkcs8 -topk8 -in rsa; lock pkcs8_ec pkcs8 -topk8 -in ec; lock pkcs8_des3 pkcs8 -topk8 -in rsa -v2 des3
+lock pkcs8_sha1 pkcs8 -topk8 -in rsa -v2 aes128 -v2prf hmacWithSHA1; lock pkcs12 pkcs8 -topk8 -in rsa -v1 PBE-SHA1-3DES
+for cipher in 3des-cbc aes128-cbc aes256-gcm@openssh.com chacha20-poly1305@openssh.com; do
+  cp ec ${cipher%@*}; ssh-keygen -qp -a 1 -Z $cipher -N open-sesame -f ${cipher%@*} >/dev/null
+done
+cat rsa.pub ec.pub";
+
+#[test]
+fn a_key_that_openssh_opens_logs_in_whatever_its_encryption() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    let project = Project::new();
+    fs::write(lab.path("h1", "/etc/ssh/lab_keys"), on_controller(&lab, &project, ENCRYPTED_KEYS)).unwrap();
+    let row = |key: &str, passphrase: &str, client: &str| {
+        json!({"ansible_private_key_file": key, "ansible_private_key_passphrase": passphrase, "fleetplay_ssh": client,
+            "ansible_ssh_args": "-o KexAlgorithms=curve25519-sha256"})
+    };
+    let built_in = ["rsa_aes128", "pkcs8", "pkcs8_ec", "aes128-cbc", "aes256-gcm", "chacha20-poly1305"];
+    let handed_over = ["rsa_aes256", "rsa_des3", "ec_aes128", "pkcs8_des3", "pkcs8_sha1", "pkcs12", "3des-cbc"];
+    let mut rows = json!({"wrong": row("rsa_des3", "mistaken", "auto")});
+    built_in.iter().for_each(|key| rows[key] = row(key, "open-sesame", "builtin"));
+    handed_over.iter().for_each(|key| rows[key] = row(key, "open-sesame", "auto"));
+    let answers = Answers::to(&lab, &project, &rows, "id -un");
+    for key in built_in.iter().chain(&handed_over) {
+        answers.prints(key, "root");
+    }
+    answers.fails("wrong", "rsa_des3 needs its passphrase");
+}
+
 #[test]
 fn passphrases_and_passwords_are_asked_for_once() {
     let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };

@@ -36,6 +36,8 @@ const FILES: &[(&str, &str, &str)] = &[
     ),
     ("web", "Host web\n ProxyCommand ssh -F HERE/config inner busybox nc 127.2.0.10 %p", "app root"),
     ("web", "Host web\n HostName 127.2.0.11\n IdentityFile HERE/key-%r-%n\n IdentitiesOnly yes", "root"),
+    ("web", "Host web\n HostName 127.2.0.12\n User CORP\\ann", "CORP\\ann"),
+    ("web", "Host web\n HostName 127.2.0.12\n User 'CORP\\\\ann'\n ProxyJump outer", "deploy CORP\\ann"),
 ];
 
 #[test]
@@ -49,6 +51,7 @@ fn each_ssh_config_leads_where_openssh_goes() {
     trust_every_address(&lab);
     let key = on_controller(&lab, &project, "ssh-keygen -qt ecdsa -N '' -f key-root-web; cat key-root-web.pub");
     lab.shell("h1", &format!("echo '{key}' >>/etc/ssh/lab_keys"));
+    lab.shell("h1", r"useradd -m ann; sed -i 's/^ann:/CORP\\ann:/' /etc/passwd /etc/shadow");
     let place = "echo $SSH_CONNECTION | cut -d' ' -f3-";
 
     for (name, file, users) in FILES {
@@ -62,7 +65,8 @@ fn each_ssh_config_leads_where_openssh_goes() {
         let theirs = accepted(&lab, 2300).split_off(before);
         assert_eq!(
             theirs.iter().map(|login| login.split([' ', ':']).nth(2).unwrap()).collect::<Vec<_>>().join(" "),
-            *users
+            // sshd's log doubles a backslash.
+            users.replace('\\', r"\\")
         );
 
         let inventory = format!("{name},");

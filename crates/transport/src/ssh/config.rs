@@ -52,7 +52,7 @@ fn read(file: &Path, base: &Path, host: &str, options: &mut Options, depth: usiz
         match keyword.as_str() {
             "host" => applies = pattern::list_matches(words.iter().map(String::as_str), host),
             _ if !applies => {}
-            "include" if depth == MAX_INCLUDE_DEPTH || words.iter().any(|word| word.contains(['%', '$'])) => {
+            "include" if depth == MAX_INCLUDE_DEPTH || words.iter().any(|word| word.contains(['%', '$', '\\'])) => {
                 return None;
             }
             "include" => {

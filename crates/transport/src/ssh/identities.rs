@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Certificate, PrivateKey, PublicKey, decode_secret_key};
@@ -39,6 +40,8 @@ pub struct Identities {
 pub enum Content {
     Open(Arc<PrivateKey>),
     Locked(String, Option<KeyData>),
+    /// Encrypted in a way that only OpenSSH knows.
+    LockedForSystem,
     /// People name a public key in order to pick one of the agent's.
     Public(KeyData),
     Exposed,
@@ -121,6 +124,11 @@ impl Identities {
                 self.notes.push(format!("{name} needs its passphrase"));
                 self.locked.push((name, text));
             }
+            (Content::LockedForSystem, _) => {
+                self.notes
+                    .push(format!("{name} needs its passphrase, and OpenSSH's client for its kind of encryption"));
+                self.has_foreign = true;
+            }
             (Content::Exposed, _) => self.notes.push(format!("{name} was ignored, since others can read it")),
             (Content::Public(_), _) => self.notes.push(format!("no agent has the key for {name}")),
             _ => {
@@ -147,7 +155,7 @@ impl Content {
     fn of_file(text: &str, status: &Metadata) -> Self {
         let is_exposed = status.uid() == nix::unistd::getuid().as_raw() && status.mode() & 0o077 != 0;
         match Self::of(text) {
-            Self::Open(_) | Self::Locked(..) if is_exposed => Self::Exposed,
+            Self::Open(_) | Self::Locked(..) | Self::LockedForSystem if is_exposed => Self::Exposed,
             content => content,
         }
     }
@@ -156,9 +164,11 @@ impl Content {
         let is_on_token = |key: &PrivateKey| key.algorithm().as_str().starts_with("sk-");
         match PrivateKey::from_openssh(text) {
             Ok(key) if is_on_token(&key) => Self::Foreign,
+            Ok(key) if key.cipher().as_str() == "3des-cbc" => Self::LockedForSystem,
             Ok(key) if key.is_encrypted() => Self::Locked(text.into(), Some(key.public_key().key_data().clone())),
             Ok(key) => Self::Open(key.into()),
-            Err(_) if text.contains("ENCRYPTED") => Self::Locked(text.into(), None),
+            Err(_) if text.contains("ENCRYPTED") && is_known_encryption(text) => Self::Locked(text.into(), None),
+            Err(_) if text.contains("ENCRYPTED") => Self::LockedForSystem,
             Err(_) => match (decode_secret_key(text, None), PublicKey::from_openssh(text.trim())) {
                 (Ok(key), _) => Self::Open(key.into()),
                 (_, Ok(public)) => Self::Public(public.key_data().clone()),
@@ -166,6 +176,19 @@ impl Content {
             },
         }
     }
+}
+
+/// Whether russh can open this PEM key. For any other, it answers the right passphrase as it does a wrong one.
+fn is_known_encryption(pem: &str) -> bool {
+    /// The object identifiers that PKCS #8 has for HMAC with SHA-256 and for the family of AES.
+    const USUAL: [&[u8]; 2] =
+        [b"\x06\x08\x2a\x86\x48\x86\xf7\x0d\x02\x09", b"\x06\x09\x60\x86\x48\x01\x65\x03\x04\x01"];
+    let Some((_, body)) = pem.split_once("-----BEGIN ENCRYPTED PRIVATE KEY-----") else {
+        return pem.contains("BEGIN RSA PRIVATE KEY") && pem.contains("DEK-Info: AES-128-CBC,");
+    };
+    let encoded: String = body.split_whitespace().take_while(|line| !line.starts_with('-')).collect();
+    let der = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+    USUAL.iter().all(|id| der.windows(id.len()).any(|found| found == *id))
 }
 
 fn suffixed(path: &Path, suffix: &str) -> PathBuf {

@@ -71,10 +71,36 @@ impl Options {
 
 /// `Keyword value` or `Keyword=value`. `None` if it is malformed.
 pub fn parse_line(line: &str) -> Option<(String, Vec<String>)> {
-    let (keyword, rest) = line.trim().split_once([' ', '\t', '='])?;
-    let (keyword, rest) = (keyword.to_ascii_lowercase(), rest.trim_start_matches([' ', '\t', '=']));
-    let words = if keyword.ends_with("command") { vec![rest.to_owned()] } else { shlex::split(rest)? };
+    let line = line.trim();
+    let (keyword, rest) = line.split_at(line.find([' ', '\t', '='])?);
+    let (keyword, rest) = (keyword.trim_matches('"').to_ascii_lowercase(), rest.trim_start());
+    let words = if keyword.ends_with("command") {
+        vec![rest.trim_start_matches([' ', '\t', '=']).to_owned()]
+    } else {
+        split_words(rest.strip_prefix('=').unwrap_or(rest))?
+    };
     words.first().is_some_and(|word| !word.is_empty()).then_some((keyword, words))
+}
+
+/// Unlike a shell, OpenSSH keeps a backslash that has nothing to escape, and treats both kinds of quote alike.
+fn split_words(text: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        match (letter, quote) {
+            (' ' | '\t', None) => words.extend(word.take()),
+            ('#', _) if word.is_none() => break,
+            ('\\', _) => {
+                let escaped = letters.next_if(|next| "\\'\"".contains(*next) || (*next == ' ' && quote.is_none()));
+                word.get_or_insert_default().push(escaped.unwrap_or(letter));
+            }
+            ('\'' | '"', None) => (quote, word) = (Some(letter), word.or(Some(String::new()))),
+            _ if quote == Some(letter) => quote = None,
+            _ => word.get_or_insert_default().push(letter),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some(words)
 }
 
 /// A command line of `ssh`.
@@ -131,5 +157,37 @@ impl Arguments {
             _ => (&*format!("-{letter}"), value),
         };
         self.options.set(keyword, vec![value.into()]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The values are those that `ssh -G` of OpenSSH 9.2 prints.
+    #[test]
+    fn quotes_and_backslashes_are_those_of_openssh() {
+        for (line, value) in [
+            (r"User CORP\ann", r"CORP\ann"),
+            (r#"User "CORP\ann""#, r"CORP\ann"),
+            (r"User CORP\\ann", r"CORP\ann"),
+            (r"User 'CORP\\ann'", r"CORP\ann"),
+            (r"User ann\ lee", "ann lee"),
+            (r#"User "ann\ lee""#, r"ann\ lee"),
+            (r#"User a"n n"'e "x'"#, r#"an ne "x"#),
+            (r"User 'o\'neil'", "o'neil"),
+            (r#"User "a\$b`c""#, r"a\$b`c"),
+            (r"User ann\", r"ann\"),
+            (r"User ann\#1", r"ann\#1"),
+            ("User ann#1", "ann#1"),
+            ("User \"#ann\"", "#ann"),
+            ("User ann # o'neil", "ann"),
+            ("User = ann", "ann"),
+            ("User==ann", "=ann"),
+            ("\"User\" ann", "ann"),
+        ] {
+            assert_eq!(super::parse_line(line), Some(("user".into(), vec![value.into()])), "{line}");
+        }
+        for line in ["User \"ann", "User o'neil", "User \"\"", "User #ann", "User"] {
+            assert_eq!(super::parse_line(line), None, "{line}");
+        }
     }
 }
