@@ -131,7 +131,7 @@ fn plan(state: &str, gid: Option<i64>, found: Option<&Group>, changes: &mut Chan
 fn apply(context: &Context, args: &Args, plan: Plan, name: &str) -> Result<()> {
     let gid = args.int("gid");
     if !matches!(plan, Plan::Remove)
-        && (args.flag("local") || (uses_busybox(context) && !args.flag("non_unique")))
+        && (args.flag("local") || uses_busybox(context))
         && let Some(other) = Group::local().into_iter().find(|other| Some(other.gid.into()) == gid)
     {
         return Err(Failure::new(format!("GID '{}' already exists with group '{}'", other.gid, other.name)));

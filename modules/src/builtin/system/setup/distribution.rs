@@ -45,14 +45,47 @@ const KNOWN: &[(&str, &str, &str)] = &[
     ("manjaro", "Archlinux", "Archlinux"),
     ("flatcar", "Flatcar", "Flatcar"),
     ("coreos", "Coreos", "Coreos"),
+    ("openwrt", "OpenWrt", "OpenWrt"),
 ];
 
-/// The families of some that keep the `NAME` of their os-release. Any other is a family of its own, whatever its
-/// `ID_LIKE` says.
-const RELATIVES: &[(&str, &[&str])] = &[
-    ("Debian", &["pop", "neon", "pardus", "osmc"]),
-    ("RedHat", &["kylin", "openeuler", "euleros", "alinux", "eurolinux", "cloudlinux"]),
-    ("Suse", &["sl-micro", "alp-dolomite", "opensuse"]),
+/// Files that outrank os-release, each with a word that it must hold, and the name that it gives.
+const TELLING: &[(&str, &str, &str)] = &[
+    ("/etc/altlinux-release", "ALT", "Altlinux"),
+    ("/etc/oracle-release", "Oracle Linux", "OracleLinux"),
+    ("/etc/slackware-version", "Slackware", "Slackware"),
+    ("/etc/vmware-release", "VMware", "VMwareESX"),
+    ("/etc/alpine-release", "", "Alpine"),
+    ("/etc/arch-release", "", "Archlinux"),
+    ("/etc/sourcemage-release", "Source Mage", "SMGL"),
+    ("/etc/lsb-release", "Mandriva", "Mandriva"),
+];
+
+/// Files of one line, such as "CentOS release 6.10 (Final)", for what os-release does not tell.
+const BANNERS: &[&str] = &[
+    "/etc/oracle-release",
+    "/etc/redhat-release",
+    "/etc/gentoo-release",
+    "/etc/mandriva-release",
+    "/etc/vmware-release",
+    "/etc/altlinux-release",
+];
+
+/// By Ansible's name. Any other is a family of its own, whatever its `ID_LIKE` says.
+const FAMILIES: &[(&str, &str)] = &[
+    (
+        "Debian",
+        "Ubuntu,Linux Mint,Linux Mint Debian Edition,Kali,Parrot,Devuan,Deepin,Uos,SteamOS,Cumulus Linux,Pop!_OS,\
+         KDE neon,Pardus GNU/Linux,OSMC",
+    ),
+    (
+        "RedHat",
+        "CentOS,Rocky,AlmaLinux,Fedora,OracleLinux,Amazon,TencentOS,Scientific,CloudLinux,EuroLinux,MIRACLE,Alibaba,\
+         Virtuozzo,XenServer,EulerOS,openEuler,Kylin Linux Advanced Server",
+    ),
+    ("Suse", "SLES,SLES_SAP,SLED,SL-Micro,ALP-Dolomite,openSUSE,openSUSE Leap,openSUSE Tumbleweed,openSUSE MicroOS"),
+    ("Gentoo", "Funtoo"),
+    ("Mandrake", "Mandriva"),
+    ("ClearLinux", "Clear Linux OS"),
 ];
 
 #[derive(Clone, Debug)]
@@ -77,11 +110,14 @@ impl Distribution {
         let field = |name: &str| os.get(name).cloned();
         let first_line = |path: &str| Some(file(path)?.lines().next()?.trim().to_owned());
         let red_hat = first_line("/etc/redhat-release");
+        let banner = BANNERS.iter().find_map(|path| first_line(path));
+        let holds = |path: &str, word: &str| file(path).is_some_and(|text| text.contains(word));
+        let telling = TELLING.iter().find(|(path, word, _)| holds(path, word));
         let id = field("ID").or_else(|| Some(id_in_banner(red_hat.as_ref()?))).unwrap_or_default().to_lowercase();
         let own_name = field("NAME").unwrap_or_else(|| "OtherLinux".into());
         let mentions = |word: &str| os.values().any(|value| value.contains(word));
         let (name, variety) = match KNOWN.iter().find(|known| known.0 == id) {
-            _ if file("/etc/arch-release").is_some() => ("Archlinux".into(), "Archlinux"),
+            _ if let Some(&(_, _, name)) = telling => (name.into(), name),
             _ if own_name == "LMDE" => ("Linux Mint Debian Edition".into(), "Debian"),
             _ if id == "sles" && is_for_sap(&os) => ("SLES_SAP".into(), "SUSE"),
             Some(&(_, name, variety)) => (name.into(), variety),
@@ -94,13 +130,14 @@ impl Distribution {
             },
         };
         let codename = field("VERSION_CODENAME").or_else(|| field("UBUNTU_CODENAME"));
-        let codename = codename.or_else(|| codename_in(&field("VERSION")?)).or_else(|| codename_in(red_hat.as_ref()?));
+        let in_version = || codename_in(&field("VERSION")?).filter(|name| !name.contains(|c: char| c.is_ascii_digit()));
+        let codename = codename.or_else(in_version).or_else(|| codename_in(banner.as_ref()?));
         let mut found = Self {
-            family: family(&name, variety, &id),
-            version: field("VERSION_ID").or_else(|| version_in(red_hat.as_ref()?)).unwrap_or_else(|| "NA".into()),
+            family: family(&name),
+            version: field("VERSION_ID").or_else(|| version_in(banner.as_ref()?)).unwrap_or_else(|| "NA".into()),
             release: codename.unwrap_or_else(|| "NA".into()),
             minor: None,
-            file: OS_RELEASE,
+            file: telling.map_or(OS_RELEASE, |(path, ..)| path),
             id,
             name,
             variety,
@@ -128,12 +165,16 @@ impl Distribution {
                 } else if let Some(exact) = version_in(&banner)
                     && self.id == "centos"
                 {
-                    self.version = exact.split('.').take(2).collect::<Vec<_>>().join(".");
+                    self.version = major_and_minor(&exact);
                 }
             }
             "OracleLinux" => (self.file, self.release) = ("/etc/oracle-release", "NA".into()),
-            "Amazon" => self.minor = part(&self.version, 1),
+            "Amazon" => {
+                let stated = os_release(file).remove("VERSION");
+                self.minor = stated.map(|version| part(&version, 1).unwrap_or_else(|| "NA".into()));
+            }
             "SUSE" => {
+                self.version = major_and_minor(&self.version);
                 let base = if self.name.starts_with("SLE") { "0" } else { "" };
                 self.release = part(&self.version, 1).unwrap_or(base.into());
             }
@@ -143,6 +184,11 @@ impl Distribution {
             }
             "ClearLinux" => (self.file, self.release) = ("/usr/lib/os-release", self.id.clone()),
             "Gentoo" => self.file = "/etc/gentoo-release",
+            "Slackware" => {
+                let exact = line(self.file).and_then(|banner| version_in(&banner));
+                self.version = exact.unwrap_or(self.version.clone());
+            }
+            "OpenWrt" => self.file = "/etc/openwrt_release",
             "Archlinux" => self.file = "/etc/arch-release",
             "Coreos" => {
                 self.file = "/etc/coreos/update.conf";
@@ -183,7 +229,15 @@ impl Distribution {
 }
 
 fn os_release(file: &dyn Fn(&str) -> Option<String>) -> HashMap<String, String> {
-    read::assignments(&file(OS_RELEASE).or_else(|| file("/usr/lib/os-release")).unwrap_or_default())
+    let text = file(OS_RELEASE).or_else(|| file("/usr/lib/os-release"));
+    read::assignments(&text.or_else(|| as_os_release(&file("/etc/SuSE-release")?)).unwrap_or_default())
+}
+
+/// SUSE Linux Enterprise 11 has only a file of its own.
+fn as_os_release(suse: &str) -> Option<String> {
+    let setting = |name| suse.lines().find_map(|line| line.strip_prefix(name)?.split('=').nth(1)).map(str::trim);
+    let id = [("Enterprise Server", "sles"), ("Enterprise Desktop", "sled")].iter().find(|it| suse.contains(it.0))?.1;
+    Some(format!("ID={id}\nVERSION_ID={}.{}", setting("VERSION")?, setting("PATCHLEVEL")?))
 }
 
 fn is_for_sap(os: &HashMap<String, String>) -> bool {
@@ -191,16 +245,13 @@ fn is_for_sap(os: &HashMap<String, String>) -> bool {
         || read::link_name("/etc/products.d/baseproduct").is_some_and(|product| product == "SLES_SAP.prod")
 }
 
-fn family(name: &str, variety: &str, id: &str) -> String {
-    let relatives = RELATIVES.iter().find(|(_, ids)| ids.contains(&id));
-    match (relatives, variety) {
-        (Some((family, _)), _) => family,
-        (None, "RedHat" | "OracleLinux" | "Amazon") => "RedHat",
-        (None, "SUSE") if KNOWN.iter().any(|known| known.0 == id) => "Suse",
-        (None, "SUSE" | "NA") => name,
-        (None, own) => own,
-    }
-    .into()
+fn family(name: &str) -> String {
+    let found = FAMILIES.iter().find(|(_, members)| members.split(',').any(|member| member == name));
+    found.map_or(name, |(family, _)| family).into()
+}
+
+fn major_and_minor(version: &str) -> String {
+    version.split('.').take(2).collect::<Vec<_>>().join(".")
 }
 
 /// Releases older than os-release have only a line like "CentOS release 6.10 (Final)".
@@ -213,12 +264,13 @@ fn id_in_banner(banner: &str) -> String {
 }
 
 fn version_in(banner: &str) -> Option<String> {
-    banner.split_once(" release ")?.1.split(' ').next().map(String::from)
+    banner.split(' ').find(|word| word.starts_with(|first: char| first.is_ascii_digit())).map(String::from)
 }
 
+/// From "8 (jessie)" or "14.04.6 LTS, Trusty Tahr".
 fn codename_in(version: &str) -> Option<String> {
-    let name = version.split_once('(')?.1.split_once(')')?.0;
-    (!name.contains(|c: char| c.is_ascii_digit())).then(|| name.into())
+    let in_brackets = || Some(version.split_once('(')?.1.split_once(')')?.0);
+    in_brackets().or_else(|| Some(version.split_once(", ")?.1)).map(String::from)
 }
 
 pub fn facts(_: &Host) -> Json {
