@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt, lchown};
 use std::path::Path;
 
 use crate::accounts::User;
-use crate::builtin::files::attributes::text;
+use crate::builtin::files::attributes::{label, text};
 use crate::builtin::system::read;
 use crate::builtin::system::setup::platform::host_name;
 use crate::builtin::system::tool::Tool;
@@ -22,6 +22,10 @@ pub fn provide(context: &Context, args: &Args, user: &User) -> Result<bool> {
         let skeleton = Path::new(args.str("skeleton").unwrap_or("/etc/skel"));
         let create = || {
             fs::create_dir_all(home)?;
+            // Before it is filled, since new files take their label from their folder.
+            if let Some(default) = label::enabled().then(|| label::default_for(context, home)).flatten() {
+                let _ = label::write(home, &default);
+            }
             copy_into(skeleton, home, user)?;
             fs::set_permissions(home, Permissions::from_mode(home_mode(args)))?;
             lchown(home, Some(user.uid), Some(user.gid))

@@ -1,0 +1,2 @@
+- import_playbook: labels.yml
+- import_playbook: reboot.yml
