@@ -108,3 +108,32 @@ fn sysctl_and_modprobe_converge() {
         ],
     );
 }
+
+#[test]
+fn a_bind_that_fails_leaves_the_old_one_and_a_line_that_is_no_entry_stays() {
+    let Some(lab) = host_with(LabOptions::hosts(1), &[]) else { return };
+    lab.shell("h1", "mkdir /srv/a; touch /srv/a/kept /srv/file; echo 'none /mnt/seven tmpfs ro 0 0 7' >>/etc/fstab");
+    let bind = |source| format!("mount: {{path: /mnt/b, src: {source}, fstype: none, opts: bind, state: mounted}}");
+    let kept = ("stat: {path: /mnt/b/kept}", "r.stat.exists");
+    results(
+        &lab,
+        &[
+            (&bind("/srv/a"), "r is changed"),
+            (&bind("/srv/typo"), "r is failed and 'does not exist' in r.msg"),
+            kept,
+            (&bind("/srv/file"), "r is failed"),
+            kept,
+            ("mount: {path: /mnt/seven, state: absent}", "r is not changed"),
+        ],
+    );
+}
+
+#[test]
+fn a_copy_of_a_folder_on_the_host_loses_neither_file_nor_link() {
+    let Some(lab) = host_with(LabOptions::hosts(1), &[]) else { return };
+    let before = "cd /srv; mkdir from to; ln -s nowhere from/f; echo kept >to/f
+        echo new >from/g; echo old >target; ln -s ../target to/g";
+    lab.shell("h1", before);
+    results(&lab, &[("copy: {src: /srv/from/, dest: /srv/to, remote_src: true}", "'left as it is' in r.warnings[0]")]);
+    assert_eq!(lab.shell("h1", "cd /srv; cat to/f target; readlink to/g"), "kept\nnew\n../target");
+}

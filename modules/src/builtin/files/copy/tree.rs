@@ -92,15 +92,28 @@ impl Copying<'_> {
                     folders.push((path, if modes == Modes::Kept { kept() } else { self.for_folders.clone() }));
                     report.changed |= made;
                 }
+                Item::Link(_) if modes == Modes::Kept && path.exists() && !path.is_symlink() => {
+                    context.warn(format!("{} is left as it is, since the source has a link there", path.display()));
+                }
                 Item::Link(target) => {
                     report.changed |= link(context, &path, target)? | owner_only.apply(context, &path)?
                 }
                 Item::File(_) if !self.args.flag("force") && path.symlink_metadata().is_ok() => {}
-                Item::File(source) => match self.followed(&path) {
-                    path if !source.is_at(context, &path)? => stale.push((path, source)),
-                    path if modes == Modes::Kept => report.changed |= owner_only.apply(context, &path)?,
-                    path => report.changed |= self.options_for(source).attributes.apply(context, &path)?,
-                },
+                Item::File(source) => {
+                    // As in Ansible, a tree on the host is written through the links that it meets.
+                    let path = if modes == Modes::Kept && path.is_file() {
+                        followed(&path, true)
+                    } else {
+                        self.followed(&path)
+                    };
+                    if !source.is_at(context, &path)? {
+                        stale.push((path, source));
+                    } else if modes == Modes::Kept {
+                        report.changed |= owner_only.apply(context, &path)?;
+                    } else {
+                        report.changed |= self.options_for(source).attributes.apply(context, &path)?;
+                    }
+                }
             }
         }
         let wanted = stale.iter().filter_map(|(_, source)| match source.content {

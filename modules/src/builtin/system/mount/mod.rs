@@ -130,7 +130,7 @@ fn options(args: &Args) -> String {
 fn fields(line: &str) -> Vec<String> {
     let mut fields: Vec<_> =
         line.split_whitespace().take_while(|field| !field.starts_with('#')).map(read::unescape_octal).collect();
-    if fields.len() >= 4 {
+    if matches!(fields.len(), 4 | 5) {
         fields.resize(6, "0".into());
     }
     fields
@@ -156,6 +156,9 @@ fn set_entry(lines: &mut Vec<String>, entry: [&str; 6]) {
 /// Gives the name of fstab's backup, if one was made.
 fn apply(context: &mut Context, args: &Args, fstab: &Edit, step: Option<Step>) -> Result<Option<String>> {
     let path = args.text("path");
+    if step == Some(Step::Rebind) && !read::exists(args.text("src")) {
+        return Err(Failure::not_found(format!("Error mounting {path}: {} does not exist", args.text("src"))));
+    }
     if step == Some(Step::Unmount) {
         unmount(context, path)?;
     }
@@ -170,6 +173,9 @@ fn apply(context: &mut Context, args: &Args, fstab: &Edit, step: Option<Step>) -
     // A line that does not work could stop the next boot.
     if done.is_err() && fstab.is_changed() {
         fstab.undo(context)?;
+        if step == Some(Step::Rebind) && Mounted::at(path).is_none() && mount(context, args).is_err() {
+            context.warn(format!("{path} was unmounted, and could not be mounted again"));
+        }
     }
     if args.text("state") == "absent" && fstab.is_changed() && read::exists(path) {
         std::fs::remove_dir(path).map_err(Failure::during(format!("Error rmdir {path}")))?;
