@@ -19,7 +19,7 @@ pub fn become_method(project: &Project, name: &str) -> Result<()> {
 }
 
 fn reachable(project: &Project, keywords: ConnectionKeywords) -> Result<()> {
-    Connection { host: &"host".into(), scope: &project.empty_scope(), keywords }.target().map(drop)
+    Connection { host: &"host".into(), scope: &project.empty_scope(), keywords: &keywords }.target().map(drop)
 }
 
 /// So that the last play's connection is not first heard of after the others have changed the hosts.

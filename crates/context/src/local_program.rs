@@ -109,7 +109,9 @@ fn kill_tree(pid: u32) {
     signal(Signal::SIGSTOP);
     for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
         let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        children.split_whitespace().filter_map(|child| child.parse().ok()).for_each(kill_tree);
+        for child in children.split_whitespace().filter_map(|child| child.parse().ok()) {
+            kill_tree(child);
+        }
     }
     signal(Signal::SIGKILL);
 }

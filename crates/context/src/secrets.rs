@@ -153,7 +153,7 @@ impl Masker {
         self.forms.is_empty()
     }
 
-    /// Where the secrets are, in order. Masker that overlap make one range.
+    /// Where the secrets are, in order. Those that overlap make one range.
     pub fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         let Some(finder) = &self.finder else {
             // There are none, or too many to search for, and then nothing is safe to show.

@@ -10,6 +10,6 @@ mod scheduler;
 mod target;
 mod task;
 
-pub use result::Answer;
+pub use result::{Answer, Grounds};
 pub use scheduler::{Ended, Engine, Loaded, Strategy};
 pub use target::{Connection, ConnectionKeywords};

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use crate::actions::{Call, Resolved};
 use crate::result::fields::says;
-use crate::result::{Effect, TaskResult};
+use crate::result::{Effect, Grounds, TaskResult};
 
 /// What a real run would have done to a host by now.
 #[derive(Default)]
@@ -115,10 +115,10 @@ impl PlannedTask<'_> {
         {
             return self.depends(who, scope, format!("the variables of \"{source}\"\nwithout them: {message}"));
         }
-        let is_missing = error.is_none() && result.missing.is_some();
+        let is_missing = error.is_none() && matches!(result.grounds, Some(Grounds::Missing(_) | Grounds::Unknown));
         let is_excusable =
             is_missing || says(&result.fields, "failed_when_result") || self.reads_stale_result(&who.host);
-        match self.earlier_change(who, result.missing == Some(Missing::Software)) {
+        match self.earlier_change(who, result.grounds == Some(Grounds::Missing(Missing::Software))) {
             Some(earlier) if is_excusable => {
                 let now = if message.is_empty() { "`failed_when` holds" } else { &message };
                 self.depends(who, scope, after_change(&earlier, now))
@@ -223,11 +223,12 @@ fn missing_result(error: &Error) -> Option<&str> {
 
 /// Whether it was skipped for that, and not for a reason that holds in a real run too, such as `creates`.
 fn lacks_check_mode(call: &Call, result: &TaskResult) -> bool {
-    let knows_why = call.resolved.spec().is_some_and(|module| {
-        let is_guard =
-            |name| matches!(name, "creates" | "removes") && call.args.get(name).is_some_and(Value::is_truthy);
-        module.check_mode && (!module.traits.runs_command || module.params().any(|param| is_guard(param.name)))
-    });
+    let knows_why = result.grounds == Some(Grounds::Certain)
+        || call.resolved.spec().is_some_and(|module| {
+            let is_guard =
+                |name| matches!(name, "creates" | "removes") && call.args.get(name).is_some_and(Value::is_truthy);
+            module.check_mode && (!module.traits.runs_command || module.params().any(|param| is_guard(param.name)))
+        });
     result.status == Status::Skipped && !result.fields.contains("skipped_reason") && !knows_why
 }
 

@@ -10,6 +10,8 @@ pub struct Error {
     pub message: String,
     /// This client lacks something that Python's may have, and asking again does nothing twice.
     pub is_for_python: bool,
+    /// A file that it names is not there.
+    pub is_missing: bool,
 }
 
 /// Inside an `io::Error`: what this client cannot do. It is raised before the request is written.
@@ -36,7 +38,7 @@ impl fmt::Display for Error {
 
 impl From<String> for Error {
     fn from(message: String) -> Self {
-        Self { message, is_for_python: false }
+        Self { message, is_for_python: false, is_missing: false }
     }
 }
 
@@ -46,7 +48,11 @@ impl From<io::Error> for Error {
             return String::from("Connection failure: timed out").into();
         }
         let is_for_python = error.get_ref().is_some_and(|inner| inner.is::<Lacking>());
-        Self { message: format!("Request failed: <urlopen error {}>", reason(&error)), is_for_python }
+        Self {
+            message: format!("Request failed: <urlopen error {}>", reason(&error)),
+            is_for_python,
+            is_missing: error.kind() == io::ErrorKind::NotFound,
+        }
     }
 }
 

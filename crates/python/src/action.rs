@@ -29,7 +29,6 @@ async fn bounded<T>(call: &Call, what: &str, work: impl Future<Output = T>) -> R
 }
 
 fn job(call: &Call, plugin: &Located) -> Result<Map> {
-    let keyword = |name: &str| call.task.keywords.value(name, &call.scope);
     let delegate = call.who.delegate.as_ref();
     let of_delegate = delegate.and_then(|host| call.scope.variables().of_host(host));
     let origin = &call.task.origin;
@@ -49,7 +48,7 @@ fn job(call: &Call, plugin: &Located) -> Result<Map> {
             "environment" => vec![call.environment.iter().cloned().collect::<Map>().into()],
             "delegate_to" => delegate,
             "delegate_facts" => call.delegate_facts,
-            "become_flags" => keyword("become_flags")?,
+            "become_flags" => call.connection()?.keywords.become_flags.clone(),
         },
         "delegate_variables" => of_delegate.map(|host| variables_of(&*host)),
         "login" => login(call)?,

@@ -81,10 +81,11 @@ fn words(text: &str) -> Result<Vec<String>> {
     let mut continued = false;
     for (number, line) in text.split('\n').enumerate() {
         let mut first = true;
-        if number > 0 && !std::mem::take(&mut continued) {
-            if let Some(word) = words.last_mut() {
-                word.push('\n');
-            }
+        if number > 0
+            && !std::mem::take(&mut continued)
+            && let Some(word) = words.last_mut()
+        {
+            word.push('\n');
         }
         for piece in line.split(' ') {
             let gap = if std::mem::take(&mut first) { "" } else { " " };

@@ -111,6 +111,10 @@ impl Failure {
         if is_so { Self { kind: Some(FailureKind::NeedsPython), ..self } } else { self }
     }
 
+    pub fn is_missing(&self) -> bool {
+        matches!(self.kind, Some(FailureKind::Missing(_)))
+    }
+
     pub fn is_for_python(&self) -> bool {
         self.kind == Some(FailureKind::NeedsPython)
     }

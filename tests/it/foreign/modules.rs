@@ -99,3 +99,24 @@ fn a_python_module_is_supervised_on_its_host() {
     let searching = [&greet[..], &["-e", "ansible_python_interpreter=auto"]].concat();
     lab.run(&project, &searching).exits(2).says("This module needs Python");
 }
+
+#[test]
+fn a_plan_tells_what_is_certain_of_a_python_module_from_what_is_not() {
+    let Some(project) = project() else { return };
+    let module = "from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({'asks': {'type': 'bool'}, 'able': {}}, supports_check_mode=ABLE)
+module.exit_json(skipped=module.check_mode if module.params['asks'] else True)";
+    project.write("library/able.py", module.replace("ABLE", "True"));
+    project.write("library/unable.py", module.replace("ABLE", "False"));
+    let tasks = "
+    - {name: Change, copy: {content: x, dest: new}}
+    - {name: Always skips, able: , register: r}
+    - assert: {that: r is skipped and '_fleetplay_certain' not in r}
+    - {name: Asks, able: {asks: true}}
+    - {name: Unable, unable: }
+    - {name: Breaks, greet: {name: Ann, crash: true}}
+    - {name: Typo, greet: {nmae: Ann}}";
+    project.write("site.yml", play("localhost", tasks));
+    let ran = project.run(&["plan", "site.yml"]).exits(2).never_says("Always skips").says("3 unknown");
+    ran.says("? Asks").says("? Unable").says("? Breaks").says("! Typo");
+}

@@ -77,6 +77,7 @@ fn a_lookup_in_a_keyword_runs_once_for_each_item() {
         ("diff", "false"),
         ("ignore_errors", "true"),
         ("no_log", "false"),
+        ("async: 60, poll", "1"),
         ("timeout", "60"),
     ];
     for (keyword, value) in keywords {

@@ -229,10 +229,14 @@ fn the_words_of_a_failure_excuse_nothing() {
         "
   - {name: Create, copy: {content: x, dest: new}}
   - {name: Read, slurp: {src: new}}
+  - {name: Get, get_url: {url: 'file://{{ playbook_dir }}/new', dest: copied}}
+  - {name: Fetch, fetch: {src: new, dest: fetched}, check_mode: false}
+  - {name: Load, include_vars: new}
   - {name: Refuse, fail: {msg: the licence was not found}, when: inventory_hostname == 'a'}
   - {name: Mistake, file: {path: new, state: not found}}",
     );
     let plan: Value = serde_json::from_str(&plan(&project, &["-l", "a,b", "--json"]).exits(2).stdout).unwrap();
-    assert_eq!(listed(&plan, "unknown"), json!({ "Read": [["a", "b"]] }));
+    let both = json!([["a", "b"]]);
+    assert_eq!(listed(&plan, "unknown"), json!({ "Read": both, "Get": both, "Fetch": both, "Load": both }));
     assert_eq!(listed(&plan, "failed"), json!({ "Refuse": [["a"]], "Mistake": [["b"]] }));
 }

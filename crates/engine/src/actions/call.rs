@@ -13,7 +13,7 @@ use fleetplay_modules::module::Module;
 use fleetplay_template::Scope;
 use fleetplay_transport::{Progress, Request, Target, Transport, Unreachable};
 use fleetplay_value::{Error, Map, Result, Text, Value};
-use fleetplay_wire::{End, FailureKind, Job, Limit, Missing, ModuleSpec, Object, Stream};
+use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object, Stream};
 use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
@@ -22,7 +22,7 @@ use super::job_recorder::JobRecorder;
 use super::queueing::Queueing;
 use super::resolve::{self, Modules, Resolved, native};
 use super::without_agent;
-use crate::result::Cut;
+use crate::result::{Cut, Grounds};
 
 use crate::target::{Connection, ConnectionKeywords};
 
@@ -65,17 +65,20 @@ pub struct Route {
     pub host: Text,
     /// The variables of that host.
     scope: Scope,
+    keywords: OnceLock<Result<ConnectionKeywords>>,
     target: OnceLock<Result<Target>>,
 }
 
 impl Route {
     pub fn new(host: &Text, scope: Scope) -> Self {
-        Self { host: host.clone(), scope, target: OnceLock::new() }
+        Self { host: host.clone(), scope, keywords: OnceLock::new(), target: OnceLock::new() }
     }
 
     /// Keywords are rendered with the variables of the task's own host, in `own`.
     fn connection(&self, keywords: &Keywords, own: &Scope) -> Result<Connection<'_>> {
-        Ok(Connection { host: &self.host, scope: &self.scope, keywords: ConnectionKeywords::render(keywords, own)? })
+        let keywords =
+            self.keywords.get_or_init(|| ConnectionKeywords::render(keywords, own)).as_ref().map_err(Error::clone)?;
+        Ok(Connection { host: &self.host, scope: &self.scope, keywords })
     }
 
     pub fn target(&self, keywords: &Keywords, own: &Scope) -> Result<&Target> {
@@ -111,8 +114,8 @@ pub struct Call {
     pub(crate) queueing: Option<Arc<Queueing>>,
     /// What the earlier items of a loop will add to the inventory, by name.
     pub(crate) added_hosts: Option<Arc<AddedHosts>>,
-    /// What the latest job may have failed for want of.
-    pub(crate) missing: Mutex<Option<Missing>>,
+    /// Those of the latest job, or the action's own.
+    pub(crate) grounds: Mutex<Option<Grounds>>,
 }
 
 pub type AddedHosts = Mutex<HashMap<String, Vec<NewHost>>>;
@@ -231,10 +234,9 @@ impl Call {
             None => transport.run(target, request, &watch, cancel).await,
         };
         let end = end?;
-        *self.missing.lock() = match end {
-            End::Failure(_, FailureKind::Missing(missing)) => Some(missing),
-            // Somebody's module gives its reasons in words alone.
-            _ => is_foreign.then_some(Missing::Other),
+        *self.grounds.lock() = match end {
+            End::Failure(_, FailureKind::Missing(missing)) => Some(Grounds::Missing(missing)),
+            _ => is_foreign.then_some(Grounds::Unknown),
         };
         match end {
             End::Failure(fields, FailureKind::NeedsPython) => Err(NoResult::NeedsPython(from_host(fields))),
@@ -285,6 +287,11 @@ impl Call {
     pub fn cut(&self, limit: Limit) -> NoResult {
         let since = if limit == Limit::Budget { self.limits.task_started } else { self.limits.attempt_started };
         NoResult::CutShort(Box::new(Cut::on_controller(limit, since.elapsed())))
+    }
+
+    /// Says why the task is about to fail or be skipped.
+    pub fn give_grounds(&self, grounds: Grounds) {
+        *self.grounds.lock() = Some(grounds);
     }
 
     pub fn say(&self, text: impl Into<String>) {

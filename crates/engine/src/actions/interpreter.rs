@@ -34,7 +34,6 @@ pub fn host_python(call: &Call) -> Result<Interpreter> {
     if let Some(known) = &known {
         candidates.sort_by_key(|name| name != known && known.rsplit('/').next() != Some(name));
     }
-    let facts_go_there =
-        call.route.host == call.who.host || call.task.keywords.flag("delegate_facts", &call.scope)? == Some(true);
+    let facts_go_there = call.route.host == call.who.host || call.delegate_facts;
     Ok(Interpreter::Discover { candidates, report: known.is_none() && facts_go_there })
 }

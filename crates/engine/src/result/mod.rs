@@ -58,6 +58,17 @@ impl From<Map> for Answer {
     }
 }
 
+/// Why a module failed or skipped, as far as a plan must know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grounds {
+    /// An earlier task may supply it.
+    Missing(Missing),
+    /// Somebody's code gives its reasons in words alone.
+    Unknown,
+    /// They hold in a real run too, whatever earlier tasks do.
+    Certain,
+}
+
 /// Work that a limit ended, with its output so far.
 #[derive(Debug)]
 pub struct Cut {
@@ -87,8 +98,7 @@ pub struct TaskResult {
     pub error: Option<Error>,
     /// The limit that ended it, so that there is nothing for the task's conditions to judge.
     pub limit: Option<Limit>,
-    /// If it failed, it may be for want of this.
-    pub missing: Option<Missing>,
+    pub grounds: Option<Grounds>,
     /// What the controller itself found deprecated. It has been shown, and is only for `register`.
     pub deprecations: Option<Value>,
     pub looped: bool,
@@ -116,7 +126,7 @@ impl TaskResult {
             effects: Vec::new(),
             error: None,
             limit: None,
-            missing: None,
+            grounds: None,
             deprecations: None,
             looped: false,
             no_log: false,

@@ -15,7 +15,7 @@ use super::prepare::{Prepared, Retrying, prepare};
 use crate::actions::commands::background;
 use crate::actions::{Call, NoResult, Resolved};
 use crate::result::fields::{self, says};
-use crate::result::{Answer, TaskResult};
+use crate::result::{Answer, Grounds, TaskResult};
 
 pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
     let mut prepared = prepare(item)?;
@@ -94,7 +94,7 @@ async fn attempt(item: &ItemRun<'_>, Prepared { call, background, .. }: &mut Pre
         show_arguments(call, &call.args);
     }
     let answer = match *background {
-        Some(asked) => background::run(call, asked.seconds, asked.is_polled).await,
+        Some(asked) => background::run(call, asked.seconds, asked.poll).await,
         None => call.resolved.run(call).await,
     };
     if let Ok(answer) = &answer
@@ -112,7 +112,7 @@ async fn attempt(item: &ItemRun<'_>, Prepared { call, background, .. }: &mut Pre
 }
 
 /// Arguments that often hold keys and tokens, though no module can say so.
-const OFTEN_SECRET: &[&str] = &["content", "headers", "stdin"];
+const OFTEN_SECRET: &[&str] = &["body", "content", "headers", "stdin"];
 
 fn show_arguments(call: &Call, args: &Map) {
     if call.no_log {
@@ -142,12 +142,16 @@ fn settle(call: &Call, answer: Result<Answer, NoResult>) -> TaskResult {
     let explain = |why: Unreachable| why.hint.into_iter().fold(Error::new(why.message), Error::with_hint);
     match answer {
         Ok(Answer { fields, is_verbose, is_secret, effects, .. }) => {
-            let missing = call.missing.lock().take();
+            let grounds = call
+                .grounds
+                .lock()
+                .take()
+                .or(matches!(call.resolved, Resolved::Foreign(_)).then_some(Grounds::Unknown));
             TaskResult {
                 is_verbose,
                 no_log: is_secret,
                 effects,
-                missing,
+                grounds,
                 shows_diff: call.diff,
                 ..TaskResult::new(who, fields)
             }

@@ -16,7 +16,8 @@ use crate::actions::{Call, Resolved, Route, Services, module_defaults};
 #[derive(Clone, Copy)]
 pub struct Background {
     pub seconds: u64,
-    pub is_polled: bool,
+    /// Seconds. `None` if the task does not wait for the job.
+    pub poll: Option<f64>,
 }
 
 pub struct Retrying {
@@ -75,9 +76,9 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
         diff: keywords.flag("diff", scope)?.unwrap_or(settings.diff),
         no_log: item.flag("no_log", scope)?.unwrap_or(settings.no_log),
         delegate_facts: item.flag("delegate_facts", scope)? == Some(true),
-        missing: Default::default(),
+        grounds: Default::default(),
         environment: environment(keywords, Some(&resolved), scope)?,
-        background: background.filter(|background| !background.is_polled).map(|background| background.seconds),
+        background: background.filter(|background| background.poll.is_none()).map(|background| background.seconds),
         limits: scope.limits(timeout, StatedWaits { once, in_all }, item.task_started)?,
         activity: item.activity.clone(),
         added_hosts: item.added_hosts.clone(),
@@ -145,9 +146,8 @@ fn arguments(of: &TaskRun, resolved: &Resolved, scope: &Scope) -> Result<Map> {
 
 fn background(keywords: &Keywords, scope: &Scope) -> Result<Option<Background>> {
     let Some(seconds) = keywords.number("async", scope)?.filter(|seconds| *seconds >= 1.0) else { return Ok(None) };
-    let is_polled =
-        keywords.number("poll", scope)?.map_or(scope.context().settings.poll_interval > 0, |poll| poll > 0.0);
-    Ok(Some(Background { seconds: seconds as u64, is_polled }))
+    let poll = keywords.number("poll", scope)?.unwrap_or(scope.context().settings.poll_interval as f64);
+    Ok(Some(Background { seconds: seconds as u64, poll: (poll > 0.0).then_some(poll) }))
 }
 
 fn route(item: &ItemRun, delegate: Option<&Text>) -> Result<Route> {

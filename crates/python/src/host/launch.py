@@ -17,6 +17,7 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 # From which release of ansible-core on a host needs which Python. Earlier releases take Python 2.7 too.
 OLDEST_PYTHONS = [((2, 20), (3, 9)), ((2, 18), (3, 8)), ((2, 17), (3, 7)), ((2, 16), (3, 6))]
 LAST_FOR_PYTHON_2 = (2, 16)
+CERTAIN = "_fleetplay_certain"
 
 
 def fail(**result):
@@ -73,6 +74,39 @@ def understood(arguments):
     return arguments
 
 
+def mark_what_is_certain(kind):
+    # type: (Any) -> None
+    """For a plan: refused arguments stay refused, and a module that skips unaware of check mode always does."""
+    build, fail_json, exit_json = kind.__init__, kind.fail_json, kind.exit_json
+    seen = set()  # type: set[str]
+
+    def built(module, *args, **options):
+        # type: (Any, Any, Any) -> None
+        build(module, *args, **options)
+        seen.clear()
+        seen.add("built")
+
+    def check_mode(module):
+        # type: (Any) -> Any
+        seen.add("check mode")
+        return vars(module).get("check_mode")
+
+    def failed(module, *args, **result):
+        # type: (Any, Any, Any) -> None
+        if "built" not in seen:
+            result[CERTAIN] = True
+        fail_json(module, *args, **result)
+
+    def ended(module, **result):
+        # type: (Any, Any) -> None
+        if result.get("skipped") and seen == {"built"}:
+            result[CERTAIN] = True
+        exit_json(module, **result)
+
+    kind.__init__, kind.fail_json, kind.exit_json = built, failed, ended
+    kind.check_mode = property(check_mode, lambda module, value: vars(module).update(check_mode=value))
+
+
 def explain(error, module):
     # type: (BaseException, str) -> str
     missing = getattr(error, "name", None) if isinstance(error, ImportError) else None
@@ -96,6 +130,8 @@ def main():
 
         stdin = getattr(sys.stdin, "buffer", sys.stdin)  # type: Any
         arguments = understood(json.loads(stdin.read().decode("utf-8")))
+        if arguments.get("_ansible_check_mode"):
+            mark_what_is_certain(basic.AnsibleModule)
         basic._ANSIBLE_ARGS = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}).encode()
         basic._ANSIBLE_PROFILE = "legacy"
         # A module that starts itself again under another Python reads these two.

@@ -7,6 +7,7 @@ mod support;
 use std::path::Path;
 
 use fleetplay_context::Event;
+use fleetplay_engine::Grounds;
 use fleetplay_engine::actions::{Call, Located, Outcome, host_python};
 use fleetplay_modules::builtin::foreign::{Interpreter, Order, Style, launch};
 use fleetplay_transport::{Payload, Request};
@@ -15,6 +16,9 @@ use fleetplay_value::{Error, Map, Result, Value, map};
 use package::{Form, Package};
 
 pub use package::Packages;
+
+/// By this field, host/launch.py says that a module's failure or skip would come in a real run too.
+const CERTAIN: &str = "_fleetplay_certain";
 
 /// The task's settings that an action plugin may change for one module.
 pub struct Modes {
@@ -85,7 +89,10 @@ pub async fn run(packages: &Packages, call: &Call, module: &Located, args: &Map,
             return Ok(stored);
         }
     }
-    let result = call.send(request(&order)).await?;
+    let mut result = call.send(request(&order)).await?;
+    if result.remove(CERTAIN).is_some() {
+        call.give_grounds(Grounds::Certain);
+    }
     if let Some(traceback) =
         result.get("exception").and_then(Value::as_str).filter(|text| !call.no_log && text.contains('\n'))
     {

@@ -167,7 +167,9 @@ impl Libraries {
             read_tree(folder, &package.replace('.', "/"), &mut files)?;
         }
         let mut mentions = Mentions::default();
-        files.values().for_each(|source| mentions.read(&String::from_utf8_lossy(source)));
+        for source in files.values() {
+            mentions.read(&String::from_utf8_lossy(source));
+        }
         let tree = (Bundle::of(&files)?, mentions);
         self.packed.lock().insert(folders.to_vec(), tree.clone());
         Ok(tree)

@@ -31,7 +31,9 @@ fn run(_: &mut Context, args: &Args) -> Result<Outcome> {
         if id.is_empty() || id.contains('/') { Err(ErrorKind::NotFound.into()) } else { std::fs::read(&file) };
     let content = match content {
         Ok(content) => content,
-        Err(error) if error.kind() == ErrorKind::NotFound => return Err(ended.fail("could not find job")),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Err(ended.fail("could not find job").if_missing(true));
+        }
         Err(error) => return Err(ended.fail(format!("{path}: {error}"))),
     };
     if args.text("mode") == "cleanup" {

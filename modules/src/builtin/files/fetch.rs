@@ -35,7 +35,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let source = fleetplay_pycompat::path::expandvars(&source);
     let mut file = match open(&source) {
         Ok(file) => file,
-        Err(why) if args.flag("fail_on_missing") => return Err(Failure::new(why)),
+        Err(why) if args.flag("fail_on_missing") => {
+            return Err(Failure::new(why).if_missing(!std::path::Path::new(&source).exists()));
+        }
         Err(why) => {
             return Ok(Outcome::unchanged().with("file", source).with("msg", why + ", not transferring, ignored"));
         }

@@ -72,7 +72,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         // As in Ansible, the attributes are then left as they are too.
         304 => return Ok(describe(answered(bare), &dest)),
         200 => answered(outcome),
-        _ => return Err(answered(bare).with("response", response.message()).fail("Request failed")),
+        _ => {
+            return Err(answered(bare)
+                .with("response", response.message())
+                .fail("Request failed")
+                .if_missing(response.status == 404));
+        }
     };
     if dest.is_dir() {
         dest.push(response.file_name());

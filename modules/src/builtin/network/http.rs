@@ -71,7 +71,9 @@ pub fn unless_current(request: &mut Request, file: &Path, force: bool) {
 
 pub fn send(context: &Context, request: Request) -> Result<Response> {
     context.doing(format!("an answer from {}", shown(&Url::parse(&request.url).map_err(Failure::new)?)));
-    request.send().map_err(|error| Failure::new(error.message).for_python(error.is_for_python))
+    request
+        .send()
+        .map_err(|error| Failure::new(error.message).if_missing(error.is_missing).for_python(error.is_for_python))
 }
 
 /// Streams the body, and tells how far it is.

@@ -12,7 +12,7 @@ use fleetplay_wire::Limit;
 use crate::actions::{Call, NoResult, Outcome};
 use crate::result::{Answer, Cut, fields};
 
-pub async fn run(call: &mut Call, seconds: u64, is_polled: bool) -> Result<Answer, NoResult> {
+pub async fn run(call: &mut Call, seconds: u64, poll: Option<f64>) -> Result<Answer, NoResult> {
     let resolved = call.resolved.clone();
     if let Some(action) = resolved.action().filter(|action| !action.can_detach) {
         return Err(Error::new(format!("This action ({}) does not support async.", action.name)).into());
@@ -20,12 +20,10 @@ pub async fn run(call: &mut Call, seconds: u64, is_polled: bool) -> Result<Answe
     let folder = folder(call)?;
     call.environment.retain(|(name, _)| name != async_dir::VARIABLE);
     call.environment.push((async_dir::VARIABLE.into(), folder.clone()));
-    if !is_polled {
-        return resolved.run(call).await;
-    }
+    let Some(poll) = poll else { return resolved.run(call).await };
 
     let id = format!("j{}.{}", rand::random_range(0..1_000_000_000_000_u64), std::process::id());
-    let poll = call.task.keywords.number("poll", &call.scope)?.unwrap_or(call.settings().poll_interval as f64);
+
     let allowed = Duration::from_secs(seconds.min(u32::MAX.into()));
     let stated = call.limits.clone();
     let is_the_limit = stated.timeout.is_none_or(|timeout| allowed <= timeout);

@@ -7,10 +7,11 @@ use fleetplay_model::check_name;
 use fleetplay_pycompat::regex as python_regex;
 use fleetplay_template::find_file;
 use fleetplay_value::{Error, Map, Merge, Result, Value, map, path, source};
+use fleetplay_wire::Missing;
 
 use super::arguments::Arguments;
 use crate::actions::Call;
-use crate::result::Answer;
+use crate::result::{Answer, Grounds};
 
 const FOR_FILES: &[&str] = &["file", "_raw_params"];
 const FOR_FOLDERS: &[&str] =
@@ -59,12 +60,15 @@ pub fn run(call: &Call) -> Result<Answer> {
 }
 
 fn paths(call: &Call, args: &Arguments) -> Result<Vec<PathBuf>> {
+    let is_missing = |_: &Error| call.give_grounds(Grounds::Missing(Missing::Other));
     let Some(name) = args.get("dir").map(Value::to_string) else {
         let name = FOR_FILES
             .iter()
             .find_map(|name| args.get(name))
             .ok_or_else(|| Error::new("No filename was found to include."))?;
-        return Ok(vec![find_file(&call.scope, "vars", name.to_string().trim_end_matches('\n'))?]);
+        return Ok(vec![
+            find_file(&call.scope, "vars", name.to_string().trim_end_matches('\n')).inspect_err(is_missing)?,
+        ]);
     };
     let keywords = &call.task.keywords;
     let within_role = keywords.role.iter().flat_map(|role| [role.path.join("vars"), role.path.clone()]);
@@ -73,12 +77,14 @@ fn paths(call: &Call, args: &Arguments) -> Result<Vec<PathBuf>> {
         .map(|base| path::normalise(&base.join(path::expand_home(&name))))
         .collect();
     let folder = candidates.iter().find(|folder| folder.exists());
-    let folder = folder.ok_or_else(|| {
-        Error::new(format!(
-            "{} directory does not exist",
-            candidates.first().map_or(Path::new(&name), PathBuf::as_path).display()
-        ))
-    })?;
+    let folder = folder
+        .ok_or_else(|| {
+            Error::new(format!(
+                "{} directory does not exist",
+                candidates.first().map_or(Path::new(&name), PathBuf::as_path).display()
+            ))
+        })
+        .inspect_err(is_missing)?;
     if !folder.is_dir() {
         return Err(Error::new(format!("{} is not a directory", folder.display())));
     }

@@ -105,14 +105,14 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if request.body.is_some() {
         request.headers.set_default("Content-Type", "application/x-www-form-urlencoded");
     }
-    let mut is_for_python = false;
+    let (mut is_for_python, mut is_missing) = (false, false);
     let (outcome, status, message) = match http::send(context, request) {
         Ok(mut response) => {
             let status = i32::from(response.status);
             (read(context, args, &mut response, wanted.contains(&status))?, status, response.message())
         }
         Err(failure) => {
-            is_for_python = failure.is_for_python();
+            (is_for_python, is_missing) = (failure.is_for_python(), failure.is_missing());
             let outcome =
                 Outcome::unchanged().with("redirected", false).with("url", fleetplay_http::masked(args.text("url")));
             (outcome.with_some("content", args.flag("return_content").then_some("")), -1, failure.message().into())
@@ -122,7 +122,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if wanted.contains(&status) && !is_for_python {
         return Ok(outcome.with("msg", message));
     }
-    Err(outcome.fail(format!("Status code was {status} and not {wanted:?}: {message}")).for_python(is_for_python))
+    let failure = outcome.fail(format!("Status code was {status} and not {wanted:?}: {message}"));
+    Err(failure.if_missing(is_missing || status == 404).for_python(is_for_python))
 }
 
 fn read(context: &Context, args: &Args, response: &mut Response, is_wanted: bool) -> Result<Outcome> {
