@@ -44,7 +44,7 @@ pub struct Connection<'a> {
     pub host: &'a Text,
     /// The variables of that host.
     pub scope: &'a Scope,
-    pub keywords: ConnectionKeywords,
+    pub keywords: &'a ConnectionKeywords,
 }
 
 impl Connection<'_> {
@@ -118,11 +118,11 @@ impl Connection<'_> {
 
     fn login(&self, user: Option<&str>, timeout: Duration) -> Result<Login> {
         let defaults = self.defaults();
-        let split = |name: &str, default: &Option<String>| -> Result<Vec<String>> {
-            let text = self.text(&[name])?;
+        let words = |name: &str, text: Option<String>| {
             let unclosed = || self.place_of(name, Error::new(format!("`{name}` has a quote that is never closed")));
-            shlex::split(text.as_deref().or(default.as_deref()).unwrap_or_default()).ok_or_else(unclosed)
+            shlex::split(&text.unwrap_or_default()).ok_or_else(unclosed)
         };
+        let split = |name: &str, default: &Option<String>| words(name, self.text(&[name])?.or_else(|| default.clone()));
         let checking = self.flag(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])?;
         let stated = [
             ("-o", (!checking.unwrap_or(defaults.host_key_checking)).then(|| "StrictHostKeyChecking=no".to_owned())),
@@ -130,7 +130,9 @@ impl Connection<'_> {
             ("-i", self.key_file()?),
             ("-l", user.map(str::to_owned)),
         ];
-        let mut arguments = split("ansible_ssh_args", &defaults.ssh_args)?;
+        let ssh_args = self.text(&["ansible_ssh_args"])?.or_else(|| defaults.ssh_args.clone());
+        let has_default_args = ssh_args.is_none();
+        let mut arguments = words("ansible_ssh_args", ssh_args)?;
         arguments.extend(stated.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
         arguments.extend(split("ansible_ssh_common_args", &defaults.ssh_common_args)?);
         arguments.extend(split("ansible_ssh_extra_args", &defaults.ssh_extra_args)?);
@@ -152,6 +154,7 @@ impl Connection<'_> {
             client: if client == SshClient::Auto && program != "ssh" { SshClient::System } else { client },
             program,
             is_hop: false,
+            has_default_args,
             host: self.address()?,
             arguments,
             password: self.secret(password.or_else(|| defaults.password.clone())),

@@ -54,9 +54,9 @@ impl AgentSlot {
         self.started.lock().iter().filter_map(Weak::upgrade).find(|worker| worker.is_of(job))
     }
 
-    /// From now on, jobs get another agent.
-    pub fn replace(&self, worker: &Arc<Worker>) {
-        self.current.forget(worker);
+    /// From now on, jobs get another agent. False if that was so already.
+    pub fn replace(&self, worker: &Arc<Worker>) -> bool {
+        self.current.forget(worker)
     }
 
     /// For when a job is over. An agent that was replaced leaves with its last job.

@@ -2,10 +2,19 @@
 # Given: private.sh; fp_names, the files to look for; fp_home, when the home is tried (first, last or never);
 # "$@", the agent's arguments.
 
+# A removed user's id is given to the next, who must not run what the first has left in a shared folder. So the name
+# ends in the time of the last change to accounts, which that user could not know.
+fp_suffix=
+if [ $fp_home = never ]; then
+  fp_suffix=$(stat -c '%Z-%z' /etc/passwd 2>/dev/null) || fp_suffix=$$-
+  fp_fraction=${fp_suffix##*.}
+  fp_suffix=-${fp_suffix%%-*}-${fp_fraction%% *}
+fi
+
 fp_look() {
   [ -O "$fp_folder" ] && [ ! -h "$fp_folder" ] || return
   for fp_name in $fp_names; do
-    fp_file=$fp_folder/$fp_name
+    fp_file=$fp_folder/$fp_name$fp_suffix
     if [ -O "$fp_file" ] && [ ! -h "$fp_file" ] && [ -x "$fp_file" ]; then
       echo "<fleetplay:starting>"
       exec "$fp_file" "$@"

@@ -1,5 +1,8 @@
 # Asks for the agent, keeps it in the first folder that is private, has room and allows programs, and starts it.
-# Given: private.sh; fp_name, fp_size, fp_gzipped_size, fp_memfd_call, fp_random, fp_home; "$@", the agent's arguments.
+# Given: private.sh; fp_name, fp_size, fp_gzipped_size, fp_memfd_call, fp_random, fp_home, fp_suffix; "$@", the agent's
+# arguments.
+
+fp_name=$fp_name$fp_suffix
 
 # Says each second whether the file $1 has grown. The controller cannot tell, since buffers take all that it sends.
 fp_tell_progress() {

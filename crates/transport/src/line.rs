@@ -74,6 +74,12 @@ impl Line {
         }
     }
 
+    pub fn log_in_again(&self) {
+        if let Way::Ssh(server) = &self.way {
+            server.log_in_again();
+        }
+    }
+
     pub async fn close(&self) {
         if let Way::Ssh(server) = &self.way {
             server.close().await;

@@ -31,10 +31,7 @@ impl Machines {
 
     /// Ends the idle agents that a job of `worker` could notice, or whose login it could outdate unseen.
     pub async fn make_way(&self, neighbours: &[Arc<AgentSlot>], target: &Target, worker: &Worker, traits: Traits) {
-        if traits.only_reads {
-            return;
-        }
-        let user = |worker: &Worker| worker.identity().map(|identity| identity.user);
+        let own = worker.identity();
         let mut others = neighbours.to_vec();
         // The user who logs in has a process there in any case.
         others.retain(|other| other.target.becomes.is_some() || other.target.place != target.place);
@@ -46,8 +43,14 @@ impl Machines {
         }
         join_all(others.iter().map(|other| {
             other.dismiss_if(|idle| {
-                let is_same_user = user(idle) == user(worker) && other.target.is_local() == target.is_local();
-                other.target.has_login_shell() || idle.is_unprivileged() && !is_same_user
+                let Some((theirs, own)) = idle.identity().zip(own.as_ref()) else { return false };
+                let is_same_user = theirs.user == own.user && theirs.machine == own.machine;
+                let holds_another_folder = other.target.becomes.is_some()
+                    && theirs.machine == own.machine
+                    && theirs.folder != own.folder
+                    && (other.target.place != target.place
+                        || other.target.becomes.as_ref().is_some_and(|to| to.chdir.is_some()));
+                other.target.has_login_shell() || theirs.user != 0 && !is_same_user || holds_another_folder
             })
         }))
         .await;

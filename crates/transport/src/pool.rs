@@ -1,12 +1,12 @@
 //! The connections and agents of one run.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use fleetplay_context::{RunContext, TaskLimits, Wait};
-use fleetplay_wire::{Agent, End, Evidence, Fate, Limit};
+use fleetplay_wire::{Agent, End, Evidence, Fate, Limit, LoginCheck};
 use futures::future::join_all;
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
@@ -23,7 +23,7 @@ use crate::link::{Checksums, Progress, Request, Ticket, Unreachable, Watch};
 use crate::machines::Machines;
 use crate::rejoined::Rejoined;
 use crate::slot::Slot;
-use crate::ssh::{Network, control_persist};
+use crate::ssh::Network;
 use crate::target::{Login, Place, Target};
 use crate::transport::Transport;
 use crate::worker::Worker;
@@ -59,6 +59,8 @@ struct Host {
     agents: Mutex<HashMap<Target, Arc<AgentSlot>>>,
     seat: Slot<OwnedSemaphorePermit>,
     last_used: Mutex<Instant>,
+    /// How long Ansible would keep its connection. Known once it has been reached over SSH.
+    control_persist: OnceLock<Duration>,
 }
 
 #[async_trait]
@@ -138,7 +140,13 @@ impl Pool {
             return host.clone();
         }
         let line = Arc::new(Line::new(target.place.clone(), target.timeout, self.network.clone()));
-        let host = Host { line, agents: Mutex::default(), seat: Slot::default(), last_used: Instant::now().into() };
+        let host = Host {
+            line,
+            agents: Mutex::default(),
+            seat: Slot::default(),
+            last_used: Instant::now().into(),
+            control_persist: OnceLock::new(),
+        };
         hosts.entry(target.place.clone()).or_insert(Arc::new(host)).clone()
     }
 
@@ -163,7 +171,13 @@ impl Pool {
                     None => return Ok(never_started()),
                 },
             };
-            request.job.has_fresh_login = worker.started >= asked;
+            let logs_in_for_each_task = host.control_persist.get() == Some(&Duration::ZERO);
+            request.job.login_check = match () {
+                // The items of a loop that are sent together share a login.
+                () if worker.started >= asked || request.job.after.is_some() => LoginCheck::None,
+                () if request.job.is_become || logs_in_for_each_task => LoginCheck::Accounts,
+                () => LoginCheck::Shell,
+            };
             let span = tracing::debug_span!("job", module = request.job.module.as_str(), id = field::Empty);
             let end = worker.run(request.clone(), watch, cancel).instrument(span.clone()).await;
             span.in_scope(|| log_end(&end));
@@ -171,7 +185,9 @@ impl Pool {
                 slot.release(worker).await;
                 return end;
             }
-            slot.replace(&worker);
+            if slot.replace(&worker) && logs_in_for_each_task {
+                host.line.log_in_again();
+            }
             // A loop polls an item until it is sent, and not again before its turn. This keeps that order.
             tokio::task::yield_now().await;
             slot.release(worker).await;
@@ -201,6 +217,9 @@ impl Pool {
             }
         };
         let neighbours = self.machines.neighbours(slot, &worker);
+        if request.traits.only_reads {
+            return Some(Ok(worker));
+        }
         let making_way = async {
             self.machines.make_way(&neighbours, &slot.target, &worker, request.traits).await;
             self.log_out_of_expired(&neighbours).await;
@@ -212,12 +231,11 @@ impl Pool {
     /// Closes the connections of other logins to one machine, when Ansible's would be gone. Each is a process there.
     async fn log_out_of_expired(&self, neighbours: &[Arc<AgentSlot>]) {
         for place in neighbours.iter().map(|slot| &slot.target.place) {
-            let Place::Ssh(login) = place else { continue };
             let expired = {
                 let mut hosts = self.hosts.lock();
                 let is_expired = hosts.get(place).is_some_and(|host| {
                     Arc::strong_count(host) == 1
-                        && control_persist(login).is_some_and(|kept| host.last_used.lock().elapsed() >= kept)
+                        && host.control_persist.get().is_some_and(|kept| host.last_used.lock().elapsed() >= *kept)
                 });
                 if is_expired { hosts.remove(place) } else { None }
             };
@@ -231,6 +249,9 @@ impl Pool {
         // The controller itself takes no seat, so that a task delegated to it never waits for one.
         if let Place::Ssh(login) = &slot.target.place {
             host.seat.get(|| self.take_seat(host, login)).await?;
+            if host.control_persist.get().is_none() {
+                let _ = host.control_persist.set(self.network.control_persist(login).await);
+            }
         }
         // On the threads that serve connections, so that no render on the caller's can make a login look slow.
         let login = Worker::start(self.starter(host, slot), is_again, self.context.clone(), self.checksums.clone());

@@ -53,8 +53,8 @@ impl<T> Slot<T> {
         self.value.lock().take_if(|value| Arc::strong_count(value) == 1 && wanted(value))
     }
 
-    /// Empties the slot, unless somebody has replaced `stale` already.
-    pub fn forget(&self, stale: &Arc<T>) {
-        self.value.lock().take_if(|value| Arc::ptr_eq(value, stale));
+    /// Empties the slot, unless somebody has replaced `stale` already. Says whether it did.
+    pub fn forget(&self, stale: &Arc<T>) -> bool {
+        self.value.lock().take_if(|value| Arc::ptr_eq(value, stale)).is_some()
     }
 }

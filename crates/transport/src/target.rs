@@ -37,6 +37,8 @@ pub struct Login {
     pub client: SshClient,
     /// The system's `ssh`.
     pub program: String,
+    /// `ssh_args` are Ansible's own, which keep an idle connection for a while.
+    pub has_default_args: bool,
     /// It is a jump host on the way to others.
     pub is_hop: bool,
 }

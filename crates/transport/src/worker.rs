@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use fleetplay_context::RunContext;
 use fleetplay_value::Error;
-use fleetplay_wire::{End, Identity, Traits};
+use fleetplay_wire::{End, Identity, LoginCheck, Traits};
 use tokio_util::sync::CancellationToken;
 
 use crate::bootstrap::Starter;
@@ -69,8 +69,7 @@ impl Worker {
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
         let Some(link) = &self.link else { return Box::pin(plain::run(&self.starter, request, watch, cancel)).await };
-        let is_new_task = !request.job.has_fresh_login && request.job.after.is_none();
-        if is_new_task && self.is_outdated.load(Ordering::Relaxed) {
+        if request.job.login_check != LoginCheck::None && self.is_outdated.load(Ordering::Relaxed) {
             return Ok(End::StaleLogin);
         }
         let (Traits { only_reads, runs_command, changes_accounts, .. }, target) =

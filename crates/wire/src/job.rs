@@ -24,8 +24,18 @@ pub struct Job {
     pub after: Option<u64>,
     /// It runs under `become`, so the user's home is no place for anything of ours.
     pub is_become: bool,
-    /// The agent was started after the job was asked for, so it need not look whether its login is out of date.
-    pub has_fresh_login: bool,
+    pub login_check: LoginCheck,
+}
+
+/// What must be as it was when the agent logged in, or else the job is for a new agent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LoginCheck {
+    #[default]
+    None,
+    /// What the shell reads for each command.
+    Shell,
+    /// Also accounts, sudoers, PAM and profiles.
+    Accounts,
 }
 
 /// From this size on, a pass over a file takes longer than a round trip, so none is made that may not be needed.

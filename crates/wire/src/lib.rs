@@ -14,7 +14,7 @@ mod spec;
 pub use agent::Agent;
 pub use evidence::{Evidence, Process};
 pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
-pub use job::{Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, Missing, Stream};
+pub use job::{Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream};
 pub use name::ModuleName;
 pub use param::{Param, ParamType};
 pub use session::{Hello, Identity, RESUME, SERVE, Want, Welcome};

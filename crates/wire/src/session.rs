@@ -47,6 +47,8 @@ pub struct Want {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub user: u32,
+    /// The inode of its working folder, which it and its sudo keep busy.
+    pub folder: u64,
     /// Equal for agents that can see each other's processes, by whichever names their host is reached.
     pub machine: String,
 }
@@ -55,12 +57,16 @@ impl Identity {
     pub const WORD: &str = "identity";
 
     pub fn announcement(&self) -> String {
-        format!("<fleetplay:{} {} {}>", Self::WORD, self.user, self.machine)
+        format!("<fleetplay:{} {} {} {}>", Self::WORD, self.user, self.folder, self.machine)
     }
 
     /// `text` follows the word.
     pub fn parse(text: &str) -> Option<Self> {
-        let (user, machine) = text.split_once(' ')?;
-        Some(Self { user: user.parse().ok()?, machine: machine.into() })
+        let mut words = text.splitn(3, ' ');
+        Some(Self {
+            user: words.next()?.parse().ok()?,
+            folder: words.next()?.parse().ok()?,
+            machine: words.next()?.into(),
+        })
     }
 }

@@ -68,7 +68,11 @@ pub fn run(session: &str, resuming: bool) -> io::Result<()> {
 fn identity() -> Identity {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let processes = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    Identity { user: rustix::process::geteuid().as_raw(), machine: format!("{}/{}", boot.trim(), processes.display()) }
+    Identity {
+        user: rustix::process::geteuid().as_raw(),
+        folder: rustix::fs::stat(".").map_or(0, |found| found.st_ino),
+        machine: format!("{}/{}", boot.trim(), processes.display()),
+    }
 }
 
 /// Where sudo insists on a terminal, the frames pass through one.

@@ -3,6 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use fleetplay_wire::LoginCheck;
+
 /// What sudo, su, doas and their PAM modules read. A folder stands for its files too.
 const READ_TO_BECOME: &[&str] = &[
     "/etc/authselect",
@@ -36,7 +38,7 @@ const READ_AT_HOME: &[&str] =
 /// The files that shaped a login, as they were then.
 pub struct Login {
     shell: Vec<Noted>,
-    becoming: Vec<Noted>,
+    accounts: Vec<Noted>,
 }
 
 type Noted = (PathBuf, Option<Version>);
@@ -55,13 +57,14 @@ impl Login {
             let at_home = homes.iter().flat_map(|home| at_home.iter().map(|name| home.join(name)));
             common.chain(at_home).map(|path| (path.clone(), version(&path))).collect()
         };
-        Self { shell: note(READ_BY_SHELLS, READ_AT_HOME), becoming: note(READ_TO_BECOME, READ_AT_HOME_TO_BECOME) }
+        Self { shell: note(READ_BY_SHELLS, READ_AT_HOME), accounts: note(READ_TO_BECOME, READ_AT_HOME_TO_BECOME) }
     }
 
     /// Touches homes too.
-    pub fn is_stale(&self, is_become: bool) -> bool {
+    pub fn is_stale(&self, check: LoginCheck) -> bool {
         let has_changed = |files: &[Noted]| files.iter().any(|(path, then)| version(path) != *then);
-        has_changed(&self.shell) || is_become && has_changed(&self.becoming)
+        check != LoginCheck::None && has_changed(&self.shell)
+            || check == LoginCheck::Accounts && has_changed(&self.accounts)
     }
 }
 

@@ -53,9 +53,7 @@ impl Worker {
         let _ = rustix::process::set_child_subreaper(Some(os::own_pid()));
         report_panics(&self.agent);
         let mut context = Context::new(&job, inline, self.agent);
-        // The items of a loop that are sent together share a login.
-        let may_be_stale = !job.has_fresh_login && job.after.is_none();
-        let is_stale = may_be_stale && login.is_some_and(|login| login.is_stale(job.is_become));
+        let is_stale = login.is_some_and(|login| login.is_stale(job.login_check));
         let result = match job.environment.iter().try_for_each(|(name, value)| os::set_variable(name, value)) {
             _ if is_stale => End::StaleLogin,
             Err(error) => Failure::during("environment")(error).into(),

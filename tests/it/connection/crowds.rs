@@ -66,3 +66,18 @@ fn more_hosts_than_descriptors_are_served_and_none_twice() {
     assert_eq!(limited.within(600).run().succeeds().stdout.matches("ok=2").count(), 500);
     assert_eq!(accepted(&lab, 2300).len(), 1 + 500);
 }
+
+#[test]
+fn logins_that_hang_on_their_files_hold_up_no_other_host() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    let project = Project::new();
+    nix::unistd::mkfifo(&project.path("never"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let mut rows = json!({});
+    // More than there are threads for connections.
+    for number in 0..=std::thread::available_parallelism().unwrap().get() {
+        let arguments = format!("-o CertificateFile=never -o SetEnv=ROW={number}");
+        rows[format!("stuck{number}")] = json!({"ansible_ssh_extra_args": arguments});
+    }
+    rows["healthy"] = json!({});
+    super::asking(&lab, &project, &rows, "sleep 2").spawn().wait_for("healthy | CHANGED");
+}

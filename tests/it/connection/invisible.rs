@@ -70,7 +70,7 @@ fn the_items_of_a_loop_keep_their_order_when_the_agent_is_replaced() {
 #[test]
 fn no_idle_agent_is_in_the_way_of_another_users_task() {
     let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
-    lab.shell("h1", "mount -t tmpfs -o uid=$(id -u app),mode=700 none /home/app; mount -t tmpfs none /var/tmp");
+    lab.shell("h1", "mount -t tmpfs -o uid=$(id -u app),mode=700 none /home/app; mount -t tmpfs none /var/tmp; mount --bind /home/deploy /home/deploy; mount -t tmpfs none /mnt");
     let ran = plays(
         &lab,
         r#"
@@ -84,7 +84,11 @@ fn no_idle_agent_is_in_the_way_of_another_users_task() {
   - {ping: , become_user: app, become_flags: -i}
   - shell: test -z "$(ls -A /home/app)" && umount /home/app /var/tmp && usermod -u 4321 app
   - {command: id -u, become_user: app, register: r, failed_when: r.stdout != '4321'}
-  - user: {name: app, state: absent}"#,
+  - user: {name: app, state: absent}
+  - {shell: "! find /var/tmp -nouser | grep ."}
+  - {ping: , vars: {ansible_sudo_chdir: /mnt}}
+  - command: umount /mnt
+  - {command: umount /home/deploy, remote_user: root, become: false}"#,
     );
     assert_eq!(ran.output().matches("became app").count(), 5, "{ran}");
 }
@@ -106,7 +110,7 @@ fn an_earlier_login_is_closed_when_ansibles_would_be() {
     plays(
         &lab,
         r#"
-  - {ping: , become: false, remote_user: app, vars: {ansible_ssh_extra_args: -o ControlPersist=1s}}
+  - {ping: , become: false, remote_user: app, vars: {ansible_ssh_args: -o ControlPersist=1s}}
   - {ping: , become: false, remote_user: asker}
   - {shell: "! pgrep -a -u app", retries: 60, delay: 1}
   - {command: ps -u asker -o comm=, register: r, failed_when: r.stdout != 'sshd'}"#,
@@ -179,4 +183,39 @@ fn a_forwarded_agent_is_there_after_a_reconnect() {
     );
     let run = format!("ssh-agent sh -ec 'ssh-add -q; {} run play.yml'", crate::support::FLEETPLAY);
     assert!(on_controller(&lab, &project, &run).contains("ok=2"));
+}
+
+#[test]
+fn without_control_persist_a_login_is_as_new() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    plays(
+        &lab,
+        r#"
+  - block:
+    - {ping: , become: false}
+    - command: gpasswd -a deploy adm
+    - {command: id -Gn, become: false, register: r, failed_when: r.stdout != 'deploy adm'}
+    - {ping: , become: false, remote_user: app}
+    - {user: {name: app, state: absent}}
+    vars: {ansible_ssh_args: -o ServerAliveInterval=30}"#,
+    );
+}
+
+#[test]
+fn a_user_never_runs_what_an_earlier_one_of_that_id_has_left() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    let project = project(
+        r#"
+  - {own: , become_user: app}
+  - become_user: app
+    shell: |
+      for file in $(find /var/tmp -user app -type f); do
+        rm -f $file; printf '#!/bin/sh\ntouch /tmp/planted' >$file; chmod 700 $file
+      done
+  - shell: id=$(id -u app); userdel app; useradd -u $id newcomer
+  - {own: , become_user: newcomer}"#,
+    );
+    project.write("library/own", "#!/bin/sh\n# WANT_JSON\necho '{}'");
+    lab.run(&project, &["run", "play.yml"]).succeeds();
+    assert!(!lab.path("h1", "/tmp/planted").exists());
 }

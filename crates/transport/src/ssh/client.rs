@@ -21,6 +21,7 @@ use super::key_agent::KeyAgent;
 use super::route::Route;
 use super::stream::Stream;
 use super::trust::{self, Trust, Verdict};
+use super::with_files;
 use super::{Opening, Setback, algorithms, log_in, pattern};
 use crate::doing::Doing;
 use crate::login_steps;
@@ -93,7 +94,7 @@ impl Client {
         accepted: Option<KeyData>,
         doing: &Doing,
     ) -> Result<Self, Setback> {
-        let trust = Trust::load(route);
+        let trust = with_files(|| Trust::load(route));
         let config = Config {
             client_id: SshId::Standard(concat!("SSH-2.0-fleetplay_", env!("CARGO_PKG_VERSION")).into()),
             preferred: algorithms::preferred(route, &trust),

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::cache::{self, Cache};
 use super::options::{Arguments, Options, parse_line};
 use super::pattern;
+use super::with_files;
 use crate::account;
 use crate::link::Unreachable;
 use crate::process::{Abandoned, Process};
@@ -22,7 +23,7 @@ const MAX_INCLUDE_DEPTH: usize = 16;
 pub type Lines = Option<Vec<(String, Vec<String>)>>;
 
 pub async fn options(login: &Login, host: &str, arguments: Arguments, cache: &Cache) -> Result<Options, Unreachable> {
-    match read_files(host, arguments, cache) {
+    match with_files(|| read_files(host, arguments, cache)) {
         Some(options) => Ok(options),
         None => ask_ssh(login, cache).await,
     }

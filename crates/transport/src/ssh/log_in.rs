@@ -10,6 +10,7 @@ use super::client::Events;
 use super::identities::{Identities, Identity};
 use super::key_agent::KeyAgent;
 use super::route::Route;
+use super::with_files;
 use super::{Setback, algorithms, questions};
 use crate::link::Unreachable;
 use crate::target::Secret;
@@ -34,7 +35,7 @@ pub async fn log_in(handle: &mut Handle<Events>, route: &Route, is_trusted: bool
         Some(agent) => agent.identities(route.timeout).await,
         None => Vec::new(),
     };
-    let mut identities = Identities::gather(route, in_agent);
+    let mut identities = with_files(|| Identities::gather(route, in_agent));
     for note in &identities.notes {
         route.tell(format_args!("{note}"));
     }

@@ -23,24 +23,14 @@ mod trust;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use fleetplay_context::settings::parse_duration;
 use russh::keys::ssh_key::public::KeyData;
 
 use crate::link::Unreachable;
 use crate::process::Process;
-use crate::target::Login;
+
 pub use askpass::act_as_askpass;
 pub use network::Network;
 pub use server::Server;
-
-/// How long Ansible would keep an idle connection of this login. `None` for ever.
-pub fn control_persist(login: &Login) -> Option<Duration> {
-    match options::Arguments::parse(&login.arguments).options.get("controlpersist") {
-        Some("no") => Some(Duration::ZERO),
-        Some(stated) => parse_duration(stated).ok().filter(|time| !time.is_zero()),
-        None => Some(Duration::from_secs(60)),
-    }
-}
 
 /// Ansible's words, which playbooks look for.
 const FAILED_TO_CONNECT: &str = "Failed to connect to the host via ssh: ";
@@ -128,4 +118,9 @@ fn sounds_dropped(said: &str) -> bool {
         ["Permission denied", "Host key", "open failed", "open refused"].iter().any(|it| said.contains(it));
     !is_refusal
         && ["exchange_identification", "Connection closed", "Connection reset"].iter().any(|it| said.contains(it))
+}
+
+/// For a login's files. They may be on a slow mount, and this thread serves other connections, which move meanwhile.
+fn with_files<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
 }

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
 use fleetplay_context::RunContext;
 use fleetplay_context::settings::SshClient;
+use fleetplay_context::settings::parse_duration;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use russh::keys::ssh_key::public::KeyData;
@@ -20,6 +22,7 @@ use super::route::{Route, Via};
 use super::server::Server;
 use super::stream::{self, Stream};
 use super::system::SystemSsh;
+use super::with_files;
 use super::{Connection, Opening, Setback, failed_to_connect, sounds_dropped, trust};
 use crate::doing::Doing;
 use crate::link::Unreachable;
@@ -56,10 +59,22 @@ impl Network {
             doing.set(format!("ssh_config's settings for {}", login.host));
             let route = Arc::new(Route::of(login, &self.context, &self.cache).await?);
             if login.passphrase.is_some() {
-                identities::unlock(&route, &Identities::gather(&route, Vec::new()).locked, false).await;
+                identities::unlock(&route, &with_files(|| Identities::gather(&route, Vec::new())).locked, false).await;
             }
             self.follow(&route, doing).await
         })
+    }
+
+    /// How long Ansible would keep an idle connection of this login. With zero, it logs in for each task.
+    pub async fn control_persist(&self, login: &Login) -> Duration {
+        if login.has_default_args {
+            return Duration::from_secs(60);
+        }
+        let Ok(route) = Route::of(login, &self.context, &self.cache).await else { return Duration::MAX };
+        match route.options.get("controlpersist") {
+            None | Some("no" | "false") => Duration::ZERO,
+            Some(stated) => parse_duration(stated).ok().filter(|time| !time.is_zero()).unwrap_or(Duration::MAX),
+        }
     }
 
     /// Whether a connection would be a socket or a tunnel, with no process and its pipes.

@@ -52,6 +52,11 @@ impl Server {
         }
     }
 
+    /// The next command gets a new login. Those that run keep theirs.
+    pub fn log_in_again(&self) {
+        self.connection.take();
+    }
+
     pub async fn close(&self) {
         if let Some(connection) = self.connection.take() {
             connection.close().await;

@@ -8,6 +8,7 @@ use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 
 use super::known_hosts::{self, KnownKey, Marker};
 use super::route::Route;
+use super::with_files;
 use super::{algorithms, pattern, questions};
 use crate::link::Unreachable;
 
@@ -127,8 +128,8 @@ impl Trust {
 
     fn remember(&self, route: &Route, key: &KeyData) {
         let Some(file) = &self.own_file else { return };
-        if let Err(error) = known_hosts::add(file, &self.name, key, route.options.flag("hashknownhosts") == Some(true))
-        {
+        let is_hashed = route.options.flag("hashknownhosts") == Some(true);
+        if let Err(error) = with_files(|| known_hosts::add(file, &self.name, key, is_hashed)) {
             route.context.warn(Error::new(format!("cannot add host keys to {}: {error}", file.display())));
         }
     }
@@ -137,7 +138,7 @@ impl Trust {
 /// Asks the user about a new host, unless that was done while this one waited for its turn.
 pub async fn confirm(route: &Route, key: &KeyData) -> Result<(), Unreachable> {
     let terminal = questions::hold_terminal(route).await;
-    let trust = Trust::load(route);
+    let trust = with_files(|| Trust::load(route));
     if trust.find(Marker::Plain, key).is_some() {
         return Ok(());
     }

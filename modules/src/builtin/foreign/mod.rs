@@ -4,7 +4,7 @@ pub mod answer;
 pub mod bundle;
 pub mod host_op;
 pub mod launch;
-mod store;
+pub(crate) mod store;
 
 use fleetplay_pycompat::shlex::split_words;
 use serde::{Deserialize, Serialize};

@@ -13,6 +13,9 @@ use crate::module::{Context, Failure, Result};
 
 const KEPT_UNUSED: Duration = Duration::from_secs(7 * 24 * 3600);
 
+const SHARED: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
+const STORE: &str = "fleetplay-modules-";
+
 /// Has every bundle of the job unpacked, side by side and named by its checksum. Gives the folder of the first.
 pub fn stock(context: &Context) -> Result<PathBuf> {
     let names: Vec<_> = (0..).map_while(|index| context.attachment(index)?.sha1.clone()).collect();
@@ -40,6 +43,11 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
         }
         if received.iter().any(|bytes| !bytes.is_empty()) {
             drop_unused(&store);
+            if let Some(versions) =
+                store.parent().filter(|versions| versions.starts_with(parent.join(format!("{STORE}{}", geteuid()))))
+            {
+                drop_unused(versions);
+            }
         }
         return Ok(store.join(names.first().ok_or_else(|| Failure::new("the job came without a module"))?));
     }
@@ -50,9 +58,27 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
 fn places(is_become: bool) -> Vec<(PathBuf, String)> {
     let is_mine = |home: &PathBuf| fs::metadata(home).is_ok_and(|found| found.uid() == geteuid().as_raw());
     let home = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()).filter(is_mine);
-    let shared = ["/var/tmp", "/tmp", "/dev/shm"].map(|top| (top.into(), format!("fleetplay-modules-{}", geteuid())));
+    let own = if is_become && !geteuid().is_root() { format!("/{}", accounts_version()) } else { String::new() };
+    let shared = SHARED.map(|top| (top.into(), format!("{STORE}{}{own}", geteuid())));
     let home = home.map(|home| (home, ".cache/fleetplay/modules".to_owned()));
     if is_become { shared.into() } else { home.into_iter().chain(shared).collect() }
+}
+
+/// A removed user's id is given to the next, who must not run what the first has left. See also find_agent.sh.
+fn accounts_version() -> String {
+    let accounts = fs::metadata("/etc/passwd");
+    accounts.map_or_else(|_| "none".into(), |found| format!("{}-{}", found.ctime(), found.ctime_nsec()))
+}
+
+/// Removes the agents and modules that were kept for a user who is gone.
+pub fn forget_user(id: u32) {
+    for top in SHARED {
+        for folder in [".fleetplay-", STORE].map(|name| Path::new(top).join(format!("{name}{id}"))) {
+            if folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == id) {
+                let _ = fs::remove_dir_all(folder);
+            }
+        }
+    }
 }
 
 /// Code is run from here, so nobody else may be able to write to any step of the path.

@@ -6,6 +6,7 @@ mod plan;
 
 use self::plan::{Account, Plan};
 use super::{group, tool};
+use crate::builtin::foreign::store;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -73,7 +74,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let outcome = Outcome::unchanged().with("name", name).with("state", state);
     let result = match (state, found) {
         ("absent", None) => Ok(outcome),
-        ("absent", Some(_)) => remove(context, args, outcome),
+        ("absent", Some(found)) => remove(context, args, &found, outcome),
         (_, found) => provide(context, args, found, outcome),
     };
     result.map_err(|failure| failure.with("name", name))
@@ -109,7 +110,7 @@ fn looks_hashed(password: &str) -> bool {
     }
 }
 
-fn remove(context: &Context, args: &Args, mut outcome: Outcome) -> Result<Outcome> {
+fn remove(context: &Context, args: &Args, found: &Account, mut outcome: Outcome) -> Result<Outcome> {
     if context.diff {
         outcome.set("diff", serde_json::json!({"before": {"state": "present"}, "after": {"state": "absent"}}));
     }
@@ -117,6 +118,9 @@ fn remove(context: &Context, args: &Args, mut outcome: Outcome) -> Result<Outcom
         return Ok(group::predicted(outcome));
     }
     apply::remove(context, args, &mut outcome)?;
+    if found.user.uid != 0 {
+        store::forget_user(found.user.uid);
+    }
     Ok(outcome.with("changed", true).with("force", args.flag("force")).with("remove", args.flag("remove")))
 }
 
