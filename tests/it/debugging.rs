@@ -107,6 +107,6 @@ fn a_user_can_be_removed_after_a_task_ran_as_that_user() {
   - {user: {name: guest, state: absent, remove: true}, become: true}",
     );
     let ran = lab.command(&project, &["run", "site.yml"]).env("FLEETPLAY_LOG", "fleetplay_transport=debug").run();
-    ran.succeeds().recaps("h1", "changed=3").says("ending the idle agents of become users count=1");
+    ran.succeeds().recaps("h1", "changed=3").says("ending an idle agent agent=h1 as guest");
     assert!(!fs::read_to_string(lab.path("h1", "/etc/passwd")).unwrap().contains("guest"));
 }

@@ -1,12 +1,14 @@
 //! Where bundles are kept between tasks and runs: a folder that only this user can enter.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use nix::unistd::geteuid;
+#[cfg(target_os = "linux")]
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::bundle;
 use crate::module::{Context, Failure, Result};
@@ -21,6 +23,7 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
     let names: Vec<_> = (0..).map_while(|index| context.attachment(index)?.sha1.clone()).collect();
     let mut received = vec![Vec::new(); names.len()];
     let mut refusals = Vec::new();
+    let seal = (context.is_become && !geteuid().is_root()).then(seal_name);
     'places: for (parent, name) in places(context.is_become) {
         let store = match private_folder(&parent, &name) {
             Ok(store) => store,
@@ -30,24 +33,19 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
             }
         };
         for (index, name) in names.iter().enumerate() {
-            if mark_used(&store.join(name)).is_ok() {
+            if is_sealed(&store.join(name), seal.as_deref()) && mark_used(&store.join(name)).is_ok() {
                 continue;
             }
             if received[index].is_empty() {
                 context.receive(index, &mut received[index])?;
             }
-            if let Err(error) = add(&store, name, &received[index]) {
+            if let Err(error) = add(&store, name, &received[index], seal.as_deref()) {
                 refusals.push(format!("{}: {error}", store.display()));
                 continue 'places;
             }
         }
         if received.iter().any(|bytes| !bytes.is_empty()) {
             drop_unused(&store);
-            if let Some(versions) =
-                store.parent().filter(|versions| versions.starts_with(parent.join(format!("{STORE}{}", geteuid()))))
-            {
-                drop_unused(versions);
-            }
         }
         return Ok(store.join(names.first().ok_or_else(|| Failure::new("the job came without a module"))?));
     }
@@ -58,16 +56,18 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
 fn places(is_become: bool) -> Vec<(PathBuf, String)> {
     let is_mine = |home: &PathBuf| fs::metadata(home).is_ok_and(|found| found.uid() == geteuid().as_raw());
     let home = std::env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()).filter(is_mine);
-    let own = if is_become && !geteuid().is_root() { format!("/{}", accounts_version()) } else { String::new() };
-    let shared = SHARED.map(|top| (top.into(), format!("{STORE}{}{own}", geteuid())));
+
+    let shared = SHARED.map(|top| (top.into(), format!("{STORE}{}", geteuid())));
     let home = home.map(|home| (home, ".cache/fleetplay/modules".to_owned()));
     if is_become { shared.into() } else { home.into_iter().chain(shared).collect() }
 }
 
-/// A removed user's id is given to the next, who must not run what the first has left. See also find_agent.sh.
-fn accounts_version() -> String {
-    let accounts = fs::metadata("/etc/passwd");
-    accounts.map_or_else(|_| "none".into(), |found| format!("{}-{}", found.ctime(), found.ctime_nsec()))
+/// A removed user's id is given to the next, who must not run what the first has left. So a bundle counts only with
+/// a file of this name in it, which that user could not know. See also find_agent.sh.
+fn seal_name() -> String {
+    let changed = fs::metadata("/etc/passwd").map(|found| (found.ctime(), found.ctime_nsec()));
+    let (seconds, fraction) = changed.unwrap_or_default();
+    format!(".accounts-{seconds}-{fraction}")
 }
 
 /// Removes the agents and modules that were kept for a user who is gone.
@@ -88,11 +88,21 @@ fn private_folder(parent: &Path, name: &str) -> io::Result<PathBuf> {
         path.push(step);
         let made = DirBuilder::new().mode(0o700).create(&path);
         let found = fs::symlink_metadata(&path).map_err(|error| made.err().unwrap_or(error))?;
-        if !found.is_dir() || found.uid() != geteuid().as_raw() || found.mode() & 0o022 != 0 {
+        if !is_private(&found) {
             return Err(io::Error::other("others could write there"));
         }
     }
     Ok(path)
+}
+
+fn is_private(folder: &Metadata) -> bool {
+    folder.is_dir() && folder.uid() == geteuid().as_raw() && folder.mode() & 0o022 == 0
+}
+
+fn is_sealed(bundle: &Path, seal: Option<&str>) -> bool {
+    seal.is_none_or(|seal| {
+        bundle.symlink_metadata().is_ok_and(|found| is_private(&found)) && bundle.join(seal).exists()
+    })
 }
 
 fn mark_used(folder: &Path) -> io::Result<()> {
@@ -102,12 +112,17 @@ fn mark_used(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn add(store: &Path, name: &str, packed: &[u8]) -> io::Result<()> {
-    let draft = tempfile::tempdir_in(store)?;
+fn add(store: &Path, name: &str, packed: &[u8], seal: Option<&str>) -> io::Result<()> {
+    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(store)?;
     bundle::unpack(packed, draft.path())?;
-    match fs::rename(draft.path(), store.join(name)) {
+    seal.map(|seal| File::create(draft.path().join(seal))).transpose()?;
+    let place = store.join(name);
+    match fs::rename(draft.path(), &place) {
         // Another job was quicker.
-        Err(_) if store.join(name).is_dir() => Ok(()),
+        Err(_) if place.is_dir() && is_sealed(&place, seal) => Ok(()),
+        // In one step, since a module may be reading it. The old one then goes with the draft.
+        Err(_) if seal.is_some() => on_linux!(renameat_with(CWD, draft.path(), CWD, &place, RenameFlags::EXCHANGE))
+            .or_else(|_: rustix::io::Errno| fs::remove_dir_all(&place).and_then(|()| fs::rename(draft.path(), &place))),
         renamed => renamed,
     }
 }
