@@ -34,9 +34,10 @@ pub fn lines(progress: &Progress, now: Instant, columns: usize, rows: usize) -> 
 fn play_line(progress: &Progress, slowest: Option<&Busy>, now: Instant, width: usize) -> Line {
     let Some(batch) = &progress.batch else { return Vec::new() };
     let (tasks, room) = (batch.outline.len(), (width / 4).min(30));
-    // Hosts that walk alone are only as far as the slowest of them.
+    // Hosts that walk alone are only as far as the last of them.
     let started = &batch.outline[..progress.position];
-    let behind = slowest.and_then(|busy| started.iter().rposition(|origin| *origin == busy.task.origin));
+    let place = |busy: &Busy| started.iter().rposition(|origin| *origin == busy.task.origin);
+    let behind = progress.busy.values().filter_map(place).min();
     let position = behind.map_or(started.len(), |index| index + 1);
     let mut counts = format!(" task {position}/{tasks}");
     if batch.batches > 1 {
