@@ -112,7 +112,7 @@ impl Queue {
         let write = |line: &str| drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
         for line in lines {
             // A newline from a host would pass for the start of another line.
-            write(&neutralise(&secrets.masker().mask(&line)).replace('\n', "\\n"));
+            write(&neutralise(&secrets.mask(&line)).replace('\n', "\\n"));
             if let count @ 1.. = self.dropped.swap(0, Ordering::Relaxed) {
                 write(&format!("{count} lines of the log were dropped, since it is read too slowly"));
             }

@@ -14,7 +14,9 @@ pub fn read(context: &RunContext, arguments: &[String]) -> Result<(Map, Vec<(Str
         }
     }
     for (name, value) in &vars {
-        context.secrets.remember_if_password(name, value);
+        context.note_variable(name, value);
+        context.note_vaults(value);
+        context.secrets.remember_what_looks_secret(name, value);
     }
     Ok((vars, inline))
 }

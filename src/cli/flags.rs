@@ -119,9 +119,9 @@ pub struct Running {
     /// List the hosts that match, and run nothing
     #[arg(long)]
     pub list_hosts: bool,
-    /// When to show a task's output as it comes; auto is after a second
-    #[arg(long, value_name = "WHEN", default_value = "auto")]
-    live: Live,
+    /// When to show a task's output as it comes; auto is after a second [default: auto]
+    #[arg(long, value_name = "WHEN")]
+    live: Option<Live>,
     /// Let debug tasks show vault values, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
@@ -145,7 +145,7 @@ impl Running {
         settings.check = self.check;
         settings.diff |= self.diff;
         settings.module_path.splice(..0, self.module_path.iter().rev().flat_map(|paths| paths.split(':')).map(path));
-        settings.display.live = self.live;
+        settings.display.live = self.live.unwrap_or(settings.display.live);
         settings.display.show_secrets = self.show_secrets;
         settings.legacy = self.legacy;
         settings.ansible_version = self.ansible_version.unwrap_or(settings.ansible_version);
@@ -253,8 +253,15 @@ struct Limits {
 
 impl Limits {
     fn apply(self, settings: &mut Settings) {
-        let Self { notice, stall, budget, reconnect, capture, diagnose } = self;
-        settings.limits = settings::LimitFlags { notice, stall, budget, reconnect, capture, diagnose };
+        let to = &mut settings.limits;
+        to.notice = self.notice.or(to.notice);
+        to.stall = self.stall.or(to.stall);
+        to.budget = self.budget.or(to.budget);
+        to.reconnect = self.reconnect.or(to.reconnect);
+        to.capture = self.capture.or(to.capture);
+        if !self.diagnose.is_empty() {
+            to.diagnose = self.diagnose;
+        }
     }
 }
 

@@ -24,6 +24,7 @@ mod output;
 mod plan;
 mod recorded;
 mod resume;
+mod secrets;
 mod supervision;
 mod support;
 mod system;

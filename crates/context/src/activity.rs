@@ -22,7 +22,8 @@ type SettleLimits = Arc<dyn Fn() -> TaskLimits + Send + Sync>;
 
 pub struct Activity {
     /// `None` for the run's own work.
-    pub who: Option<Who>,
+    who: Option<Who>,
+    no_log: AtomicBool,
     /// Cancelled when the run is stopped, or the work abandoned.
     pub cancel: CancellationToken,
     /// Counts up whenever the work shows that it is not stuck.
@@ -39,6 +40,7 @@ struct State {
     waiting_for: Option<String>,
     gave_up: Option<GaveUp>,
     effects: Effects,
+    is_unrepeatable: bool,
     deprecations: IndexSet<String>,
 }
 
@@ -62,11 +64,27 @@ impl Activity {
             waiting_for: None,
             gave_up: None,
             effects: Effects::Allowed,
+            is_unrepeatable: false,
             deprecations: IndexSet::new(),
         };
         let (step, is_interrupted, is_abandoned, abandoned) = Default::default();
         let (cancel, state) = (run.child_token(), state.into());
-        Arc::new(Self { who, cancel, step, is_interrupted, is_abandoned, abandoned, state })
+        let no_log = who.as_ref().is_some_and(|who| who.no_log).into();
+        Arc::new(Self { who, no_log, cancel, step, is_interrupted, is_abandoned, abandoned, state })
+    }
+
+    pub fn who(&self) -> Option<Who> {
+        Some(Who { no_log: self.no_log.load(Relaxed), ..self.who.clone()? })
+    }
+
+    /// For when the keyword has been rendered.
+    pub fn set_no_log(&self, no_log: bool) {
+        self.no_log.store(no_log, Relaxed);
+    }
+
+    /// Whether it has made something that is kept nowhere, and that it would not make alike again.
+    pub fn is_unrepeatable(&self) -> bool {
+        self.state.lock().is_unrepeatable
     }
 
     /// Starts a stage that has the task's `timeout:` to itself. `settle` is asked only if the stage takes long.
@@ -177,7 +195,7 @@ pub fn current() -> Option<Arc<Activity>> {
 }
 
 pub fn who() -> Option<Who> {
-    with(|activity| activity.who.clone())?
+    with(|activity| activity.who())?
 }
 
 pub fn is_abandoned() -> bool {
@@ -233,6 +251,11 @@ pub fn waiting_for<T>(what: impl FnOnce() -> String, work: impl FnOnce() -> T) -
     let result = work();
     activity.state.lock().waiting_for = outer;
     result
+}
+
+/// See `Activity::is_unrepeatable`.
+pub fn note_unrepeatable() {
+    with(|activity| activity.state.lock().is_unrepeatable = true);
 }
 
 pub(crate) fn note_deprecation(message: &str) {

@@ -9,6 +9,8 @@ use fleetplay_wire::{Evidence, Fate, Limit, Stream};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Live;
+
 /// Where a run's events go.
 #[async_trait]
 pub trait EventSink: Send + Sync {
@@ -55,6 +57,8 @@ pub struct Who {
     pub delegate: Option<Text>,
     /// The label of the loop item.
     pub item: Option<Value>,
+    /// The event is censored as it is emitted. So it is while that is still in doubt.
+    pub no_log: bool,
 }
 
 /// One host's work on one task.
@@ -63,7 +67,7 @@ pub type WorkKey = (u64, Text);
 impl Who {
     /// For a whole task that is not delegated.
     pub fn of(task: &Arc<TaskInfo>, host: &Text) -> Self {
-        Self { task: task.clone(), host: host.clone(), delegate: None, item: None }
+        Self { task: task.clone(), host: host.clone(), delegate: None, item: None, no_log: false }
     }
 
     pub fn work(&self) -> WorkKey {
@@ -94,7 +98,7 @@ pub enum Status {
 pub struct Finished {
     pub who: Who,
     pub status: Status,
-    /// Already censored under `no_log`. Has `diff` only in diff mode, and `results` after a loop.
+    /// Has `diff` only in diff mode, and `results` after a loop.
     pub result: Arc<Map>,
     /// The items of this task were reported one by one.
     pub looped: bool,
@@ -165,9 +169,9 @@ pub struct BatchInfo {
 pub struct Retry {
     pub who: Who,
     pub condition: String,
-    /// What the condition reads, such as `result.rc`, with the values of the last attempt. Empty under `no_log`.
+    /// What the condition reads, such as `result.rc`, with the values of the last attempt.
     pub seen: Vec<(String, Value)>,
-    /// Of the last attempt. Already censored under `no_log`.
+    /// Of the last attempt.
     pub result: Arc<Map>,
     pub attempt: u64,
     pub attempts: u64,
@@ -211,9 +215,14 @@ pub enum Event {
     NoHostsMatched,
     NoHostsLeft,
     TaskStarted(Arc<TaskInfo>),
-    /// A host began one attempt of a task or item; its output counts from here. With the time until a limit ends it.
-    AttemptStarted(Who, Option<Duration>),
-    /// Raw bytes from the host, cut anywhere. Never sent under `no_log`.
+    /// A host began one attempt of a task or item; its output counts from here.
+    AttemptStarted {
+        who: Who,
+        /// The time until a limit ends it.
+        allowed: Option<Duration>,
+        live: Live,
+    },
+    /// Raw bytes from the host, cut anywhere.
     Output {
         who: Who,
         stream: Stream,
@@ -274,6 +283,8 @@ pub enum Event {
     Recap {
         hosts: Vec<(Text, Counts)>,
         custom: Map,
+        /// What `set_stats` hands to the next job of a workflow. It is data, and never masked or shown.
+        artifacts: Value,
         check_mode: bool,
     },
     /// After the recap of a run that can be resumed.
@@ -290,7 +301,7 @@ pub enum Event {
 impl Event {
     pub fn who_mut(&mut self) -> Option<&mut Who> {
         match self {
-            Self::AttemptStarted(who, _)
+            Self::AttemptStarted { who, .. }
             | Self::Output { who, .. }
             | Self::OutputDropped { who, .. }
             | Self::Notice { who, .. }

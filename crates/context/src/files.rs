@@ -44,6 +44,7 @@ impl RunContext {
         self.yaml_files.get(path, (), &found, || {
             let (text, was_vaulted) = self.unlock_text(source::decode(&self.read_stored(path)?, path)?, path)?;
             let value = yaml::parse_authored(&text, path.into(), self)?;
+            self.note_vaults(&value);
             // A list is tasks or plays, whose names and keywords are no secrets.
             if was_vaulted && value.as_map().is_some() {
                 self.secrets.remember_values(&value);
@@ -106,7 +107,7 @@ impl RunContext {
 
 impl Observer for RunContext {
     fn entry(&self, key: &Value, value: &Value) {
-        self.secrets.remember_if_password(key, value);
+        self.note_variable(key, value);
     }
 
     fn duplicate_key(&self, found: Error) -> Result<()> {

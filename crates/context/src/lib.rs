@@ -7,6 +7,7 @@ mod event;
 mod files;
 mod limits;
 pub mod local_program;
+mod no_log;
 mod run_context;
 pub mod secrets;
 pub mod settings;

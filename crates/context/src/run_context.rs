@@ -1,18 +1,20 @@
 //! One run as a value. Two of them can live in one process, and share nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use fleetplay_value::vault::{self, Secret, Unlocked};
 use fleetplay_value::{Error, FileCache, Result, Text, Value};
+use fleetplay_wire::Truncation;
 use parking_lot::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
 
-use crate::activity;
-use crate::event::{Event, EventSink};
+use crate::event::{Event, EventSink, Who};
 use crate::secrets::Secrets;
-use crate::settings::{Config, Settings};
+use crate::settings::{self, Config, Settings};
+use crate::{activity, no_log};
 
 /// Ansible's exit code for an interrupted run.
 pub const INTERRUPTED: u8 = 99;
@@ -51,14 +53,17 @@ pub struct RunContext(Arc<Parts>);
 
 pub struct Parts {
     pub settings: Settings,
-    pub events: Arc<dyn EventSink>,
+    /// Private, so that nothing passes by `no_log`.
+    events: Arc<dyn EventSink>,
     pub secrets: Arc<Secrets>,
     pub prompts: Arc<dyn Prompts>,
     /// Cancelled when the user stops the run.
     pub cancel: CancellationToken,
     vault_secrets: Arc<RwLock<Vec<Secret>>>,
     /// By their ciphertext. Deriving a key is slow by design, and every host reads the same values.
-    revealed: Mutex<HashMap<Text, Text>>,
+    revealed: Arc<Mutex<HashMap<Text, Text>>>,
+    /// The names that have been warned of.
+    misspelt: Arc<Mutex<HashSet<String>>>,
     pub(crate) yaml_files: FileCache<Value>,
 }
 
@@ -78,8 +83,18 @@ impl RunContext {
         prompts: Arc<dyn Prompts>,
         cancel: CancellationToken,
     ) -> Self {
-        let (vault_secrets, revealed, yaml_files) = Default::default();
-        Self(Arc::new(Parts { settings, events, secrets, prompts, cancel, vault_secrets, revealed, yaml_files }))
+        let (vault_secrets, revealed, misspelt, yaml_files) = Default::default();
+        Self(Arc::new(Parts {
+            settings,
+            events,
+            secrets,
+            prompts,
+            cancel,
+            vault_secrets,
+            revealed,
+            misspelt,
+            yaml_files,
+        }))
     }
 
     /// A run that nobody attends, and the list that its events gather in.
@@ -97,7 +112,8 @@ impl RunContext {
             prompts: self.prompts.clone(),
             cancel: self.cancel.clone(),
             vault_secrets: self.vault_secrets.clone(),
-            revealed: Mutex::default(),
+            revealed: self.revealed.clone(),
+            misspelt: self.misspelt.clone(),
             yaml_files: FileCache::default(),
         }))
     }
@@ -112,6 +128,28 @@ impl RunContext {
     }
 
     pub fn emit(&self, event: Event) {
+        if let Some(event) = no_log::censor(event, activity::who) {
+            self.send(event);
+        }
+    }
+
+    /// What a connection waits for is nothing of the task's, so it is told under `no_log` too.
+    pub fn tell_of_link(&self, who: &Who, what: String, elapsed: Duration) {
+        self.send(Event::Waiting { who: no_log::without_item(who), what, elapsed });
+    }
+
+    /// For a task under `no_log`, whose own warning of it is hidden with its result.
+    pub fn warn_of_truncation(&self, who: &Who, truncation: Truncation) {
+        let warning = Error::new(truncation.to_string()).during(format_args!("\"{}\" on {}", who.task.name, who.host));
+        self.send(Event::Warning(warning));
+    }
+
+    /// Waits while the outputs are far behind.
+    pub async fn backpressure(&self) {
+        self.events.backpressure().await;
+    }
+
+    fn send(&self, event: Event) {
         // The result of abandoned work has been reported, and nothing of it may follow that.
         if !activity::is_abandoned() {
             self.events.emit(event);
@@ -152,6 +190,27 @@ impl RunContext {
         vault::unlock(data, &self.vault_secrets.read(), id, must_match)
     }
 
+    /// For every variable as it is read: masks it if it is a password, and warns if it is nearly one of ours.
+    pub fn note_variable(&self, name: &Value, value: &Value) {
+        self.secrets.remember_if_password(name, value);
+        if let Some(warning) = name.as_str().and_then(settings::misspelt_variable)
+            && self.misspelt.lock().insert(name.to_string())
+        {
+            self.warn(warning.at(name.origin()));
+        }
+    }
+
+    /// Opens the inline vaults in a value, since a host may print one before any template has read it.
+    /// One that does not open is an error only to a template that reads it.
+    pub fn note_vaults(&self, value: &Value) {
+        value.any_part(&mut |part| {
+            if let Value::Vaulted(ciphertext) = part {
+                let _ = self.reveal(ciphertext);
+            }
+            false
+        });
+    }
+
     /// The text of an inline `!vault`. It is inert, and masked in the output from now on.
     pub fn reveal(&self, ciphertext: &Text) -> Result<Text> {
         let mut revealed = self.revealed.lock();
@@ -161,7 +220,7 @@ impl RunContext {
         let unlocked = self.unlock(ciphertext.as_bytes()).map_err(|error| error.at(ciphertext.origin()))?;
         let plain = String::from_utf8(unlocked.plain)
             .map_err(|_| Error::new("the vaulted value is not UTF-8 text").at(ciphertext.origin()))?;
-        self.secrets.remember(&plain);
+        self.secrets.remember_values(&plain.as_str().into());
         Ok(revealed.entry(ciphertext.inert()).or_insert(Text::revealed(plain, ciphertext)).clone())
     }
 }

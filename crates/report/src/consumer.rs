@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleetplay_context::secrets::{Masker, Secrets};
+use fleetplay_context::secrets::Secrets;
 use fleetplay_context::settings::Settings;
 use fleetplay_context::{Event, RunContext};
 
 use crate::style::Style;
 
 pub trait Consumer: Send {
-    /// Asked before each batch of events. What is kept or passed on is always masked.
+    /// Asked before each batch of events. What is kept or passed on is masked, unless it is data.
     fn begin_batch(&mut self) -> Masking {
         Masking::default()
     }
@@ -38,12 +38,12 @@ impl Masking {
         Self { shows_secrets: settings.display.show_secrets, debug_reveals: style == Style::Adhoc }
     }
 
-    pub fn masker(self, secrets: &Secrets) -> Arc<Masker> {
-        if self.shows_secrets { Arc::default() } else { secrets.masker() }
+    pub fn hides(self, secrets: &Arc<Secrets>) -> Option<Arc<Secrets>> {
+        (!self.shows_secrets).then(|| secrets.clone())
     }
 }
 
-/// Finds the secrets that the user is not to see.
-pub fn user_masker(context: &RunContext) -> Arc<Masker> {
-    Masking::for_user(&context.settings, Style::default()).masker(&context.secrets)
+/// The secrets that the user is not to see.
+pub fn hidden_from_user(context: &RunContext) -> Arc<Secrets> {
+    Masking::for_user(&context.settings, Style::default()).hides(&context.secrets).unwrap_or_default()
 }

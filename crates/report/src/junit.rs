@@ -105,7 +105,7 @@ impl Consumer for Junit {
         match &event {
             Event::PlayStarted { name, .. } => self.next_play.clone_from(name),
             Event::BatchStarted(batch) if batch.number == 1 => self.suites.push(suite(&self.next_play)),
-            Event::AttemptStarted(who, _) => _ = self.case(at, who),
+            Event::AttemptStarted { who, .. } => _ = self.case(at, who),
             Event::CutShort(cut) => self.case(at, &cut.who).evidence.push(evidence::cut_short(cut)),
             Event::Diagnosis { who, command, rc, output } => {
                 self.case(at, who).evidence.push(evidence::diagnosis(&who.host, command, *rc, output))

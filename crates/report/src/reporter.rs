@@ -120,7 +120,7 @@ impl Drop for Closer<'_> {
 }
 
 impl Lane {
-    fn serve(&self, mut consumer: impl Consumer, secrets: &Secrets) {
+    fn serve(&self, mut consumer: impl Consumer, secrets: &Arc<Secrets>) {
         let (_closer, mut redactor) = (Closer(self), Redactor::default());
         loop {
             let mut state = self.state.lock();
@@ -143,7 +143,7 @@ impl Lane {
             self.emptied.notify_waiters();
 
             let masking = consumer.begin_batch();
-            redactor.configure(masking.masker(secrets), masking.debug_reveals);
+            redactor.configure(masking.hides(secrets), masking.debug_reveals);
             for (at, event) in events {
                 redactor.pass(event, &mut |event| consumer.take(at, event));
             }

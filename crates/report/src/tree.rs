@@ -7,7 +7,6 @@ use fleetplay_context::{Event, RunContext};
 use fleetplay_value::Error;
 
 use crate::consumer::{Consumer, Masking};
-use crate::style::Style;
 
 pub struct Tree {
     pub context: RunContext,
@@ -16,7 +15,8 @@ pub struct Tree {
 
 impl Consumer for Tree {
     fn begin_batch(&mut self) -> Masking {
-        Masking::for_user(&self.context.settings, Style::Adhoc)
+        // Programs read these files.
+        Masking { shows_secrets: true, ..Masking::default() }
     }
 
     fn take(&mut self, _: Instant, event: Event) {

@@ -26,3 +26,11 @@ pub struct Process {
     /// In words that follow "waiting on": "the lock on /x, held by apt-get (pid 7)".
     pub waiting_on: Option<String>,
 }
+
+impl Process {
+    /// What `no_log` leaves of it.
+    pub fn hidden(self) -> Self {
+        let Self { pid, state, command: _, under: _, waiting_on: _ } = self;
+        Self { pid, state, command: "a process hidden by no_log".into(), under: Vec::new(), waiting_on: None }
+    }
+}

@@ -11,7 +11,7 @@ use super::Stream;
 pub const MAX_BODY: usize = 512 << 20;
 const HEADER: usize = 1 + 8 + 8 + 4;
 
-/// A job's `Stdout`, `Stderr`, `Notice`, `Download` and `End` are counted by both sides, and the agent keeps each
+/// A job's `Stdout`, `Stderr`, `Notice`, `Truncated`, `Download` and `End` are counted by both sides, and the agent keeps each
 /// until it is acknowledged. That is how a new line takes up exactly where a broken one stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FrameKind {
@@ -50,11 +50,13 @@ pub enum FrameKind {
     /// A line of text for the debug log, if `Hello` asked for it. Job 0 is the session. It is not counted, so a line
     /// that breaks may lose it, and it may name a job that the controller has forgotten.
     Log,
+    /// A `Truncation`.
+    Truncated,
 }
 
 impl FrameKind {
     /// In the order of their codes.
-    pub const ALL: [Self; 18] = {
+    pub const ALL: [Self; 19] = {
         use FrameKind::*;
         [
             Hello,
@@ -75,6 +77,7 @@ impl FrameKind {
             Doing,
             Transaction,
             Log,
+            Truncated,
         ]
     };
 

@@ -1,10 +1,11 @@
 //! One run of one module, and how it can end.
 
+use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, ModuleName, Object, Process};
+use super::{Evidence, Json, ModuleName, Object, Process};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -120,4 +121,33 @@ pub enum Missing {
     Software,
     /// A file, an account, a package on offer, or whatever else.
     Other,
+}
+
+/// A program's stream has passed its cap, and its middle is not kept.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Truncation {
+    pub stream: Stream,
+    pub total: u64,
+    /// The cap is `fleetplay_capture`.
+    pub is_adjustable: bool,
+}
+
+impl fmt::Display for Truncation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = if self.stream == Stream::Stdout { "stdout" } else { "stderr" };
+        let advice = if self.is_adjustable { " Raise fleetplay_capture to keep more." } else { "" };
+        write!(f, "{name} was truncated: of {} bytes, only the start and end are kept.{advice}", self.total)
+    }
+}
+
+impl End {
+    pub fn add_warnings(&mut self, warnings: impl IntoIterator<Item = String>) {
+        let (Self::Result(fields) | Self::Failure(fields, _)) = self else { return };
+        for warning in warnings {
+            match fields.entry("warnings").or_insert(Json::Array(Vec::new())) {
+                Json::Array(all) => all.push(warning.into()),
+                other => *other = vec![other.take(), warning.into()].into(),
+            }
+        }
+    }
 }

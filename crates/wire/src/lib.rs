@@ -14,7 +14,9 @@ mod spec;
 pub use agent::Agent;
 pub use evidence::{Evidence, Process};
 pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
-pub use job::{Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream};
+pub use job::{
+    Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream, Truncation,
+};
 pub use name::ModuleName;
 pub use param::{Param, ParamType};
 pub use session::{Hello, Identity, RESUME, SERVE, Want, Welcome};
@@ -25,6 +27,9 @@ pub const READY: &[u8] = b"<fleetplay-agent-ready>";
 
 /// The one key of an object that stands for an integer too large for JSON readers, with its digits as text.
 pub const BIG_INTEGER: &str = "__fleetplay_integer";
+
+/// From ansible-core 2.22 on, a module leaves its secret arguments in its result, and lists them in this field.
+pub const NEW_SECRETS: &str = "_ansible_new_secrets";
 
 pub type Json = serde_json::Value;
 pub type Object = serde_json::Map<String, Json>;

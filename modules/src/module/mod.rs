@@ -45,11 +45,7 @@ impl Module {
             self.run.expect("only the agent runs modules")(context, &args)
         });
         let mut end = outcome.map_or_else(End::from, End::from);
-        if let End::Result(fields) | End::Failure(fields, _) = &mut end
-            && !context.warnings().is_empty()
-        {
-            fields.insert("warnings".into(), context.warnings().into());
-        }
+        end.add_warnings(context.warnings());
         end
     }
 }

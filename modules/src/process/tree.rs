@@ -148,11 +148,10 @@ impl Tree {
             't' => "stopped by a debugger",
             _ => "sleeping",
         };
-        let (command, under, waiting_on) = match no_log {
-            true => ("a process hidden by no_log".into(), Vec::new(), None),
-            false => (command_line(pid).unwrap_or(entry.name.clone()), self.ancestors(entry), waiting::describe(pid)),
-        };
-        Some(Process { pid, command, under, state: state.into(), waiting_on })
+        let command = command_line(pid).unwrap_or(entry.name.clone());
+        let (under, waiting_on) = (self.ancestors(entry), waiting::describe(pid));
+        let process = Process { pid, command, under, state: state.into(), waiting_on };
+        Some(if no_log { process.hidden() } else { process })
     }
 
     fn ancestors(&self, entry: &ProcessStat) -> Vec<String> {

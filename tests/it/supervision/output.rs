@@ -36,7 +36,6 @@ fn pipes_under_pressure_neither_block_nor_fill_memory() {
   - {shell: tee /dev/stderr, args: {stdin: "{{ 'x' * 1000000 }}"}, register: echoed}
   - {command: 'true', args: {stdin: "{{ 'x' * 1000000 }}"}}
   - {shell: seq 1000, vars: {fleetplay_capture: 100}, register: capped}
-  - {shell: yes | head -c 2200000, register: lines}
   - shell: echo first; yes "$(seq -s, 30)" | head -c 1000000000; echo; echo last
     register: flood
   - assert:
@@ -44,7 +43,6 @@ fn pipes_under_pressure_neither_block_nor_fill_memory() {
       that:
       - echoed.stdout | length == 1000000 and echoed.stderr | length == 1000000
       - capped.stdout | length < 150 and capped.stdout_lines[0] == '1' and capped.stdout_lines[-1] == '1000'
-      - lines.stdout_lines | length <= 10001
       - flood.stdout.startswith('first\n1,2,') and flood.stdout.endswith('\nlast')
       - "'output truncated' in flood.stdout"
   - name: Hold

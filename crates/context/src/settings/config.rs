@@ -8,6 +8,7 @@ use fleetplay_value::{Error, ErrorKind, Origin, Result, Value, key_value, path};
 
 use super::file::{self, Entries};
 use super::table::{self, Setting, Type};
+use super::{misspelt, parse_duration, parse_size};
 
 /// The settings by which ansible-runner asks for its events.
 const SET_BY_RUNNER: [&str; 2] = ["DEFAULT_STDOUT_CALLBACK", "DEFAULT_LOAD_CALLBACK_PLUGINS"];
@@ -28,6 +29,7 @@ impl Config {
         let mut warnings = Vec::new();
         let file = file::find(&mut warnings);
         let entries = file.as_deref().map(file::read).transpose()?.unwrap_or_default();
+        warnings.extend(misspelt::in_file(&entries).into_iter().chain(misspelt::in_environment()));
         let mut config = Self {
             file,
             runner_artifacts: runner_artifacts(),
@@ -172,6 +174,9 @@ fn convert(kind: Type, text: &str, base: &Path) -> Result<Value, String> {
         Type::Flag => Value::from(text).to_bool().unwrap_or(false).into(),
         Type::Number => Value::from(text).to_int().ok_or("a whole number")?.into(),
         Type::Text => text.into(),
+        Type::Duration | Type::Size if text.is_empty() => Value::Null,
+        Type::Duration => parse_duration(text).map(|_| text.into()).map_err(|_| "a time, such as 90 or 10m")?,
+        Type::Size => parse_size(text).map(|_| text.into()).map_err(|_| "a size, such as 64M")?,
         Type::Choice(choices) => choices
             .split(' ')
             .find(|choice| *choice == text)

@@ -2,6 +2,7 @@
 
 mod config;
 mod file;
+mod misspelt;
 pub mod python;
 mod settle;
 mod table;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use fleetplay_value::{Map, Merge};
 
 pub use config::Config;
+pub(crate) use misspelt::variable as misspelt_variable;
 pub use units::{parse_duration, parse_size};
 
 /// The release of ansible-core whose behaviour fleetplay follows.
@@ -188,6 +190,17 @@ pub enum SshClient {
 impl Default for Settings {
     fn default() -> Self {
         Self::from(Arc::new(Config::defaults()))
+    }
+}
+
+/// Whether this variable of the environment is one of the settings that are fleetplay's own.
+pub fn is_own(variable: &str) -> bool {
+    table::OWN.iter().any(|setting| setting.name == variable)
+}
+
+impl Live {
+    pub fn named(name: &str) -> Option<Self> {
+        clap::ValueEnum::from_str(name, true).ok()
     }
 }
 

@@ -72,7 +72,7 @@ impl From<Arc<Config>> for Settings {
                 vars: paths("DEFAULT_VARS_PLUGIN_PATH"),
             },
             connection: connection(config),
-            limits: LimitFlags::default(),
+            limits: limits(config),
             display: display(config),
             config: shared.clone(),
         }
@@ -82,6 +82,19 @@ impl From<Arc<Config>> for Settings {
 /// `None` for zero.
 fn seconds(config: &Config, name: &str) -> Option<Duration> {
     config.number(name).filter(|seconds| *seconds > 0).map(|seconds| Duration::from_secs(seconds.min(u32::MAX.into())))
+}
+
+fn limits(config: &Config) -> LimitFlags {
+    let time = |name| config.text(name).and_then(|text| parse_duration(text).ok());
+    let commands = config.text("FLEETPLAY_DIAGNOSE").unwrap_or_default().lines().filter(|line| !line.is_empty());
+    LimitFlags {
+        notice: time("FLEETPLAY_NOTICE"),
+        stall: time("FLEETPLAY_STALL"),
+        budget: time("FLEETPLAY_BUDGET"),
+        reconnect: time("FLEETPLAY_RECONNECT"),
+        capture: config.text("FLEETPLAY_CAPTURE").and_then(|text| parse_size(text).ok()),
+        diagnose: commands.map(String::from).collect(),
+    }
 }
 
 fn fact_cache(config: &Config) -> Option<FactCacheSettings> {
@@ -109,7 +122,7 @@ fn connection(config: &Config) -> ConnectionSettings {
         ssh_args: text("SSH_ARGS"),
         ssh_common_args: text("SSH_COMMON_ARGS"),
         ssh_extra_args: text("SSH_EXTRA_ARGS"),
-        ssh_client: super::SshClient::Auto,
+        ssh_client: config.text("FLEETPLAY_SSH").and_then(SshClient::named).unwrap_or(SshClient::Auto),
         retries: config.number("SSH_RETRIES").unwrap_or(0).try_into().unwrap_or(u32::MAX),
         executable: text("DEFAULT_EXECUTABLE").unwrap_or_else(|| "/bin/sh".into()),
         interpreter_python: text("INTERPRETER_PYTHON").filter(|python| !python.starts_with("auto")),
@@ -128,7 +141,7 @@ fn display(config: &Config) -> DisplaySettings {
         || std::env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
     DisplaySettings {
         color: config.flag("ANSIBLE_FORCE_COLOR") || (!no_color && std::io::stdout().is_terminal()),
-        live: Live::Auto,
+        live: config.text("FLEETPLAY_LIVE").and_then(Live::named).unwrap_or(Live::Auto),
         output: Output::Auto,
         junit: None,
         skipped_hosts: config.flag("DISPLAY_SKIPPED_HOSTS"),

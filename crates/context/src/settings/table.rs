@@ -1,11 +1,14 @@
 //! The settings of Ansible that fleetplay knows: their names, types and defaults.
 
-use Type::{Choice, Flag, List, Number, Path, PathList, SearchPath, Text};
+use Type::{Choice, Duration, Flag, List, Number, Path, PathList, SearchPath, Size, Text};
 
 #[derive(Clone, Copy)]
 pub enum Type {
     Flag,
     Number,
+    /// Kept as it was written, like `Size`.
+    Duration,
+    Size,
     Text,
     /// The choices, with spaces between.
     Choice(&'static str),
@@ -46,7 +49,7 @@ impl Setting {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Setting> {
-    SUPPORTED.iter().chain(NOT_NEEDED).chain(UNSUPPORTED)
+    SUPPORTED.iter().chain(OWN).chain(NOT_NEEDED).chain(UNSUPPORTED)
 }
 
 pub fn is_unsupported(name: &str) -> bool {
@@ -188,6 +191,19 @@ const SUPPORTED: &[Setting] = &[
     row("LOOKUP_URL_UNREDIR_HEADERS", "LOOKUP_URL_UNREDIR_HEADERS", "url_lookup.unredirected_headers", Text, ""),
     row("LOOKUP_URL_USE_GSSAPI", "LOOKUP_URL_USE_GSSAPI", "url_lookup.use_gssapi", Text, ""),
     row("LOOKUP_URL_USE_NETRC", "LOOKUP_URL_USE_NETRC", "url_lookup.use_netrc", Text, ""),
+];
+
+/// Each is also a variable: the name in lower case.
+#[rustfmt::skip]
+pub const OWN: &[Setting] = &[
+    row("FLEETPLAY_LIVE", "$FLEETPLAY_LIVE", "fleetplay.live", Choice("auto always never"), "auto"),
+    row("FLEETPLAY_NOTICE", "$FLEETPLAY_NOTICE", "fleetplay.notice", Duration, ""),
+    row("FLEETPLAY_STALL", "$FLEETPLAY_STALL", "fleetplay.stall", Duration, ""),
+    row("FLEETPLAY_BUDGET", "$FLEETPLAY_BUDGET", "fleetplay.budget", Duration, ""),
+    row("FLEETPLAY_RECONNECT", "$FLEETPLAY_RECONNECT", "fleetplay.reconnect", Duration, ""),
+    row("FLEETPLAY_CAPTURE", "$FLEETPLAY_CAPTURE", "fleetplay.capture", Size, ""),
+    row("FLEETPLAY_DIAGNOSE", "$FLEETPLAY_DIAGNOSE", "fleetplay.diagnose", Text, ""),
+    row("FLEETPLAY_SSH", "$FLEETPLAY_SSH", "fleetplay.ssh", Choice("auto builtin system"), "auto"),
 ];
 
 /// These tune machinery that fleetplay does not have. They are here for the `config` lookup.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use fleetplay_context::activity::Activity;
-use fleetplay_context::settings::Settings;
+use fleetplay_context::settings::{Live, Settings};
 use fleetplay_context::{Event, RunContext, TaskLimits, Wait, Who};
 use fleetplay_model::inventory::NewHost;
 use fleetplay_model::{Keywords, Task, World};
@@ -13,11 +13,12 @@ use fleetplay_modules::module::Module;
 use fleetplay_template::Scope;
 use fleetplay_transport::{Progress, Request, Target, Transport, Unreachable};
 use fleetplay_value::{Error, Map, Result, Text, Value};
-use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object, Stream};
+use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object};
 use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
 use super::foreign::ForeignModules;
+use super::held_output::HeldOutput;
 use super::job_recorder::JobRecorder;
 use super::queueing::Queueing;
 use super::resolve::{self, Modules, Resolved, native};
@@ -107,6 +108,9 @@ pub struct Call {
     pub limits: TaskLimits,
     pub task: Arc<Task>,
     pub route: Route,
+    pub(crate) live: Live,
+    /// Only for a task with `register`, under `Live::Auto`.
+    pub(crate) held_output: Option<Arc<HeldOutput>>,
     pub(crate) services: Arc<Services>,
     pub(crate) activity: Arc<Activity>,
     /// Where jobs are put on record, for `resume`.
@@ -215,18 +219,26 @@ impl Call {
         if !is_foreign {
             context.detail(2, || format!("<{}> {} runs natively", self.route.host, request.job.module));
         }
-        let (is_live, who) = (!request.job.no_log, || self.who.clone());
+        let (is_live, who) = (!request.job.no_log && self.live != Live::Never, || self.who.clone());
         let watch = |progress| match progress {
-            Progress::Output(stream, data) if is_live => self.output(stream, data),
-            Progress::Output(..) => {}
+            Progress::Output(stream, data) if is_live => self.show(Event::Output { who: who(), stream, data }),
+            Progress::Dropped(stream, bytes) if is_live => {
+                self.show(Event::OutputDropped { who: who(), stream, bytes })
+            }
+            Progress::Truncated(truncation) if self.no_log => context.warn_of_truncation(&self.who, truncation),
+            Progress::Output(..) | Progress::Dropped(..) | Progress::Truncated(_) => {}
             Progress::Sending(ticket) => {
                 if let Some(queueing) = &self.queueing {
                     queueing.note_sent(target, ticket);
                 }
             }
-            Progress::Dropped(stream, bytes) => context.emit(Event::OutputDropped { who: who(), stream, bytes }),
-            Progress::Notice(evidence) => context.emit(Event::Notice { who: who(), evidence }),
-            Progress::Waiting { what, elapsed } => context.emit(Event::Waiting { who: who(), what, elapsed }),
+            Progress::Notice(mut evidence) => {
+                if !is_live || self.held_output.as_ref().is_some_and(|held| !held.is_empty()) {
+                    evidence.last_output = None;
+                }
+                context.emit(Event::Notice { who: who(), evidence });
+            }
+            Progress::Waiting { what, elapsed } => context.tell_of_link(&self.who, what, elapsed),
         };
         let transport = &*self.services.transport;
         let end = match &self.intents {
@@ -239,8 +251,8 @@ impl Call {
             _ => is_foreign.then_some(Grounds::Unknown),
         };
         match end {
-            End::Failure(fields, FailureKind::NeedsPython) => Err(NoResult::NeedsPython(from_host(fields))),
-            End::Result(fields) | End::Failure(fields, _) => Ok(from_host(fields)),
+            End::Failure(fields, FailureKind::NeedsPython) => Err(NoResult::NeedsPython(self.take_in(fields))),
+            End::Result(fields) | End::Failure(fields, _) => Ok(self.take_in(fields)),
             End::StaleLogin => unreachable!("the transport sends such a job again"),
             End::CutShort { limit, evidence, fate, stdout, stderr } => {
                 Err(NoResult::CutShort(Box::new(Cut { limit, evidence, fate, stdout, stderr })))
@@ -298,15 +310,27 @@ impl Call {
         self.context().emit(Event::Said { who: self.who.clone(), text: text.into() });
     }
 
-    fn output(&self, stream: Stream, data: Vec<u8>) {
-        if !self.no_log {
-            self.context().emit(Event::Output { who: self.who.clone(), stream, data });
+    fn show(&self, output: Event) {
+        match &self.held_output {
+            Some(held) => held.hold(output),
+            None => self.context().emit(output),
         }
     }
-}
 
-fn from_host(mut fields: Object) -> Map {
-    // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
-    fields.retain(|name, _| !name.starts_with("_ansible_"));
-    fields.into()
+    /// For an attempt that has ended badly, before that is reported.
+    pub(crate) fn show_held_output(&self) {
+        if let Some(held) = &self.held_output {
+            held.show_all();
+        }
+    }
+
+    /// A host's result.
+    fn take_in(&self, mut fields: Object) -> Map {
+        if let Some(secrets) = fields.get_mut(fleetplay_wire::NEW_SECRETS) {
+            self.context().secrets.remember_values(&secrets.take().into());
+        }
+        // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
+        fields.retain(|name, _| !name.starts_with("_ansible_"));
+        fields.into()
+    }
 }

@@ -1,5 +1,6 @@
 //! The fields of results that the controller writes, in Ansible's shapes.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use fleetplay_context::duration;
@@ -25,7 +26,7 @@ pub fn complete(result: &mut Map) {
         if let Some(text) = result.get(field).and_then(Value::as_str)
             && !result.contains(lines)
         {
-            result.insert(lines, fleetplay_pycompat::splitlines(text).collect::<Value>());
+            result.insert(lines, lines_of(text));
         }
     }
     if !result.contains("failed") {
@@ -35,6 +36,16 @@ pub fn complete(result: &mut Map) {
     if !result.contains("changed") {
         result.insert("changed", false);
     }
+}
+
+/// Short lines are shared. There can be millions within the cap, and few different ones.
+fn lines_of(text: &str) -> Value {
+    let mut short = HashMap::new();
+    let line = |line| match str::len(line) {
+        ..4 => short.entry(line).or_insert_with(|| Value::from(line)).clone(),
+        _ => line.into(),
+    };
+    fleetplay_pycompat::splitlines(text).map(line).collect()
 }
 
 /// What `register` keeps.
@@ -64,18 +75,6 @@ fn without_internals(result: &Map, is_top: bool) -> Map {
     }
 
     kept
-}
-
-pub fn censored(result: &Map) -> Map {
-    let mut shown = map! { "censored" => "the output has been hidden due to the fact that 'no_log: true' was specified for this result" };
-    let is_harmless = |value: &Value| matches!(value, Value::Bool(_) | Value::Int(_));
-    shown.extend(
-        ["attempts", "changed", "retries"]
-            .into_iter()
-            .filter_map(|field| result.get_entry(field))
-            .filter(|(_, value)| is_harmless(value)),
-    );
-    shown
 }
 
 pub fn cut_short(cut: &Cut, allowed: Option<Duration>) -> Map {

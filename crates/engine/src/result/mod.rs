@@ -196,14 +196,8 @@ impl TaskResult {
     }
 
     pub fn finished(&self) -> Finished {
-        let (mut who, mut outlook) = (self.who.clone(), self.outlook.clone());
-        if self.no_log {
-            who.item = who.item.map(|_| Value::Null);
-            if let Some(outlook) = &mut outlook {
-                Arc::make_mut(outlook).text = "(hidden by no_log)".into();
-            }
-        }
-        let mut result = if self.no_log { fields::censored(&self.fields) } else { self.fields.clone() };
+        let (who, outlook) = (Who { no_log: self.no_log, ..self.who.clone() }, self.outlook.clone());
+        let mut result = self.fields.clone();
         if !self.shows_diff {
             result.remove("diff");
         }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use fleetplay_context::{RunContext, Status, Who};
 use fleetplay_model::Task;
-use fleetplay_value::{Error, Result, Text, Value, tagged};
+use fleetplay_value::{Error, Result, Text};
 
 use crate::result::TaskResult;
 use entry::{LogEntry, Spot, Start};
@@ -77,8 +77,6 @@ pub struct Resume {
     replay: Replay,
     unknown: Unknown,
 
-    /// Values of `-e` that look secret.
-    secrets: Arc<[String]>,
     /// Makes `order: shuffle` come out the same again.
     pub seed: u64,
     pub is_resumed: bool,
@@ -119,10 +117,9 @@ impl Resume {
         })
     }
 
-    fn new(context: &RunContext, log: Log, mut command: Command, seed: u64, replay: Replay, unknown: Unknown) -> Self {
-        let secrets = std::mem::take(&mut command.secrets).into();
+    fn new(context: &RunContext, log: Log, command: Command, seed: u64, replay: Replay, unknown: Unknown) -> Self {
         log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
-        Self { log, context: context.clone(), replay, unknown, secrets, seed, is_resumed: false, is_partial: false }
+        Self { log, context: context.clone(), replay, unknown, seed, is_resumed: false, is_partial: false }
     }
 
     fn has_records_left(&self, host: &str) -> bool {
@@ -144,12 +141,8 @@ impl Resume {
         (!record.again).then(|| outcome::restore(&record, who.clone()))
     }
 
-    /// A name for a loop item that survives a mended list, unless it would tell of a secret.
-    fn item_key(&self, item: &Value, index: usize, no_log: bool) -> String {
-        match no_log || outcome::holds_secret(item, &self.context.secrets, &self.secrets) {
-            true => format!("#{index}"),
-            false => tagged::digest(item),
-        }
+    fn has_item(&self, host: &str, play: u32, task: &Task, item: &str) -> bool {
+        self.is_resumed && self.replay.has_item(&Spot::new(host, play, task, Some(item)))
     }
 
     fn intents(self: &Arc<Self>, host: &Text, play: u32, task: &Arc<Task>, item: Option<&str>) -> Arc<Intents> {
@@ -165,8 +158,8 @@ impl Resume {
         if outcome.status == Status::Unreachable && is_bad || replaces.is_some() && (is_bad || outcome.item.is_some()) {
             return;
         }
-        let (known, secrets) = (self.context.secrets.clone(), self.secrets.clone());
-        self.log.defer(move || outcome.into_entry(replaces, &known, &secrets));
+        let secrets = self.context.secrets.clone();
+        self.log.defer(move || outcome.into_entry(replaces, &secrets));
         if is_urgent {
             self.log.flush();
         }

@@ -64,7 +64,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn into_entry(mut self, replaces: Option<usize>, known: &Secrets, secrets: &[String]) -> LogEntry {
+    pub(super) fn into_entry(mut self, replaces: Option<usize>, secrets: &Secrets) -> LogEntry {
         let at = Spot::new(&self.host, self.play, &self.task, self.item.as_deref());
         if self.item.is_some() && self.counts_against_host {
             return LogEntry::Settled(at);
@@ -82,7 +82,7 @@ impl Outcome {
         // Lazy variables and added hosts are made by the action itself.
         let must_act = self.action.is_some_and(|action| action.is_redone_on_resume) && self.status != Status::Skipped;
         let is_large = self.action.is_some() && is_larger(&contents, LARGEST_SETTING);
-        let is_secret = || self.no_log && contents.is_truthy() || holds_secret(&contents, known, secrets);
+        let is_secret = || self.no_log && contents.is_truthy() || secrets.occur_in_value(&contents);
         let is_left_out = must_act || is_large || is_secret();
         let again = is_left_out && self.is_repeatable;
         let withheld =
@@ -91,7 +91,7 @@ impl Outcome {
             self.result.retain(|field, value| is_verdict(field, value));
         }
         let effects =
-            if again { &[] } else { &self.effects[..] }.iter().filter_map(|effect| store(effect, is_left_out));
+            if again { &[] } else { &self.effects[..] }.iter().filter_map(|effect| store(effect, is_left_out, secrets));
         LogEntry::Done(Record {
             fingerprint: self.task.fingerprint().into(),
             effects: effects.collect(),
@@ -114,7 +114,7 @@ fn content(effect: &Effect) -> Option<Value> {
     }
 }
 
-fn store(effect: &Effect, is_secret: bool) -> Option<StoredEffect> {
+fn store(effect: &Effect, is_secret: bool, secrets: &Secrets) -> Option<StoredEffect> {
     Some(match effect {
         Effect::Variables { source, variables, delegate } => {
             let delegate = delegate.as_ref().map(Text::to_string);
@@ -127,7 +127,7 @@ fn store(effect: &Effect, is_secret: bool) -> Option<StoredEffect> {
                 Source::Set | Source::IncludeVars => StoredEffect::Variables { values: values(), delegate },
             }
         }
-        Effect::Notify(name) => StoredEffect::Notify(name.clone()),
+        Effect::Notify(name) => StoredEffect::Notify(secrets.stand_in(name)),
         Effect::Group { name, parents } => StoredEffect::Group { name: name.clone(), parents: parents.clone() },
         Effect::Stats(stats) if !is_secret => StoredEffect::Stats(tagged::encode(stats, Trust::Drop)),
         Effect::Stats(_) | Effect::AddHost(_) | Effect::Include(..) => return None,
@@ -171,15 +171,6 @@ pub fn restore(record: &Record, who: Who) -> TaskResult {
 /// Stands for a value that was not kept, and fails the task that reads it, even behind `default`.
 fn trap(title: &str) -> Value {
     Error::new(format!("the result of '{title}' is secret, so it was not kept: resume with --rerun '{title}'")).into()
-}
-
-pub fn holds_secret(value: &Value, known: &Secrets, also: &[String]) -> bool {
-    let known = known.masker();
-    let is_secret = |text: &str| known.occur_in(text) || also.iter().any(|secret| text.contains(secret));
-    value.any_part(&mut |part| match part {
-        Value::Int(number) => is_secret(&number.to_string()),
-        _ => part.as_str().is_some_and(is_secret),
-    })
 }
 
 /// Roughly in bytes. Looks at no more than that much.

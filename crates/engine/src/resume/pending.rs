@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use fleetplay_context::RunContext;
+use fleetplay_context::secrets::stands_for;
 use fleetplay_value::{Error, Text, Value, path, tagged};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -51,14 +52,15 @@ impl PendingHandlers {
 
     pub fn add(&self, play: &str, handler: &str, host: &str) {
         let (stored, is_behind) = &mut *self.state.lock();
-        *is_behind |=
-            stored.plays.entry(play.into()).or_default().entry(handler.into()).or_default().insert(host.into());
+        let handler = self.context.secrets.stand_in(handler);
+        *is_behind |= stored.plays.entry(play.into()).or_default().entry(handler).or_default().insert(host.into());
     }
 
     pub fn remove(&self, play: &str, handler: &str, host: &str) {
         let (stored, is_behind) = &mut *self.state.lock();
-        let hosts = stored.plays.get_mut(play).and_then(|handlers| handlers.get_mut(handler));
-        *is_behind |= hosts.is_some_and(|hosts| hosts.remove(host));
+        for (name, hosts) in stored.plays.get_mut(play).into_iter().flatten() {
+            *is_behind |= stands_for(name, handler) && hosts.remove(host);
+        }
     }
 
     /// Each handler with its hosts, in one play or in all.

@@ -113,6 +113,14 @@ impl Replay {
         self.hosts.get(host)?.lock().replacing
     }
 
+    /// Whether this item has a result or a job on record.
+    pub fn has_item(&self, spot: &Spot) -> bool {
+        self.hosts.get(&spot.host).is_some_and(|queue| {
+            let Open { items, intents } = &queue.lock().open;
+            items.iter().any(|item| item.at == *spot) || intents.iter().any(|sent| sent.at == *spot)
+        })
+    }
+
     pub fn take_item(&self, spot: &Spot) -> Option<Record> {
         let mut queue = self.hosts.get(&spot.host)?.lock();
         let position = queue.open.items.iter().position(|item| item.at == *spot && queue.replacing.is_none())?;

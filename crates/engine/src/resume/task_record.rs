@@ -6,8 +6,7 @@ use std::sync::Arc;
 use fleetplay_context::{Who, activity};
 use fleetplay_model::{Task, TaskKind};
 
-use fleetplay_template::Scope;
-use fleetplay_value::{Text, Value};
+use fleetplay_value::{Text, Value, tagged};
 
 use super::Resume;
 use super::intents::Intents;
@@ -50,15 +49,20 @@ impl TaskRecord {
     }
 
     /// By which a resumed run knows the items of a loop. Empty if they are not recorded.
-    pub fn item_keys(&self, items: &[Value], scope: &Scope) -> Vec<String> {
+    pub fn item_keys(&self, items: &[Value], who: &Who) -> Vec<String> {
         let (Some(resume), None) = (self.resume(), self.local_action) else { return Vec::new() };
-        let no_log = self.task.keywords.may_be_secret(scope);
+
         // Equal items are told apart by counting.
         let mut seen = HashMap::new();
         let key = |(index, item)| {
-            let key = resume.item_key(item, index, no_log);
-            let count = seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
-            format!("{key}.{count}")
+            let digest = tagged::digest(item);
+            let count = seen.entry(digest.clone()).and_modify(|count| *count += 1).or_insert(1);
+            // The first survives a mended list, and the second tells of no secret.
+            let (by_value, by_place) = (format!("{digest}.{count}"), format!("#{index}.1"));
+            // The earlier run may have known other secrets than this one does.
+            let is_recorded = |key: &str| resume.has_item(&who.host, self.play, &self.task, key);
+            let is_secret = || who.no_log || resume.context.secrets.occur_in_value(item);
+            if is_recorded(&by_place) || !is_recorded(&by_value) && is_secret() { by_place } else { by_value }
         };
         items.iter().enumerate().map(key).collect()
     }
@@ -78,7 +82,8 @@ impl TaskRecord {
         let (Some(resume), false) = (self.resume(), activity::is_abandoned()) else { return };
         let mut outcome = Outcome::new(result, self.play, &self.task, item);
         outcome.action = self.local_action;
-        outcome.is_repeatable = !has_sent && !self.may_be_foreign;
+        let is_chancy = activity::current().is_some_and(|activity| activity.is_unrepeatable());
+        outcome.is_repeatable = !has_sent && !self.may_be_foreign && !is_chancy;
         let is_urgent = !outcome.is_repeatable;
         resume.record(outcome, is_urgent);
     }

@@ -96,7 +96,7 @@ pub async fn fan_out(
     let host_count = hosts.iter().filter(|host| !is_retraced(host)).count();
     let info = if host_count == info.host_count { info } else { Arc::new(TaskInfo { host_count, ..(*info).clone() }) };
     if host_count > 0 {
-        batch.context().events.backpressure().await;
+        batch.context().backpressure().await;
         batch.context().emit(Event::TaskStarted(info.clone()));
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor};
 use fleetplay_model::{Playbook, World};
-use fleetplay_value::{Error, Result, Text, path};
+use fleetplay_value::{Error, Map, Result, Text, path};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -133,7 +133,8 @@ impl Run {
         let counted = tallies.iter().filter(|(_, tally)| tally.counts != Counts::default());
         let hosts = counted.map(|(host, tally)| (host.clone(), tally.counts)).collect();
         let custom = self.world().custom_stats.lock().clone();
-        self.context().emit(Event::Recap { hosts, custom, check_mode: self.context().settings.check });
+        let artifacts = custom.get("_run").cloned().unwrap_or_else(|| Map::new().into());
+        self.context().emit(Event::Recap { hosts, custom, artifacts, check_mode: self.context().settings.check });
     }
 
     fn write_retry_file(&self, playbook: &Playbook) {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fleetplay_context::secrets::MASK;
-use fleetplay_context::{Event, Retry, Status, TaskLimits};
+use fleetplay_context::{Event, Retry, Status, TaskLimits, Who};
 use fleetplay_template::Scope;
 use fleetplay_transport::{Cause, Unreachable};
 use fleetplay_value::{Error, Map, Result, Value, map};
@@ -43,6 +43,9 @@ pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
         let mut unmet = None;
         if limit.is_none() {
             judge(call, &mut result);
+            if result.status == Status::Failed {
+                call.show_held_output();
+            }
             unmet = first_unmet(call, &result, attempts)?;
         }
         if let Some(stand_in) =
@@ -88,15 +91,38 @@ async fn attempt(item: &ItemRun<'_>, Prepared { call, background, .. }: &mut Pre
     };
     begin_stage();
     call.limits.attempt_started = Instant::now();
-    call.context().emit(Event::AttemptStarted(call.who.clone(), call.limits.nearest().map(|(_, left)| left)));
+    call.context().emit(Event::AttemptStarted {
+        who: call.who.clone(),
+        allowed: call.limits.nearest().map(|(_, left)| left),
+        live: call.live,
+    });
     // Only somebody's module itself knows which of its arguments are secret, so those are shown as it repeats them.
     if !matches!(call.resolved, Resolved::Foreign(_)) {
         show_arguments(call, &call.args);
     }
-    let answer = match *background {
-        Some(asked) => background::run(call, asked.seconds, asked.poll).await,
-        None => call.resolved.run(call).await,
+    let held = call.held_output.clone();
+    if let Some(held) = &held {
+        held.forget();
+    }
+    let work = async {
+        match *background {
+            Some(asked) => background::run(call, asked.seconds, asked.poll).await,
+            None => call.resolved.run(call).await,
+        }
     };
+    let showing = async {
+        let Some(held) = &held else { return std::future::pending().await };
+        held.show_in_time().await
+    };
+    // `work` comes first, so that a result which is already here counts before what is due.
+    let answer = tokio::select! {
+        biased;
+        answer = work => answer,
+        () = showing => unreachable!("it never ends"),
+    };
+    if answer.is_err() {
+        call.show_held_output();
+    }
     if let Ok(answer) = &answer
         && let Some(args) =
             answer.fields.get("invocation").and_then(|invocation| invocation.get("module_args")?.as_map())
@@ -115,14 +141,12 @@ async fn attempt(item: &ItemRun<'_>, Prepared { call, background, .. }: &mut Pre
 const OFTEN_SECRET: &[&str] = &["body", "content", "headers", "stdin"];
 
 fn show_arguments(call: &Call, args: &Map) {
-    if call.no_log {
-        return;
-    }
     call.context().detail(3, || {
-        let (mut shown, secrets) = (args.clone(), call.context().secrets.masker());
+        let (mut shown, secrets) = (args.clone(), &call.context().secrets);
+        secrets.remember_passwords(&args.clone().into());
         // Before JSON escapes it once more, after which a secret that was already quoted would not be recognised.
         for (name, value) in args.iter() {
-            if value.any_part(&mut |part| part.as_str().is_some_and(|text| secrets.occur_in(text))) {
+            if secrets.occur_in_value(value) {
                 shown.insert(name.clone(), MASK);
             }
         }
@@ -250,12 +274,8 @@ fn retry(
     retrying: &Retrying,
 ) -> Retry {
     let condition = unmet.filter(|condition| !condition.is_null());
-    let mut who = call.who.clone();
+    let who = Who { no_log: call.no_log || last.no_log, ..call.who.clone() };
     let seen = match condition {
-        _ if call.no_log => {
-            who.item = None;
-            Vec::new()
-        }
         Some(condition) => scope.reads(condition),
         None => vec![("the result".into(), last.registered())],
     };
@@ -266,7 +286,7 @@ fn retry(
         condition: condition.map(Value::to_string).unwrap_or_default(),
         time_left: call.limits.budget_left().map_or(expected, |left| left.min(expected)),
         attempts: retrying.attempts,
-        result: if call.no_log || last.no_log { fields::censored(&last.fields) } else { last.fields.clone() }.into(),
+        result: last.fields.clone().into(),
         attempt,
         seen,
     }

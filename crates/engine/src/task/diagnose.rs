@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetplay_context::Event;
+use fleetplay_context::{Event, Who};
 use fleetplay_modules::builtin;
 use fleetplay_transport::Request;
 use fleetplay_value::{Error, Map, Result, Value, map};
@@ -31,10 +31,10 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
         return Ok(());
     }
     if result.no_log {
-        // Without an origin, whose excerpt would quote the task.
-        item.of
-            .context()
-            .warn(Error::new(format!("fleetplay_diagnose is not run for \"{}\": it has `no_log`", item.of.info.name)));
+        // The task is over, and this says nothing of it. It has no origin, whose excerpt would quote the task.
+        item.activity.set_no_log(false);
+        let name = &item.of.info.name;
+        item.of.context().warn(Error::new(format!("fleetplay_diagnose is not run for \"{name}\": it has `no_log`")));
         return Ok(());
     }
     // A delegated task's own `become` and `connection` are meant for the delegate.
@@ -73,7 +73,12 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
         let output =
             streams.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
         findings.push(Value::from(map! { "cmd" => command.as_str(), "rc" => rc, "output" => output.as_str() }));
-        item.of.context().emit(Event::Diagnosis { who: item.who.clone(), command, rc, output });
+        item.of.context().emit(Event::Diagnosis {
+            who: Who { no_log: false, ..item.who.clone() },
+            command,
+            rc,
+            output,
+        });
     }
     result.fields.insert("diagnostics", findings);
     Ok(())

@@ -124,7 +124,7 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
 }
 
 async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<TaskResult> {
-    let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.scope));
+    let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.who));
     let items =
         Items { control: Control::of(looping, &whole.scope)?, looping, whole, all, keys, added_hosts: Arc::default() };
     let sets = of.known_module().map_or(Some(Source::Facts), Resolved::sets);
@@ -167,7 +167,7 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<T
         if is_last || breaks.peek().is_some() && all_hold(breaks, &item.scope.with(learned.clone()))? {
             break;
         }
-        of.context().events.backpressure().await;
+        of.context().backpressure().await;
     }
     Ok(total(&whole.who, results))
 }

@@ -70,7 +70,8 @@ impl TaskRun {
         host: &Text,
         supervisor: &Supervisor,
     ) -> impl Future<Output = TaskResult> + Send + use<> {
-        let (run, who) = (self.clone(), Who::of(&self.info, host));
+        let no_log = self.task.keywords.has("no_log") || self.context().settings.no_log;
+        let (run, who) = (self.clone(), Who { no_log, ..Who::of(&self.info, host) });
         let activity = Activity::new(&self.context().cancel, Some(who.clone()));
         let span = tracing::debug_span!("host", name = host.as_str());
         let span = tracing::debug_span!(parent: &span, "task", name = self.info.name, at = %self.info.origin);
@@ -78,13 +79,15 @@ impl TaskRun {
         async move { work.await.unwrap_or_else(|lost| run.lost(who, lost)) }
     }
 
-    async fn whole(self: Arc<Self>, who: Who, activity: Arc<Activity>) -> TaskResult {
+    async fn whole(self: Arc<Self>, mut who: Who, activity: Arc<Activity>) -> TaskResult {
         let (started, task, project) = (Instant::now(), self.task.clone(), self.play.services.world.project.clone());
         activity.begin_stage(move || item::limits(&task, &project.extra_scope(), started));
         let scope = match self.vars.for_host(&who.host) {
             Ok(scope) => scope,
             Err(error) => return TaskResult::of_error(who, error),
         };
+        who.no_log = who.no_log && self.task.keywords.may_be_secret(&scope);
+        activity.set_no_log(who.no_log);
         let whole = ItemRun::whole(&self, who, scope, activity, started);
         let mut result = match &self.task.looping {
             Some(looping) => Box::pin(loops::run(looping, &whole)).await,

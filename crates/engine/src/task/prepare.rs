@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleetplay_context::settings::Live;
 use fleetplay_context::{StatedWaits, Who};
 use fleetplay_model::Keywords;
 use fleetplay_template::Scope;
@@ -10,7 +11,7 @@ use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, map};
 
 use super::TaskRun;
 use super::item::ItemRun;
-use crate::actions::{Call, Resolved, Route, Services, module_defaults};
+use crate::actions::{Call, HeldOutput, Resolved, Route, Services, module_defaults};
 
 /// `async` and `poll`.
 #[derive(Clone, Copy)]
@@ -68,13 +69,21 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
     let in_all = once.saturating_add(retrying.delay).saturating_mul(times);
 
     let check_mode = keywords.flag("check_mode", scope)?;
+    let no_log = item.flag("no_log", scope)?.unwrap_or(settings.no_log);
+    if no_log {
+        item.activity.set_no_log(true);
+    }
+    let live = live(scope)?;
+    let is_held = live == Live::Auto && keywords.has("register") && !resolved.is(|action| !action.needs_host);
     let call = Call {
         route: route(item, delegate.as_ref())?,
-        who: Who { delegate, ..item.who.clone() },
+        who: Who { delegate, no_log, ..item.who.clone() },
         check_mode: check_mode.unwrap_or(settings.check),
         states_check_mode: check_mode.is_some(),
         diff: keywords.flag("diff", scope)?.unwrap_or(settings.diff),
-        no_log: item.flag("no_log", scope)?.unwrap_or(settings.no_log),
+        no_log,
+        live,
+        held_output: is_held.then(|| HeldOutput::new(of.context(), of.info.host_count).into()),
         delegate_facts: item.flag("delegate_facts", scope)? == Some(true),
         grounds: Default::default(),
         environment: environment(keywords, Some(&resolved), scope)?,
@@ -142,6 +151,14 @@ fn arguments(of: &TaskRun, resolved: &Resolved, scope: &Scope) -> Result<Map> {
     }
     resolved.drop_retired_arguments(&mut args, &of.context().settings);
     Ok(args)
+}
+
+fn live(scope: &Scope) -> Result<Live> {
+    let Some(stated) = scope.get("fleetplay_live")?.filter(|stated| !stated.is_null()) else {
+        return Ok(scope.context().settings.display.live);
+    };
+    let wrong = || Error::new(format!("fleetplay_live must be auto, always or never, not {}", stated.repr()));
+    Live::named(&stated.to_string()).ok_or_else(|| wrong().at(stated.origin()))
 }
 
 fn background(keywords: &Keywords, scope: &Scope) -> Result<Option<Background>> {

@@ -227,7 +227,8 @@ impl Graph {
 
     pub fn set_host_vars(&mut self, host: HostId, vars: &Map) {
         for (name, value) in vars {
-            self.context.secrets.remember_if_password(name, value);
+            self.context.note_variable(name, value);
+            self.context.note_vaults(value);
         }
         let own = &mut self.hosts[host.0].vars;
         if vars.iter().any(|(name, value)| own.get_by(name) != Some(value)) {
@@ -239,7 +240,8 @@ impl Graph {
 
     pub fn set_group_vars(&mut self, group: GroupId, vars: &Map) -> Result<()> {
         for (name, value) in vars {
-            self.context.secrets.remember_if_password(name, value);
+            self.context.note_variable(name, value);
+            self.context.note_vaults(value);
         }
         let group = &mut self.groups[group.0];
         if let Some((name, priority)) = vars.get_entry(PRIORITY) {

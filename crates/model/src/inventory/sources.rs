@@ -160,6 +160,9 @@ impl Reader<'_> {
                 Err(error) => yaml_error = Some(error),
             }
         }
+        if was_vaulted {
+            remember_assigned(self.context, text);
+        }
         // Ansible reads INI under any name.
         let as_ini =
             if self.enables("ini") { ini::read(&mut self.graph, text, path).map(|()| true) } else { Ok(false) };
@@ -192,4 +195,19 @@ impl Reader<'_> {
 /// A line of INI such as `web motd="note: new"` is a YAML mapping too.
 fn is_inventory(top: &Map) -> bool {
     top.is_empty() || top.contains("plugin") || top.values().any(|body| matches!(body, Value::Map(_) | Value::Null))
+}
+
+/// The values of an INI inventory: those beside a host, and those on lines of their own.
+fn remember_assigned(context: &RunContext, text: &str) {
+    for line in text.lines() {
+        for assignment in
+            fleetplay_pycompat::shlex::split_words(line).unwrap_or_default().iter().map(String::as_str).chain([line])
+        {
+            if let Some((name, value)) = assignment.split_once('=')
+                && !name.trim().contains(' ')
+            {
+                context.secrets.remember_values(&value.trim().trim_matches(['"', '\'']).into());
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fleetplay_context::secrets::stands_for;
 use fleetplay_value::{Error, Value};
 
 use super::{Loader, Step, Task, main_tasks};
@@ -43,7 +44,7 @@ impl Handlers {
     /// The handler of this name, and all that listen to it as a topic. Of two with one name, the one in the later block
     /// counts, and within a block the first.
     pub fn matching(&self, notification: &str) -> Vec<&Handler> {
-        let answers = |names: &[String]| names.iter().any(|name| name == notification);
+        let answers = |names: &[String]| names.iter().any(|name| stands_for(notification, name));
         let by_rank = || self.all.chunk_by(|one, next| one.block == next.block).rev().flatten();
         let mut found: Vec<&Handler> = by_rank().find(|handler| answers(&handler.names)).into_iter().collect();
         for listener in by_rank().filter(|handler| answers(&handler.topics)) {

@@ -1,6 +1,6 @@
 //! A module's arguments, in the form that each style of module reads.
 
-use fleetplay_context::secrets::Secrets;
+use fleetplay_context::secrets::{Secrets, names_a_credential};
 use fleetplay_engine::actions::{Call, Located};
 use fleetplay_value::{Map, Result, Value, map};
 
@@ -42,7 +42,7 @@ pub fn complete(call: &Call, module: &Located, args: &Map, modes: &Modes) -> Res
 pub fn hide_secrets(args: &Map, secrets: &Secrets) {
     for (name, value) in args {
         let name = name.as_str().unwrap_or_default();
-        let is_secret = ["password", "passwd", "passphrase", "secret", "token"].iter().any(|end| name.ends_with(end));
+        let is_secret = names_a_credential(name.as_bytes());
         match value {
             Value::Str(text) if is_secret && name != "update_password" => secrets.remember(text),
             Value::Map(inner) => hide_secrets(inner, secrets),

@@ -90,7 +90,7 @@ impl JobEvents {
                 let data = json!({ "name": task.name, "is_conditional": task.is_handler, "uuid": self.uuid_of(task) });
                 self.add("playbook_on_task_start", data);
             }
-            Event::AttemptStarted(who, _) => self.start(who),
+            Event::AttemptStarted { who, .. } => self.start(who),
             Event::Retry(retry) => {
                 self.start(&retry.who);
                 self.add("runner_retry", json!({ "host": retry.who.host.as_str(), "res": results::of_retry(retry) }));
@@ -102,9 +102,9 @@ impl JobEvents {
             }
             Event::NoHostsMatched => self.add("playbook_on_no_hosts_matched", json!({})),
             Event::NoHostsLeft => self.add("playbook_on_no_hosts_remaining", json!({})),
-            Event::Recap { hosts, custom, .. } => {
+            Event::Recap { hosts, artifacts, .. } => {
                 self.leave_play();
-                self.add("playbook_on_stats", results::stats(hosts, custom));
+                self.add("playbook_on_stats", results::stats(hosts, artifacts));
             }
             Event::Warning(_) => self.remark.name = "warning",
             Event::Deprecation(_) => self.remark.name = "deprecated",

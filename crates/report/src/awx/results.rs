@@ -42,7 +42,7 @@ fn without_verdict(result: &Map) -> Fields {
 }
 
 /// Each total names only the hosts for which it is not zero.
-pub fn stats(hosts: &[(Text, Counts)], custom: &Map) -> Json {
+pub fn stats(hosts: &[(Text, Counts)], artifacts: &Value) -> Json {
     let total = |count: fn(&Counts) -> u64| -> Fields {
         let counted = hosts.iter().filter(|(_, counts)| count(counts) > 0);
         counted.map(|(host, counts)| (host.to_string(), count(counts).into())).collect()
@@ -56,6 +56,6 @@ pub fn stats(hosts: &[(Text, Counts)], custom: &Map) -> Json {
         "processed": total(|_| 1),
         "rescued": total(|counts| counts.rescued),
         "skipped": total(|counts| counts.skipped),
-        "artifact_data": custom.get("_run").map_or_else(|| json!({}), Value::to_json),
+        "artifact_data": artifacts.to_json(),
     })
 }

@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::io::{BufRead, BufReader};
 
 use fleetplay_context::fingerprint;
-use fleetplay_context::secrets::Masker;
+use fleetplay_context::secrets::Secrets;
 use fleetplay_value::{Error, Origin};
 
 use super::Console;
-use crate::consumer::user_masker;
+use crate::consumer::hidden_from_user;
 use crate::page::{Channel, Color};
 
 const LINES_BEFORE: usize = 2;
@@ -43,7 +43,8 @@ impl Console {
         let mut text = format!("[{label}]: {}\n", error.message().trim_end());
         if let Some(origin) = error.origin() {
             let _ = writeln!(text, "Origin: {origin}");
-            if let Some(excerpt) = quoting.then(|| excerpt(origin, &user_masker(&self.options.context))).flatten() {
+            if let Some(excerpt) = quoting.then(|| excerpt(origin, &hidden_from_user(&self.options.context))).flatten()
+            {
                 let _ = write!(text, "\n{excerpt}");
             }
         }
@@ -58,7 +59,7 @@ impl Console {
 }
 
 /// Reads the file as it is on disk, so that nothing is ever quoted from inside a vault.
-fn excerpt(origin: &Origin, secrets: &Masker) -> Option<String> {
+fn excerpt(origin: &Origin, secrets: &Secrets) -> Option<String> {
     let last = usize::try_from(origin.line).ok().filter(|line| *line > 0 && origin.file.is_file())?;
     let first = last.saturating_sub(LINES_BEFORE).max(1);
     let mut lines = Vec::new();

@@ -87,7 +87,7 @@ impl Console {
         }
         match event {
             Event::RunEnded { .. } => self.conclude(),
-            Event::AttemptStarted(who, _) => self.attempt_started(now, who),
+            Event::AttemptStarted { who, live, .. } => self.attempt_started(now, who, live),
             Event::Output { who, stream, data } => self.output(now, who, stream, data),
             Event::OutputDropped { who, stream, bytes } => self.output_dropped(now, who, stream, bytes),
             Event::Notice { who, evidence } => self.notice(now, who, &evidence),
@@ -164,7 +164,7 @@ impl Console {
             Event::HandlerNotified { handler, host } if self.options.verbosity > 1 => {
                 self.page.line(Channel::Out, Color::Blue, &format!("NOTIFIED HANDLER {handler} for {host}"));
             }
-            Event::Recap { hosts, custom, check_mode } => {
+            Event::Recap { hosts, custom, check_mode, .. } => {
                 self.forget_tasks();
                 self.recap(hosts, &custom);
                 self.dry_run_banner(check_mode);

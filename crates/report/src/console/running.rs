@@ -16,8 +16,8 @@ use indexmap::IndexMap;
 use super::brief::Told;
 use super::line_grouping::{Crowd, Remark};
 use super::{Console, evidence, host_label};
-use crate::consumer::user_masker;
-use crate::live::{Feed, Line, QUIET};
+use crate::consumer::hidden_from_user;
+use crate::live::{Feed, Line, live_from};
 use crate::page::Color;
 use crate::style::Style;
 use crate::text::{shape, some_of};
@@ -31,6 +31,7 @@ const IN_FULL: usize = 3;
 struct Attempt {
     who: Who,
     started: Instant,
+    live_from: Instant,
     /// Most attempts print nothing and need none.
     feed: Option<Box<Feed>>,
     told: Told,
@@ -62,7 +63,14 @@ impl Running {
     }
 
     fn attempt(&mut self, now: Instant, who: &Who) -> &mut Attempt {
-        let new = || Attempt { who: who.clone(), started: now, feed: None, told: Told::default(), waited: None };
+        let new = || Attempt {
+            who: who.clone(),
+            started: now,
+            live_from: live_from(now, Live::Auto),
+            feed: None,
+            told: Told::default(),
+            waited: None,
+        };
         self.attempts.entry(who.work()).or_insert_with(new)
     }
 }
@@ -121,15 +129,11 @@ impl Console {
         self.running = Running::default();
     }
 
-    fn live_from(&self, started: Instant) -> Instant {
-        if self.options.display.live == Live::Always { started } else { started + QUIET }
-    }
-
-    pub(super) fn attempt_started(&mut self, now: Instant, who: Who) {
-        let live_from = self.live_from(now);
+    pub(super) fn attempt_started(&mut self, now: Instant, who: Who, live: Live) {
+        let live_from = live_from(now, live);
         let attempt = self.running.attempt(now, &who);
         (attempt.who, attempt.started, attempt.told.cut_short) = (who, now, false);
-        attempt.told.output = false;
+        (attempt.told.output, attempt.live_from) = (false, live_from);
         if let Some(feed) = &mut attempt.feed {
             feed.restart(live_from);
         }
@@ -149,11 +153,7 @@ impl Console {
     }
 
     fn open_feed(&mut self, now: Instant, who: &Who) -> Option<usize> {
-        if self.options.display.live == Live::Never {
-            return None;
-        }
-        let started = self.running.attempt(now, who).started;
-        let live_from = self.live_from(started);
+        let live_from = self.running.attempt(now, who).live_from;
         let (index, _, attempt) = self.running.attempts.get_full_mut(&who.work())?;
         attempt.feed.get_or_insert_with(|| Box::new(Feed::new(live_from)));
         Some(index)
@@ -324,7 +324,7 @@ impl Console {
 /// Taking out the colours may join up a secret that they had split.
 fn plain<'a>(line: &'a str, context: &RunContext) -> Cow<'a, str> {
     match neutralise(line) {
-        Cow::Owned(joined) => user_masker(context).mask(&joined).into_owned().into(),
+        Cow::Owned(joined) => hidden_from_user(context).mask(&joined).into_owned().into(),
         unchanged => unchanged,
     }
 }

@@ -84,7 +84,7 @@ impl Story {
                 self.hosts.extend(batch.hosts);
             }
             Event::TaskStarted(task) => _ = self.task(&task),
-            Event::AttemptStarted(who, _) => _ = self.open(at, who),
+            Event::AttemptStarted { who, .. } => _ = self.open(at, who),
             Event::Output { who, stream, data } => {
                 let color = if stream == Stream::Stdout { Color::Plain } else { Color::Purple };
                 self.open(at, who).print(color, &String::from_utf8_lossy(&data));

@@ -6,6 +6,7 @@ mod repeats;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use fleetplay_context::settings::Live;
 use fleetplay_wire::Stream;
 
 use crate::text::size;
@@ -20,6 +21,11 @@ const SLOWEST_SUMMARY: Duration = Duration::from_secs(120);
 const BURST_LINES: f64 = 10_000.0;
 const LINES_A_SECOND: f64 = 1_000.0;
 const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
+
+/// When the output of an attempt that began then is first shown. Under `Live::Never`, none comes.
+pub fn live_from(began: Instant, live: Live) -> Instant {
+    if live == Live::Always { began } else { began + QUIET }
+}
 
 pub enum Line {
     Said(Stream, String),

@@ -1,12 +1,13 @@
 //! The stage that every event passes before a consumer sees it.
 
+mod credentials;
 mod old_values;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use fleetplay_context::secrets::{MASK, Masker, SHORTEST, replace};
+use fleetplay_context::secrets::{MASK, SHORTEST, Secrets, masked, replace};
 use fleetplay_context::{Event, Finished, TaskInfo, Who, WorkKey};
 use fleetplay_value::{Error, Map, Value};
 use fleetplay_wire::{Evidence, Fate, Process, Stream};
@@ -22,31 +23,34 @@ struct Held {
     tail: Vec<u8>,
     /// Output was dropped, so the rest of the line may be the end of one.
     after_gap: bool,
+    credentials: credentials::Stream,
 }
 
 #[derive(Default)]
 pub struct Redactor {
-    secrets: Arc<Masker>,
+    secrets: Arc<Secrets>,
+    is_on: bool,
     debug_reveals: bool,
     held: HashMap<(WorkKey, Stream), Held>,
 }
 
 impl Redactor {
-    pub fn configure(&mut self, secrets: Arc<Masker>, debug_reveals: bool) {
-        (self.secrets, self.debug_reveals) = (secrets, debug_reveals);
+    pub fn configure(&mut self, secrets: Option<Arc<Secrets>>, debug_reveals: bool) {
+        (self.is_on, self.secrets, self.debug_reveals) =
+            (secrets.is_some(), secrets.unwrap_or_default(), debug_reveals);
     }
 
     pub fn pass(&mut self, mut event: Event, consumer: &mut dyn FnMut(Event)) {
-        if self.secrets.is_empty() {
+        if !self.is_on {
             return consumer(event);
         }
         self.mask_names(&mut event);
         match &mut event {
             Event::Output { who, stream, data } => *data = self.mask_chunk(who, *stream, data),
             Event::OutputDropped { who, stream, .. } => {
-                self.held.insert((who.work(), *stream), Held { tail: Vec::new(), after_gap: true });
+                self.held.insert((who.work(), *stream), Held { after_gap: true, ..Held::default() });
             }
-            Event::AttemptStarted(who, _) => self.release(who, true, consumer),
+            Event::AttemptStarted { who, .. } => self.release(who, true, consumer),
             Event::Retry(retry) => {
                 self.release(&retry.who, true, consumer);
                 self.text(&mut retry.condition);
@@ -71,8 +75,8 @@ impl Redactor {
             }
             Event::Notice { evidence, .. } => self.evidence(evidence),
             Event::Diagnosis { command, output, .. } => {
-                self.text(command);
-                self.text(output);
+                self.aside(command);
+                self.aside(output);
             }
             Event::Included { what, item, .. } => {
                 self.text(what);
@@ -81,10 +85,9 @@ impl Redactor {
                 }
             }
             Event::PlayStarted { name: text, .. }
-            | Event::Waiting { what: text, .. }
-            | Event::Said { text, .. }
             | Event::HandlerNotified { handler: text, .. }
             | Event::Detail { text, .. } => self.text(text),
+            Event::Waiting { what: text, .. } | Event::Said { text, .. } => self.aside(text),
             Event::Warning(error) | Event::Deprecation(error) | Event::Error(error) => self.error(error),
             Event::Recap { custom, .. } => {
                 if let Some(masked) = self.map(custom, false) {
@@ -129,20 +132,23 @@ impl Redactor {
         let mut text = std::mem::take(&mut held.tail);
         text.extend_from_slice(data);
         let mut ranges = self.secrets.find(&text);
-        let mut safe = self.secrets.unfinished(&text);
+        let mut safe = self.secrets.unfinished(&text).min(credentials::unfinished(&text));
         while let Some(open) = ranges.pop_if(|range| range.end > safe && range.len() < MOST_HELD) {
             safe = safe.min(open.start);
         }
         held.tail = text.split_off(ranges.last().map_or(safe, |last| safe.max(last.end)));
-        replace(&text, &ranges)
+        held.credentials.mask(&replace(&text, &ranges))
     }
 
     /// Lets go of what was held back. If the program was killed, that may really be half of a secret.
     fn release(&mut self, who: &Who, ended_itself: bool, consumer: &mut dyn FnMut(Event)) {
+        if self.held.is_empty() {
+            return;
+        }
         for stream in [Stream::Stdout, Stream::Stderr] {
-            let Some(Held { tail, .. }) = self.held.remove(&(who.work(), stream)) else { continue };
+            let Some(Held { tail, mut credentials, .. }) = self.held.remove(&(who.work(), stream)) else { continue };
             let data = match ended_itself || tail.len() < SHORTEST {
-                true => replace(&tail, &self.secrets.find(&tail)),
+                true => credentials.mask(&replace(&tail, &self.secrets.find(&tail))),
                 false => MASK.into(),
             };
             consumer(Event::Output { who: who.clone(), stream, data });
@@ -155,18 +161,26 @@ impl Redactor {
             self.error(error);
         }
         if let Some(outlook) = done.outlook.as_mut().map(Arc::make_mut) {
-            for text in outlook.may_notify.iter_mut().chain([&mut outlook.text]) {
+            for text in &mut outlook.may_notify {
                 self.text(text);
             }
+            self.aside(&mut outlook.text);
         }
+        credentials::hide_diffs(&mut done.result);
         if self.debug_reveals && ShownAs::of(&done.who.task) == ShownAs::Debug {
             return false;
         }
-        self.map(&done.result, false).map(|masked| done.result = Arc::new(masked)).is_some()
+        let is_masked = self.map(&done.result, false).map(|masked| done.result = Arc::new(masked)).is_some();
+        // Last, since a known secret that has lost a part is no longer recognised.
+        credentials::mask_evidence(&mut done.result);
+        is_masked
     }
 
     /// `None` if there is nothing to mask. The keys of a result are field names, but those further in are data.
     fn map(&self, map: &Map, keys_too: bool) -> Option<Map> {
+        if self.secrets.is_empty() {
+            return None;
+        }
         let masked_entry = |(key, value): (&Value, &Value)| {
             let masked = self.value(value);
             let masked = match key.as_str() {
@@ -197,14 +211,14 @@ impl Redactor {
                 Cow::Owned(masked) => Some(masked.into()),
                 Cow::Borrowed(_) => None,
             },
-            Value::Int(_) | Value::Big(_) => self.secrets.occur_in(&value.to_string()).then(|| MASK.into()),
+            Value::Int(_) | Value::Big(_) | Value::Float(_) => self.secrets.occur_in_value(value).then(|| MASK.into()),
             Value::List(items) => {
                 let (first, masked) = items.iter().enumerate().find_map(|(at, item)| Some((at, self.value(item)?)))?;
                 let rest = items[first + 1..].iter().map(|item| self.value(item).unwrap_or_else(|| item.clone()));
                 Some(items[..first].iter().cloned().chain([masked]).chain(rest).collect())
             }
             Value::Map(map) => self.map(map, true).map(Value::from),
-            Value::Null | Value::Bool(_) | Value::Float(_) | Value::Time(_) | Value::Vaulted(_) => None,
+            Value::Null | Value::Bool(_) | Value::Time(_) | Value::Vaulted(_) => None,
             Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => None,
         }
     }
@@ -221,9 +235,17 @@ impl Redactor {
         }
     }
 
+    /// For text that Ansible would not show, and so nobody has thought of hiding.
+    fn aside(&self, text: &mut String) {
+        self.text(text);
+        if let Cow::Owned(masked) = masked(text, &credentials::find(text.as_bytes())) {
+            *text = masked;
+        }
+    }
+
     /// The host cuts these to a length, maybe in the middle of a secret.
     fn clipped_text(&self, text: &mut String) {
-        self.text(text);
+        self.aside(text);
         let kept = text.trim_end_matches(['.', '…']).len();
         let start = self.secrets.unfinished(&text.as_bytes()[..kept]);
         if kept - start >= SHORTEST && text.is_char_boundary(start) {
@@ -253,7 +275,7 @@ impl Redactor {
                 self.clipped_text(name);
             }
             if let Some(what) = &mut process.waiting_on {
-                self.text(what);
+                self.aside(what);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! What a secret replaces in a diff is the old secret, although nobody told us so.
 
-use fleetplay_context::secrets::Masker;
+use fleetplay_context::secrets::Secrets;
 use fleetplay_value::{Map, Value};
 use similar::DiffTag;
 
@@ -8,7 +8,7 @@ use similar::DiffTag;
 const OLD_MASK: &str = "********(old)";
 
 /// Takes a result's `diff`: one mapping, or a list of them.
-pub fn hide(diff: &Value, secrets: &Masker) -> Value {
+pub fn hide(diff: &Value, secrets: &Secrets) -> Value {
     match diff {
         Value::List(diffs) => diffs.iter().map(|diff| hide(diff, secrets)).collect(),
         Value::Map(sides) => {
@@ -25,7 +25,7 @@ pub fn hide(diff: &Value, secrets: &Masker) -> Value {
     }
 }
 
-fn in_value(before: &Value, after: &Value, secrets: &Masker) -> Value {
+fn in_value(before: &Value, after: &Value, secrets: &Secrets) -> Value {
     if before == after || before.is_null() || !secrets.occur_in(&after.to_string()) {
         return before.clone();
     }
@@ -43,7 +43,7 @@ fn in_value(before: &Value, after: &Value, secrets: &Masker) -> Value {
     }
 }
 
-fn in_text(before: &str, after: &str, secrets: &Masker) -> String {
+fn in_text(before: &str, after: &str, secrets: &Secrets) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (before.split_inclusive('\n').collect(), after.split_inclusive('\n').collect());
     let frames = frames(&new, secrets);
 
@@ -58,7 +58,7 @@ fn in_text(before: &str, after: &str, secrets: &Masker) -> String {
 }
 
 /// A diff that the module wrote out itself.
-fn in_prepared(diff: &str, secrets: &Masker) -> String {
+fn in_prepared(diff: &str, secrets: &Secrets) -> String {
     let side = |mark: char, header: &str| -> Vec<&str> {
         let lines = diff.split_inclusive('\n').filter(|line| !line.starts_with(header));
         lines.filter_map(|line| line.strip_prefix(mark)).collect()
@@ -74,13 +74,13 @@ fn in_prepared(diff: &str, secrets: &Masker) -> String {
 }
 
 /// What stands before the first secret of a line, such as `password = `.
-fn frames<'a>(lines: &[&'a str], secrets: &Masker) -> Vec<&'a str> {
+fn frames<'a>(lines: &[&'a str], secrets: &Secrets) -> Vec<&'a str> {
     lines.iter().filter_map(|line| line.get(..secrets.find(line.as_bytes()).first()?.start)).collect()
 }
 
 /// A removed line that starts as a line with a secret does is hidden from there on. If a new secret has no such
 /// counterpart, there is no telling which of the lines that it replaces held the old one, and all are hidden.
-fn in_change(removed: &[&str], added: &[&str], all_frames: &[&str], secrets: &Masker) -> Vec<String> {
+fn in_change(removed: &[&str], added: &[&str], all_frames: &[&str], secrets: &Secrets) -> Vec<String> {
     let fits = |frame: &str, line: &str| !frame.trim().is_empty() && line.starts_with(frame);
     let unplaced = frames(added, secrets).iter().any(|frame| !removed.iter().any(|line| fits(frame, line)));
     let hide = |line: &&str| {

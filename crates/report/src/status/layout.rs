@@ -6,7 +6,7 @@ use fleetplay_context::{RunContext, duration, neutralise};
 use unicode_width::UnicodeWidthStr;
 
 use super::progress::{Busy, Progress};
-use crate::consumer::user_masker;
+use crate::consumer::hidden_from_user;
 use crate::live::QUIET;
 use crate::page::Color;
 
@@ -24,14 +24,14 @@ pub fn lines(progress: &Progress, now: Instant, columns: usize, rows: usize) -> 
     let mut slow: Vec<_> = progress.busy.values().filter(|busy| now >= busy.began + QUIET).collect();
     slow.sort_unstable_by_key(|busy| (busy.began, busy.host.as_str()));
     let slowest = slow.first().copied();
-    let mut lines = vec![play_line(progress, slowest, now, width), task_line(progress, slowest, width)];
+    let mut lines = vec![play_line(progress, now, width), task_line(progress, slowest, width)];
     // At most half of the screen, with the blank line above.
     slow.truncate(SLOWEST_SHOWN.min(rows / 2 - 3));
     lines.extend(host_lines(&slow, now, width, &progress.context));
     lines.into_iter().map(|line| clipped(line, width)).collect()
 }
 
-fn play_line(progress: &Progress, slowest: Option<&Busy>, now: Instant, width: usize) -> Line {
+fn play_line(progress: &Progress, now: Instant, width: usize) -> Line {
     let Some(batch) = &progress.batch else { return Vec::new() };
     let (tasks, room) = (batch.outline.len(), (width / 4).min(30));
     // Hosts that walk alone are only as far as the last of them.
@@ -113,7 +113,7 @@ fn last_line(busy: &Busy, now: Instant, context: &RunContext) -> Option<String> 
     let lines = tail.rsplit(['\n', '\r']);
     let last = lines.map(neutralise).find(|line| !line.trim().is_empty())?;
     // Taking out the colours may join up a secret that they had split.
-    Some(user_masker(context).mask(last.trim()).into_owned())
+    Some(hidden_from_user(context).mask(last.trim()).into_owned())
 }
 
 fn whole_seconds(time: Duration) -> String {

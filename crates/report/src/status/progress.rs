@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleetplay_context::settings::Live;
 use fleetplay_context::{BatchInfo, Event, RunContext, Status, TaskInfo, Who, WorkKey};
 use fleetplay_value::{Origin, Text};
 
@@ -67,13 +66,13 @@ impl Progress {
                 self.busy.clear();
             }
             Event::TaskStarted(task) => self.task_started(task),
-            Event::AttemptStarted(who, allowed) => {
+            Event::AttemptStarted { who, allowed, .. } => {
                 let busy = self.busy(at, who);
                 busy.allowed = allowed.map(|allowed| at.saturating_duration_since(busy.began) + allowed);
                 busy.attempt_began = at;
                 busy.tail.clear();
             }
-            Event::Output { who, data, .. } if self.context.settings.display.live != Live::Never => {
+            Event::Output { who, data, .. } => {
                 let tail = &mut self.busy(at, who).tail;
                 tail.extend(&data[data.len().saturating_sub(TAIL)..]);
                 tail.drain(..tail.len().saturating_sub(TAIL));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleetplay_context::settings::Live;
 use fleetplay_context::{BatchInfo, CutShort, Event, Finished, Retry, RunInfo, TaskInfo, Who};
 use fleetplay_value::source::unreadable;
 use fleetplay_value::{Error, Map, Result, Text};
@@ -74,7 +75,7 @@ impl Reader {
 
     fn who(&self, Subject { task, host, delegate, item }: Subject) -> Option<Who> {
         let (delegate, item) = (delegate.map(|name| name.0), item.map(|item| item.0));
-        Some(Who { task: self.tasks.get(&task)?.clone(), host: host.0, delegate, item })
+        Some(Who { task: self.tasks.get(&task)?.clone(), host: host.0, delegate, item, no_log: false })
     }
 
     fn finished(&self, ending: Ending) -> Option<Finished> {
@@ -120,7 +121,9 @@ impl Reader {
                 self.tasks.insert(id, task.clone());
                 Event::TaskStarted(task)
             }
-            Record::Running { who, allowed } => Event::AttemptStarted(self.who(who)?, allowed.map(|time| time.0)),
+            Record::Running { who, allowed } => {
+                Event::AttemptStarted { who: self.who(who)?, allowed: allowed.map(|time| time.0), live: Live::Auto }
+            }
             Record::Output { who, stream, lines } => {
                 Event::Output { who: self.who(who)?, stream, data: (lines.join("\n") + "\n").into_bytes() }
             }
@@ -162,6 +165,7 @@ impl Reader {
             Record::Error(problem) => Event::Error(problem.into()),
             Record::Stopping => Event::Stopping,
             Record::Recap { hosts, custom, check_mode } => Event::Recap {
+                artifacts: Map::new().into(),
                 hosts: hosts.into_iter().map(|row| (row.host.0, row.counts)).collect(),
                 custom: Map::clone(&custom.all),
                 check_mode,

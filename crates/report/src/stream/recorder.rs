@@ -14,8 +14,8 @@ use super::VERSION;
 use super::data::{Data, Fields, Name, Seconds};
 use super::record::{Ending, HostCounts, Line, Outcome, PendingHandler, Record, names, seconds};
 use crate::diff;
-use crate::live::QUIET;
 use crate::live::lines::Lines;
+use crate::live::{QUIET, live_from};
 use crate::shown_as::ShownAs;
 
 /// Of one host's output for one task, and of a run's. The rest is only counted.
@@ -49,6 +49,7 @@ struct Attempt {
     who: Who,
     began: Instant,
     allowed: Option<Duration>,
+    live_from: Instant,
     is_announced: bool,
     output: Option<Box<Printed>>,
 }
@@ -71,7 +72,6 @@ pub struct Recorder {
 
 /// The lines so far, and the room that is left for output.
 struct Sheet {
-    live: Live,
     secrets: Arc<Secrets>,
     began: Instant,
     text: Vec<u8>,
@@ -82,14 +82,7 @@ struct Sheet {
 impl Recorder {
     pub fn new(context: &RunContext, detail: Detail) -> Self {
         let began = Instant::now();
-        let sheet = Sheet {
-            live: context.settings.display.live,
-            secrets: context.secrets.clone(),
-            began,
-            text: Vec::new(),
-            output_written: 0,
-            backlog: 0,
-        };
+        let sheet = Sheet { secrets: context.secrets.clone(), began, text: Vec::new(), output_written: 0, backlog: 0 };
         Self {
             context: context.clone(),
             detail,
@@ -121,7 +114,7 @@ impl Recorder {
 
     pub fn take(&mut self, at: Instant, event: &Event) {
         match event {
-            Event::AttemptStarted(who, allowed) => return self.attempt_started(at, who, *allowed),
+            Event::AttemptStarted { who, allowed, live } => return self.attempt_started(at, who, *allowed, *live),
             Event::Output { who, stream, data } => return self.output(at, who, *stream, Ok(data)),
             Event::OutputDropped { who, stream, bytes } => return self.output(at, who, *stream, Err(*bytes)),
             Event::Finished(done) => return self.finished(at, done),
@@ -143,12 +136,19 @@ impl Recorder {
         }
     }
 
-    fn attempt_started(&mut self, at: Instant, who: &Who, allowed: Option<Duration>) {
+    fn attempt_started(&mut self, at: Instant, who: &Who, allowed: Option<Duration>, live: Live) {
         let new = || Busy { began: at, item_began: None, attempt: None, output_written: 0 };
         let busy = self.busy.entry(who.work()).or_insert_with(new);
         self.sheet.advance(at, busy, true);
         busy.item_began.get_or_insert(at);
-        busy.attempt = Some(Attempt { who: who.clone(), began: at, allowed, is_announced: false, output: None });
+        busy.attempt = Some(Attempt {
+            who: who.clone(),
+            began: at,
+            allowed,
+            live_from: live_from(at, live),
+            is_announced: false,
+            output: None,
+        });
     }
 
     fn end_attempt(&mut self, at: Instant, who: &Who) {
@@ -159,9 +159,6 @@ impl Recorder {
 
     /// `data` is a chunk, or the size of one that was lost.
     fn output(&mut self, at: Instant, who: &Who, stream: Stream, data: Result<&[u8], usize>) {
-        if self.context.settings.display.live == Live::Never {
-            return;
-        }
         let Some(busy) = self.busy.get_mut(&who.work()) else { return };
         let Some(attempt) = &mut busy.attempt else { return };
         let printed = attempt.output.get_or_insert_default();
@@ -240,7 +237,7 @@ impl Sheet {
             );
         }
         if let Some(printed) = &mut attempt.output {
-            if is_slow || self.live == Live::Always {
+            if now >= attempt.live_from {
                 self.print(now, &attempt.who, printed, &mut busy.output_written, is_over);
             } else if is_over {
                 self.backlog -= printed.backlog.iter().map(|(.., data)| data.len()).sum::<usize>();
@@ -274,11 +271,11 @@ impl Sheet {
     }
 
     fn lines(&mut self, at: Instant, who: &Who, stream: Stream, read: impl FnOnce(&mut dyn FnMut(&[u8]))) {
-        let (mut lines, mut secrets) = (Vec::new(), None);
+        let mut lines = Vec::new();
         read(&mut |line| {
             let line = String::from_utf8_lossy(line);
             // Taking out the colours may join up a secret that they had split.
-            lines.push(secrets.get_or_insert_with(|| self.secrets.masker()).mask(&neutralise(&line)).into_owned());
+            lines.push(self.secrets.mask(&neutralise(&line)).into_owned());
         });
         if !lines.is_empty() {
             self.write(at, Record::Output { who: who.into(), stream, lines });
@@ -383,7 +380,7 @@ fn record(event: &Event) -> Option<Record> {
         Event::Deprecation(warning) => Record::Deprecation(warning.into()),
         Event::Error(error) => Record::Error(error.into()),
         Event::Stopping => Record::Stopping,
-        Event::Recap { hosts, custom, check_mode } => Record::Recap {
+        Event::Recap { hosts, custom, check_mode, .. } => Record::Recap {
             hosts: hosts
                 .iter()
                 .map(|(host, counts)| HostCounts { host: Name(host.clone()), counts: *counts })

@@ -42,9 +42,15 @@ fn password(term: &str, options: &Options, scope: &Scope) -> Result<String> {
         options.text("encrypt").filter(|name| !name.is_empty()).map(|name| Scheme::named(&name)).transpose()?;
     let path = path::normalise(&playbook_folder(scope)?.join(path::expand(&name)));
     let record = match path == Path::new(NOWHERE) {
-        true => completed(None, scheme, &options)?,
+        true => {
+            if options.text("seed").is_none() {
+                activity::note_unrepeatable();
+            }
+            completed(None, scheme, &options)?
+        }
         false => kept_in(&path, scheme, &options, scope)?,
     };
+    scope.context().secrets.remember(&record.password);
     match scheme.zip(record.salt) {
         Some((scheme, salt)) => scheme.hash(&record.password, &salt, None, record.ident.as_deref()),
         None => Ok(record.password),
@@ -63,7 +69,6 @@ fn kept_in(path: &Path, scheme: Option<Scheme>, options: &Options, scope: &Scope
     if stored.as_ref() != Some(&record) {
         record.write(path).map_err(unwritable)?;
     }
-    scope.context().secrets.remember(&record.password);
     Ok(record)
 }
 

@@ -85,6 +85,11 @@ impl Job<'_> {
                         (self.watch)(Progress::Notice(evidence));
                     }
                 }
+                FrameKind::Truncated => {
+                    if let Ok(truncation) = frame.json() {
+                        (self.watch)(Progress::Truncated(truncation));
+                    }
+                }
                 FrameKind::Download => {
                     if let Err(error) = self.store(&frame.body) {
                         return Some(Ok(failed(error)));

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use fleetplay_wire::{End, Evidence, SERVE, Stream};
+use fleetplay_wire::{End, Evidence, SERVE, Stream, Truncation};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
@@ -35,6 +35,8 @@ pub enum Progress {
     /// So many bytes of it are missing here, since the link could not keep up.
     Dropped(Stream, usize),
     Notice(Evidence),
+    /// The result has a warning of it too.
+    Truncated(Truncation),
     /// `what` follows "waiting for".
     Waiting {
         what: String,

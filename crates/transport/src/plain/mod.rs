@@ -99,13 +99,19 @@ pub async fn run(
             return stop(&mut shell, &mut transcript, watch).await.map(|()| cut_short(limit, began, transcript));
         }
     };
+    let truncations = transcript.truncations();
     let result = match (followed, transcript.has_started(), transcript.rc()) {
         (Err(error), ..) => Err(Failure::new(format!("on the controller: {error}"))),
         (_, _, Some(rc)) => conclude(transcript.into_ran(rc)),
         (_, false, _) if shell.exit.is_some_and(|code| code != 255) => Err(Failure::new(transcript.complaint())),
         _ => return Err(unknown(&format!("the connection to {host} ended before the task did"))),
     };
-    Ok(result.map_or_else(End::from, End::from))
+    let mut end = result.map_or_else(End::from, End::from);
+    for truncation in truncations {
+        watch(Progress::Truncated(truncation));
+        end.add_warnings([truncation.to_string()]);
+    }
+    Ok(end)
 }
 
 /// Until the script has ended, or its channel has.

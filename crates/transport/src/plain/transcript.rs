@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use fleetplay_modules::module::Capture;
 use fleetplay_wire::Stream;
+use fleetplay_wire::Truncation;
 
 use super::Ran;
 use crate::link::{Progress, Request, Watch};
@@ -134,6 +135,11 @@ impl Transcript {
     /// Why the job did not start.
     pub fn complaint(&self) -> String {
         format!("the task could not be started: {}", one_line(&self.noise))
+    }
+
+    pub fn truncations(&self) -> Vec<Truncation> {
+        let parts = [(Stream::Stdout, &self.out), (Stream::Stderr, &self.err)];
+        parts.into_iter().filter_map(|(stream, part)| part.kept.truncation(stream, self.is_live)).collect()
     }
 
     pub fn into_ran(self, rc: i32) -> Ran {

@@ -1,7 +1,6 @@
 //! What a module printed becomes its result.
 
-use fleetplay_wire::BIG_INTEGER;
-use fleetplay_wire::{Json, Object};
+use fleetplay_wire::{BIG_INTEGER, Json, NEW_SECRETS, Object};
 use serde_json::json;
 
 use crate::module::Output;
@@ -28,7 +27,8 @@ pub fn read(output: &Output) -> Object {
         warnings.push("The module's `results` is not a list, so it was renamed to `ansible_module_results`.".into());
     }
     // These steer the controller, and a host has no say in that.
-    result.retain(|field, _| !field.starts_with("_ansible_") && field != "add_host" && field != "add_group");
+    let steers = |field: &str| field.starts_with("_ansible_") || ["add_host", "add_group"].contains(&field);
+    result.retain(|field, _| field == NEW_SECRETS || !steers(field));
     if !warnings.is_empty()
         && let Some(all) = result.entry("warnings").or_insert(json!([])).as_array_mut()
     {

@@ -1,20 +1,17 @@
 //! A stream's text for the result, in bounded memory.
 
+use fleetplay_wire::{Stream, Truncation};
+
 /// Of a stream that passed its cap, at most this much is kept of each end. It is no longer whole anyway,
 /// and the controller makes a value of every line.
 const END_KEPT: usize = 256 << 10;
 const END_LINES: usize = 5000;
-/// A line costs the controller far more than its bytes, so there is a cap on lines too: one for so many bytes of
-/// the cap, and at least `FEWEST_LINES`.
-const BYTES_PER_LINE: usize = 16;
-const FEWEST_LINES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub struct Capture {
     cap: usize,
     total: u64,
-    /// Until the cap is passed. Every control character but tab counts: most end a line, and JSON inflates the rest.
-    lines: usize,
+
     /// Everything, until the cap is passed.
     head: Vec<u8>,
     tail: Vec<u8>,
@@ -23,7 +20,7 @@ pub struct Capture {
 impl Capture {
     pub fn new(cap: Option<u64>) -> Self {
         let cap = cap.and_then(|cap| usize::try_from(cap).ok()).unwrap_or(usize::MAX);
-        Self { cap, total: 0, lines: 0, head: Vec::new(), tail: Vec::new() }
+        Self { cap, total: 0, head: Vec::new(), tail: Vec::new() }
     }
 
     pub fn push(&mut self, data: &[u8]) {
@@ -33,7 +30,6 @@ impl Capture {
             self.tail.extend_from_slice(data);
         } else {
             self.head.extend_from_slice(data);
-            self.lines += data.iter().filter(|byte| is_control(byte)).count();
         }
         let kept = self.end_kept();
         if !was_cut && self.is_cut() {
@@ -44,12 +40,12 @@ impl Capture {
         }
     }
 
-    pub fn total(&self) -> u64 {
-        self.total
+    pub fn truncation(&self, stream: Stream, is_adjustable: bool) -> Option<Truncation> {
+        self.is_cut().then_some(Truncation { stream, total: self.total, is_adjustable })
     }
 
-    pub fn is_cut(&self) -> bool {
-        self.total > self.cap as u64 || self.lines > FEWEST_LINES.max(self.cap / BYTES_PER_LINE)
+    fn is_cut(&self) -> bool {
+        self.total > self.cap as u64
     }
 
     /// The newest bytes.
@@ -78,6 +74,7 @@ impl Capture {
     }
 }
 
+/// Most end a line, and JSON inflates the rest.
 fn is_control(byte: &u8) -> bool {
     *byte < b' ' && *byte != b'\t'
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use fleetplay_wire::Stream;
+use fleetplay_wire::{Frame, FrameKind, Stream};
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
@@ -208,11 +208,9 @@ impl Source {
             let mut drain = std::process::Command::new(context.which("cat").unwrap_or("/bin/cat".into()));
             let _ = drain.stdin(pipe).env_clear().current_dir("/").process_group(0).spawn();
         }
-        if self.capture.is_cut() {
-            let name = if self.stream == Stream::Stdout { "stdout" } else { "stderr" };
-            let advice = if command.live { " Raise fleetplay_capture to keep more." } else { "" };
-            let total = self.capture.total();
-            context.warn(format!("{name} was truncated: of {total} bytes, only the start and end are kept.{advice}"));
+        if let Some(truncation) = self.capture.truncation(self.stream, command.live) {
+            context.warn(truncation.to_string());
+            context.channel.tell(&Frame::new(FrameKind::Truncated, 0).with_json(&truncation));
         }
         self.capture.into_text()
     }

@@ -69,6 +69,7 @@ fn announce(call: &Call, what: &str, job: &str) {
 
 fn expired(call: &Call, cut: Cut, allowed: Duration, mut job: Map) -> Map {
     let Cut { limit, evidence, fate, stdout, stderr } = cut;
+    call.show_held_output();
     call.context().emit(Event::CutShort(CutShort {
         who: call.who.clone(),
         limit,

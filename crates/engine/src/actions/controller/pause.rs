@@ -21,9 +21,7 @@ pub async fn run(call: &Call) -> Outcome {
     let mut answer = String::new();
     if let Some(seconds) = seconds.or(minutes.map(|minutes| minutes.saturating_mul(60))).map(|seconds| seconds.max(1)) {
         call.say(format!("Pausing for {seconds} seconds"));
-        if let Some(prompt) = prompt
-            && !call.no_log
-        {
+        if let Some(prompt) = prompt {
             call.say(prompt);
         }
         call.wait(

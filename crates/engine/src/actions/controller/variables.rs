@@ -18,6 +18,9 @@ pub fn set_fact(call: &Call) -> Result<Answer> {
         return Err(Error::new("No key/value pairs provided, at least one is required for this action to succeed"));
     }
     facts.keys().try_for_each(check_name)?;
+    for (name, value) in &facts {
+        call.context().note_variable(name, value);
+    }
     if call.settings().legacy {
         facts = facts.iter().map(|(name, value)| (name, as_older_versions_read(value))).collect();
     }

@@ -2,6 +2,7 @@
 
 mod own;
 mod plain;
+mod secrets;
 mod stand_ins;
 
 use std::fmt;
@@ -27,7 +28,8 @@ pub struct Filter {
     is_chancy: bool,
 }
 
-const CHANCY: &[&str] = &["fileglob", "password_hash", "random", "realpath", "shuffle", "strftime", "vault"];
+const CHANCY: &[&str] =
+    &["fileglob", "mask_secrets", "password_hash", "random", "realpath", "shuffle", "strftime", "vault"];
 
 enum FilterBody {
     Own(own::Filter),

@@ -1,7 +1,8 @@
-//! The filters that take other filters, tests, or what is undefined.
+//! The filters that take other filters, tests, what is undefined, or the run's secrets.
 
 use fleetplay_value::{Error, Result, Subject, Value};
 
+use super::secrets;
 use crate::jinja::args::{Args, required};
 use crate::jinja::frame::Frame;
 use crate::jinja::item::Item;
@@ -28,6 +29,8 @@ pub const STRICT: Table = &[
     ("rejectattr", |frame, input, args| choose(frame, &input, args, true, false)),
     ("extract", extract),
     ("attr", attr),
+    ("register_secret", secrets::register),
+    ("mask_secrets", secrets::mask),
 ];
 
 pub fn find(table: Table, name: &str) -> Option<Filter> {

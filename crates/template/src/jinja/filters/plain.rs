@@ -64,6 +64,16 @@ impl Need {
                 context.secrets.remember_passwords(&parsed);
                 parsed
             }),
+            "b64encode" | "quote" | "to_json" | "to_nice_json" | "tojson" | "urlencode" => {
+                Some(|context, input, text| {
+                    context.secrets.follow_encoding(input, text.as_str().unwrap_or_default());
+                    text
+                })
+            }
+            "to_yaml" | "to_nice_yaml" => Some(|context, input, text| {
+                context.secrets.follow_folding(input, text.as_str().unwrap_or_default());
+                text
+            }),
             // In older Ansible, `omit` was text already.
             "string" => {
                 Some(|context, input, text| if input.is_omit() && context.settings.legacy { Value::Omit } else { text })

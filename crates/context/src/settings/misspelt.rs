@@ -1,0 +1,47 @@
+//! A misspelt setting of ours would leave a limit or a secret's cover off, without a word.
+
+use fleetplay_value::Error;
+
+use super::file::Entries;
+use super::table::{OWN, Setting};
+
+/// Playbooks may have variables of their own with our prefix, so only a name near one of ours counts.
+pub fn variable(name: &str) -> Option<Error> {
+    let meant = nearest(name.strip_prefix("fleetplay_")?)?;
+    Some(unknown(name).with_hint(format!("did you mean `fleetplay_{meant}`?")))
+}
+
+pub(super) fn in_environment() -> impl Iterator<Item = Error> {
+    std::env::vars_os().filter_map(|(name, _)| {
+        let meant = nearest(&name.to_str()?.strip_prefix("FLEETPLAY_")?.to_lowercase())?.to_uppercase();
+        Some(unknown(name.to_str()?).with_hint(format!("did you mean `FLEETPLAY_{meant}`?")))
+    })
+}
+
+pub(super) fn in_file(entries: &Entries) -> Vec<Error> {
+    let mut found: Vec<_> =
+        entries.iter().filter_map(|(key, (_, at))| Some((at, key.strip_prefix("fleetplay.")?))).collect();
+    found.retain(|(_, key)| !names().any(|name| name == *key));
+    found.sort_by_key(|(at, _)| at.line);
+    let hint = |key: &str| match nearest(key) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("[fleetplay] takes {}", names().collect::<Vec<_>>().join(", ")),
+    };
+    found.into_iter().map(|(at, key)| unknown(key).at(at).with_hint(hint(key))).collect()
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    OWN.iter().map(Setting::key)
+}
+
+/// `None` also for a name that is right.
+fn nearest(given: &str) -> Option<&'static str> {
+    let is_part = |name: &&str| given.split('_').any(|word| word == *name);
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(given, name);
+    let closest = names().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) >= 0.6);
+    closest.or_else(|| names().find(is_part)).filter(|name| *name != given)
+}
+
+fn unknown(name: &str) -> Error {
+    Error::new(format!("`{name}` is no setting of fleetplay, and has no effect"))
+}
