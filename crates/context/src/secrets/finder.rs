@@ -153,13 +153,17 @@ mod tests {
             let text = drawn(seed, 80);
             let word = |index: usize| {
                 let length = SHORTEST + fingerprint((seed, index)) as usize % 16;
-                if index % 2 == 0 { drawn((seed, index), length) } else { text[index * 8..][..length].to_vec() }
+                if index.is_multiple_of(2) {
+                    drawn((seed, index), length)
+                } else {
+                    text[index * 8..][..length].to_vec()
+                }
             };
             let (words, mut finder) = ((0..8).map(word).collect::<Vec<_>>(), Finder::default());
             for word in &words {
                 finder.add(word);
             }
-            let counts = |range: &Range<usize>| range.end % 3 != 0;
+            let counts = |range: &Range<usize>| !range.end.is_multiple_of(3);
             let places = |word: &Vec<u8>| -> Vec<_> {
                 let starts = (0..text.len()).filter(|start| text[*start..].starts_with(word));
                 starts.map(|start| start..start + word.len()).filter(counts).collect()
