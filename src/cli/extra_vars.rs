@@ -16,7 +16,7 @@ pub fn read(context: &RunContext, arguments: &[String]) -> Result<(Map, Vec<(Str
     for (name, value) in &vars {
         context.note_variable(name, value);
         context.note_vaults(value);
-        context.secrets.remember_what_looks_secret(name, value);
+        context.secrets.remember_by_name(name, value);
     }
     Ok((vars, inline))
 }

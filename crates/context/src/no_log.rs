@@ -67,6 +67,9 @@ fn of_result(result: &Map) -> Arc<Map> {
     let mut shown = map! { "censored" => "the output has been hidden due to the fact that 'no_log: true' was specified for this result" };
     let counts = ["attempts", "changed", "retries"].into_iter().filter_map(|field| result.get_entry(field));
     shown.extend(counts.filter(|(_, value)| matches!(value, Value::Bool(_) | Value::Int(_))));
+    if result.get("warnings").is_some_and(Value::is_truthy) {
+        shown.insert("warnings", vec![Value::from("the task's module has a warning that `no_log` hides")]);
+    }
     shown.into()
 }
 

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use fleetplay_context::secrets::Secrets;
 use fleetplay_context::{Event, EventSink};
 use fleetplay_value::{Error, Result};
-use parking_lot::{Condvar, Mutex, RwLock};
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +22,8 @@ const TICK: Duration = Duration::from_millis(100);
 const LAST_WAIT: Duration = Duration::from_secs(3);
 
 pub struct Reporter {
-    lanes: RwLock<Vec<Arc<Lane>>>,
+    /// Locked while an event is handed out, so that all get those of two threads in one order.
+    lanes: Mutex<Vec<Arc<Lane>>>,
     secrets: Arc<Secrets>,
     cancel: CancellationToken,
 }
@@ -49,7 +50,7 @@ struct State {
 
 impl Reporter {
     pub fn new(secrets: &Arc<Secrets>, cancel: &CancellationToken) -> Arc<Self> {
-        Arc::new(Self { lanes: RwLock::default(), secrets: secrets.clone(), cancel: cancel.clone() })
+        Arc::new(Self { lanes: Mutex::default(), secrets: secrets.clone(), cancel: cancel.clone() })
     }
 
     /// `consumer` gets the events that are emitted from now on.
@@ -58,7 +59,7 @@ impl Reporter {
         let served = lane.clone();
         let thread = std::thread::Builder::new().name("report".into()).spawn(move || served.serve(consumer, &secrets));
         thread.map_err(|error| Error::new(format!("cannot start a thread for the output: {error}")))?;
-        self.lanes.write().push(lane);
+        self.lanes.lock().push(lane);
         Ok(())
     }
 
@@ -73,20 +74,20 @@ impl Reporter {
     /// The last call of a run.
     pub fn close(&self) {
         self.flush();
-        for lane in std::mem::take(&mut *self.lanes.write()) {
+        for lane in std::mem::take(&mut *self.lanes.lock()) {
             lane.close();
         }
     }
 
     fn lanes(&self) -> Vec<Arc<Lane>> {
-        self.lanes.read().clone()
+        self.lanes.lock().clone()
     }
 }
 
 #[async_trait]
 impl EventSink for Reporter {
     fn emit(&self, event: Event) {
-        let (lanes, now) = (self.lanes.read(), Instant::now());
+        let (lanes, now) = (self.lanes.lock(), Instant::now());
         for (lane, event) in lanes.iter().zip(std::iter::repeat_n(event, lanes.len())) {
             let mut state = lane.state.lock();
             if !state.is_closed {
@@ -100,7 +101,7 @@ impl EventSink for Reporter {
 
     async fn backpressure(&self) {
         loop {
-            let full = self.lanes.read().iter().find(|lane| lane.state.lock().queue.is_full()).cloned();
+            let full = self.lanes.lock().iter().find(|lane| lane.state.lock().queue.is_full()).cloned();
             let Some(lane) = full else { return };
             let emptied = lane.emptied.notified();
             if lane.state.lock().queue.is_full() && self.cancel.run_until_cancelled(emptied).await.is_none() {

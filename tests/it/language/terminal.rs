@@ -18,6 +18,8 @@ fn prompts_are_asked_and_a_private_answer_stays_hidden() {
         [("Which colour [red]:", "\n"), ("The word:", "open-sesame\n"), ("And a shape:", "ring\n")]
     {
         running.wait_for(question);
+        // Echo is turned off just after the question is printed.
+        std::thread::sleep(std::time::Duration::from_millis(300));
         running.types(answer);
     }
     running.finish().succeeds().says("red ring 11").says("flag").never_says("open-sesame").never_says("Never asked");

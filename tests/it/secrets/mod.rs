@@ -159,12 +159,15 @@ fn output_within_the_cap_is_whole_and_a_cut_is_told_under_no_log() {
 
 #[test]
 fn a_team_sets_live_and_the_limits_once() {
-    let project = with_tasks("\n    - {command: seq 1000}")
-        .file("ansible.cfg", "[fleetplay]\nlive = always\ncapture = 100\nbudjet = 1h\n");
+    let project = with_tasks("\n    - {command: seq 1000}").file(
+        "ansible.cfg",
+        "[fleetplay]\nlive = always\ncapture = 100\nbudjet = 1h\n[defaults]\nfleetplay_live = never\n",
+    );
     let ran = run(&project, &[]).succeeds().says("web | 1\n").says("truncated");
     ran.says("`budjet` is no setting").says("ansible.cfg:4").says("did you mean `budget`?");
     let with = |name, value, more: &[&str]| project.command(&[&RUN[..], more].concat()).env(name, value).run();
-    with("FLEETPLAY_LIVE", "never", &[]).succeeds().never_says("web |");
+    with("FLEETPLAY_LIVE", "Never", &[]).succeeds().never_says("web |");
+    with("FLEETPLAY_LIVE", "", &[]).says("web | 1\n").says("`defaults.fleetplay_live` is no setting");
     with("FLEETPLAY_CAPTURE", "1M", &[]).succeeds().never_says("truncated");
     with("FLEETPLAY_LIVE", "never", &["--live", "always"]).says("web | 1\n");
     with("FLEETPLAY_LIVE", "always", &["--live", "always", "-e", "fleetplay_live=never"]).never_says("web |");
@@ -202,4 +205,40 @@ fn secrets_can_be_registered_and_masked_by_filters() {
         .recaps("web", "ok=2")
         .says("must be a string that is not blank")
         .never_says("tigerlily");
+}
+
+#[test]
+fn what_only_resembles_a_secret_stays_readable() {
+    let project = with_tasks(
+        "
+    - debug: {msg: '{{ secret_namespace }} {{ update_password }} {{ compass }} {{ db_password_2 }}'}
+    - debug: {msg: \"{{ {'port': pin, 'other': 15432, 'level': 'information'} | to_nice_json }}\"}
+    - copy: {content: 'key $scheme:$host$uri$args;', dest: cache.conf}",
+    );
+    let typed = "-esecret_namespace=kube-system update_password=always compass=north db_password_2=Zq7abc pin=5432";
+    let ran = run(&project, &["--diff", typed]).succeeds().says("kube-system always north ********");
+    ran.says("15432").says("information").never_says(" 5432").says("+key $scheme");
+}
+
+#[test]
+fn a_vault_that_is_read_as_a_file_is_masked_too() {
+    let project = with_tasks(
+        "
+    - debug: {msg: \"{{ (lookup('file', 'data') | from_json).word }}\"}
+    - copy: {src: conf, dest: copied}
+    - command: cat copied",
+    );
+    let project = project.file("key", "opener").file("data", r#"{"word": "Zq7json"}"#).file("conf", "x=Zq7copied\n");
+    project.run(&["vault", "encrypt", "--vault-password-file=key", "data", "conf"]).succeeds();
+    run(&project, &["--vault-password-file=key", "--live=always"]).succeeds().says("| ********").never_says("Zq7");
+}
+
+#[test]
+fn a_flood_that_is_held_back_loses_its_start_and_a_retry_masks_what_it_read() {
+    let project = with_tasks(
+        "
+    - {shell: 'sleep 1.1; yes flood | head -c 6000000; echo rea\"\"son; false', register: r, ignore_errors: true}
+    - {command: cat said, register: r, until: r.stdout == '', retries: 1, delay: 0, ignore_errors: true}",
+    );
+    run(&project.file("said", "token=Zq7"), &[]).succeeds().says("web | reason").says("r.stdout is \"token=********");
 }

@@ -16,7 +16,6 @@
       loop: "{{ forms }}"
     - set_fact: {copied: "{{ text }}"}
     - set_stats: {data: {copied: "{{ text }}"}, per_host: true}
-      when: not hides
     - copy: {content: "{{ text }}", dest: "/srv/asked-for/{{ run }}-{{ hides }}"}
       notify: Told of {{ named }}
     - fail: {msg: "{{ text }}"}

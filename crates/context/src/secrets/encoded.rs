@@ -51,7 +51,7 @@ impl Secrets {
                 let found = self.find(&output.as_bytes()[start..output.len().min(place.end + 1)]);
                 found.iter().any(|range| start + range.start <= place.start && start + range.end >= place.end)
             });
-            around.next().is_some_and(|first| first && around.all(|is_masked| is_masked))
+            around.any(|is_masked| is_masked)
         };
         spellings::quoted(secret).iter().any(is_masked)
     }

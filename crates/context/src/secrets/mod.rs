@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use fleetplay_value::{Value, tagged};
+use fleetplay_value::{Value, tagged, yaml};
 use parking_lot::RwLock;
 
 use super::text::{fingerprint, neutralise};
@@ -21,6 +21,9 @@ pub const MASK: &str = "********";
 pub const SHORTEST: usize = 4;
 /// A secret shorter than this is masked only where it stands as a word of its own.
 const DISTINCTIVE: usize = 8;
+
+/// Past this a vault holds data, such as a dump, and its lines would fill the memory.
+const LARGEST_FILE: usize = 1 << 20;
 
 /// The secrets that a run has met so far.
 #[derive(Default)]
@@ -63,20 +66,20 @@ impl Secrets {
         });
     }
 
-    /// Those parts of a variable that `looks_secret` is true for.
-    pub fn remember_what_looks_secret(&self, name: &Value, value: &Value) {
+    /// Those parts of a variable that have a secret's name, and the passwords of its URLs.
+    pub fn remember_by_name(&self, name: &Value, value: &Value) {
         match value {
-            Value::Map(map) if !names::may_name_a_secret(name) => {
+            Value::Map(map) if !names::names_a_secret(name) => {
                 for (name, value) in map.iter() {
-                    self.remember_what_looks_secret(name, value);
+                    self.remember_by_name(name, value);
                 }
             }
             Value::List(items) => {
                 for item in items.iter() {
-                    self.remember_what_looks_secret(name, item);
+                    self.remember_by_name(name, item);
                 }
             }
-            _ if names::may_name_a_secret(name) => self.remember_values(value),
+            _ if names::names_a_secret(name) => self.remember_values(value),
             _ => self.remember_url_password(value.as_str().unwrap_or_default()),
         }
     }
@@ -103,6 +106,19 @@ impl Secrets {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A vault that is read as a file. If it is YAML or JSON, a template may take its values out one by one.
+    pub fn remember_file(&self, content: &[u8]) {
+        let Some(text) = str::from_utf8(content).ok().filter(|text| text.len() <= LARGEST_FILE) else { return };
+        // Every host asks for the same file.
+        if self.0.read().seen.contains(&fingerprint(text)) {
+            return;
+        }
+        self.remember(text);
+        if let Ok(values @ Value::Map(_)) = yaml::parse_inert(text) {
+            self.remember_values(&values);
         }
     }
 

@@ -4,8 +4,18 @@ use std::ops::Range;
 
 use fleetplay_value::Value;
 
-const ENDINGS: [&str; 8] =
-    ["password", "passwd", "passphrase", "secret", "token", "credential", "credentials", "authorization"];
+const ENDINGS: [&str; 10] = [
+    "secret_key_base",
+    "-key-data",
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "credential",
+    "credentials",
+    "authorization",
+];
 /// Words that mean one only as the last of several.
 const LAST_WORDS: [&str; 4] = ["pass", "pw", "pwd", "pin"];
 const KINDS_OF_KEY: [&str; 12] = [
@@ -38,8 +48,22 @@ pub fn names_a_credential(name: &[u8]) -> bool {
         || before(name, "key").is_some_and(is_kind)
 }
 
-/// Wider than `names_a_credential`, for the few variables that are typed on a command line.
-pub(super) fn may_name_a_secret(name: &Value) -> bool {
+/// Last words by which a name tells about a secret, and is not that of one.
+const ABOUT: &str = "name names namespace namespaces ttl method user username version file path dir list type length \
+    url id policy enabled days";
+
+/// Whether a variable of `-e` is masked. A wrong yes wrecks the output, and keeps results from a resume.
+pub(super) fn names_a_secret(name: &Value) -> bool {
+    let name = name.to_string().to_lowercase();
+    let words: Vec<_> = name.split('_').collect();
+    let tells = |word: &&str| names_a_credential(word.as_bytes()) || LAST_WORDS.contains(word);
+    let is_about = ABOUT.split(' ').any(|word| words.last() == Some(&word))
+        || ["update", "public"].iter().any(|word| words.contains(word));
+    !is_about && (words.iter().any(tells) || words.last() == Some(&"key"))
+}
+
+/// Wider, for what is only kept off the disk and asked for again.
+fn may_name_a_secret(name: &Value) -> bool {
     let name = name.to_string().to_lowercase();
     let is_place = ["_file", "_path", "_dir", "_list"].iter().any(|end| name.ends_with(end));
     let has_word = name.split('_').any(|word| ["pw", "pwd", "pin", "auth"].contains(&word) || word.ends_with("key"));

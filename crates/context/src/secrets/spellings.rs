@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use fleetplay_value::Value;
 
 use super::{DISTINCTIVE, SHORTEST};
@@ -22,7 +24,7 @@ pub fn of(secret: &str) -> Vec<String> {
         .into_iter()
         .chain(lines)
         .filter(|part| part.len() >= SHORTEST && !is_everyday(part))
-        .flat_map(quoted)
+        .flat_map(|part| quoted(part).into_iter().chain([STANDARD.encode(part)]))
         .collect()
 }
 
@@ -71,9 +73,19 @@ pub fn literal_parts(mut template: &str) -> Vec<&str> {
         && let Some((inside, rest)) = template[start + 2..].split_once(closing)
     {
         parts.push(&template[..start]);
-        // Shorter ones are mostly the names of lookups and keys.
         for quote in ['\'', '"'] {
-            parts.extend(inside.split(quote).skip(1).step_by(2).filter(|string| string.len() >= DISTINCTIVE));
+            let pieces: Vec<_> = inside.split(quote).collect();
+            // Not keys, what is compared with, or the terms of a lookup, and shorter ones are mostly names too.
+            let is_name = |before: &str| {
+                before.trim_end().ends_with(['[', '=']) && !before.trim_end().ends_with(" =")
+                    || inside.contains("lookup(")
+            };
+            parts.extend(
+                pieces
+                    .chunks_exact(2)
+                    .filter(|pair| !is_name(pair[0]) && pair[1].len() >= DISTINCTIVE)
+                    .map(|pair| pair[1]),
+            );
         }
         template = rest;
     }

@@ -157,8 +157,12 @@ fn runner_artifacts() -> Option<PathBuf> {
 
 /// Of a setting's several names, the last one that is set wins.
 fn find(setting: &Setting, entries: &Entries) -> Option<(String, Origin)> {
-    let from_environment =
-        setting.variables().rev().find_map(|name| Some((std::env::var(&name).ok()?, Origin::named(&name))));
+    let from_environment = setting.variables().rev().find_map(|name| {
+        Some((
+            std::env::var(&name).ok().filter(|text| !text.is_empty() || !super::is_own(&name))?,
+            Origin::named(&name),
+        ))
+    });
     from_environment.or_else(|| setting.keys().rev().find_map(|key| entries.get(&key).cloned()))
 }
 
@@ -179,7 +183,7 @@ fn convert(kind: Type, text: &str, base: &Path) -> Result<Value, String> {
         Type::Size => parse_size(text).map(|_| text.into()).map_err(|_| "a size, such as 64M")?,
         Type::Choice(choices) => choices
             .split(' ')
-            .find(|choice| *choice == text)
+            .find(|choice| choice.eq_ignore_ascii_case(text))
             .map(Value::from)
             .ok_or_else(|| format!("one of {}", choices.replace(' ', ", ")))?,
         Type::List => parts(',').map(key_value::unquote).collect(),

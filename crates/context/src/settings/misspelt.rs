@@ -19,11 +19,16 @@ pub(super) fn in_environment() -> impl Iterator<Item = Error> {
 }
 
 pub(super) fn in_file(entries: &Entries) -> Vec<Error> {
-    let mut found: Vec<_> =
-        entries.iter().filter_map(|(key, (_, at))| Some((at, key.strip_prefix("fleetplay.")?))).collect();
-    found.retain(|(_, key)| !names().any(|name| name == *key));
+    let ours = |key: &str| {
+        key.to_lowercase().contains("fleetplay") && !names().any(|name| key.strip_prefix("fleetplay.") == Some(name))
+    };
+    let mut found: Vec<_> = entries
+        .iter()
+        .filter(|(key, _)| ours(key))
+        .map(|(key, (_, at))| (at, key.strip_prefix("fleetplay.").unwrap_or(key)))
+        .collect();
     found.sort_by_key(|(at, _)| at.line);
-    let hint = |key: &str| match nearest(key) {
+    let hint = |key: &str| match nearest(key).filter(|_| !key.contains('.')) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("[fleetplay] takes {}", names().collect::<Vec<_>>().join(", ")),
     };

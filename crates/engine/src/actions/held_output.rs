@@ -1,10 +1,11 @@
 //! The live output of a task with `register`. What a command prints just before it ends well is its answer, which
 //! may be a token, and Ansible would not show it. So each piece waits to see whether the task goes on.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use fleetplay_context::{Event, RunContext};
+use fleetplay_context::{Event, RunContext, Who};
+use fleetplay_wire::Stream;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
@@ -26,26 +27,36 @@ struct Held {
     /// `Output` and `OutputDropped`, with the time at which each is due.
     events: VecDeque<(Instant, Event)>,
     bytes: usize,
+    /// What has made room before `events`, and is yet to be told.
+    dropped: HashMap<Stream, (Who, usize)>,
 }
 
 impl HeldOutput {
     pub fn new(context: &RunContext, host_count: usize) -> Self {
-        let room = (ROOM / host_count.max(1)).clamp(64 << 10, 4 << 20);
+        let room = (ROOM / host_count.max(1)).clamp(256 << 10, 4 << 20);
         Self { context: context.clone(), room, held: Mutex::default(), arrived: Notify::new() }
     }
 
-    pub fn hold(&self, mut event: Event) {
+    pub fn hold(&self, event: Event) {
         let held = &mut *self.held.lock();
-        if let Event::Output { who, stream, data } = &event {
-            match held.events.back_mut() {
-                _ if held.bytes < self.room => held.bytes += data.len(),
-                Some((_, Event::OutputDropped { stream: last, bytes, .. })) if last == stream => {
-                    return *bytes += data.len();
-                }
-                _ => event = Event::OutputDropped { who: who.clone(), stream: *stream, bytes: data.len() },
-            }
+        if let Event::Output { data, .. } = &event {
+            held.bytes += data.len();
         }
         held.events.push_back((Instant::now() + WAIT, event));
+        // The oldest goes, since the reason of a failure comes last.
+        while held.bytes > self.room
+            && let Some((_, oldest)) = held.events.pop_front()
+        {
+            let (who, stream, bytes) = match oldest {
+                Event::Output { who, stream, data } => {
+                    held.bytes -= data.len();
+                    (who, stream, data.len())
+                }
+                Event::OutputDropped { who, stream, bytes } => (who, stream, bytes),
+                _ => continue,
+            };
+            held.dropped.entry(stream).or_insert((who, 0)).1 += bytes;
+        }
         self.arrived.notify_one();
     }
 
@@ -79,6 +90,9 @@ impl HeldOutput {
         while let Some((_, event)) = held.events.pop_front_if(|(due, _)| *due <= time) {
             if let Event::Output { data, .. } = &event {
                 held.bytes -= data.len();
+            }
+            for (stream, (who, bytes)) in held.dropped.drain() {
+                self.context.emit(Event::OutputDropped { who, stream, bytes });
             }
             self.context.emit(event);
         }

@@ -82,8 +82,8 @@ impl TaskRecord {
         let (Some(resume), false) = (self.resume(), activity::is_abandoned()) else { return };
         let mut outcome = Outcome::new(result, self.play, &self.task, item);
         outcome.action = self.local_action;
-        let is_chancy = activity::current().is_some_and(|activity| activity.is_unrepeatable());
-        outcome.is_repeatable = !has_sent && !self.may_be_foreign && !is_chancy;
+        let is_unrepeatable = activity::current().is_some_and(|activity| activity.is_unrepeatable());
+        outcome.is_repeatable = !has_sent && !self.may_be_foreign && !is_unrepeatable;
         let is_urgent = !outcome.is_repeatable;
         resume.record(outcome, is_urgent);
     }

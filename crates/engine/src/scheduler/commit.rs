@@ -61,7 +61,12 @@ pub fn commit(
                 batch.world().inventory.add_host(new)?;
                 batch.list_added_host(name);
             }
-            Effect::Stats(stats) => add_stats(batch, &stats, everyone),
+            Effect::Stats(stats) => {
+                let names =
+                    stats.get("data").and_then(Value::as_map).filter(|_| result.no_log).into_iter().flat_map(Map::keys);
+                batch.run.unlogged_stats.lock().extend(names.cloned());
+                add_stats(batch, &stats, everyone);
+            }
             Effect::Include(include, label) => {
                 requests.push(IncludeRequest { host: host.clone(), who: result.who.clone(), include, label })
             }

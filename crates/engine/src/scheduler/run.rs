@@ -1,11 +1,12 @@
 //! What lasts for a whole run: connections, counts, and which hosts are out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor};
 use fleetplay_model::{Playbook, World};
-use fleetplay_value::{Error, Map, Result, Text, path};
+use fleetplay_value::{Error, Map, Result, Text, Value, path};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -37,6 +38,8 @@ pub struct Run {
     pub is_stepping: AtomicBool,
     task_starts: AtomicU64,
     pub play_starts: AtomicU32,
+    /// The names that `set_stats` has set under `no_log`.
+    pub unlogged_stats: Mutex<HashSet<Value>>,
     pub record: RunRecord,
     /// Only in `fleetplay plan`.
     pub plan: Option<Arc<Plan>>,
@@ -51,6 +54,7 @@ impl Run {
             is_seeking: settings.start_at_task.is_some().into(),
             is_stepping: settings.step.into(),
             task_starts: AtomicU64::new(0),
+            unlogged_stats: Mutex::default(),
             play_starts: AtomicU32::new(0),
             plan: settings.plan.then(Arc::default),
             services: Arc::new(services),
@@ -134,6 +138,12 @@ impl Run {
         let hosts = counted.map(|(host, tally)| (host.clone(), tally.counts)).collect();
         let custom = self.world().custom_stats.lock().clone();
         let artifacts = custom.get("_run").cloned().unwrap_or_else(|| Map::new().into());
+        // As in Ansible, whoever asks for the statistics gets them all.
+        let (unlogged, is_asked_for) = (self.unlogged_stats.lock(), self.context().settings.display.custom_stats);
+        let shown = |stats: &Value| -> Map {
+            stats.as_map().into_iter().flatten().filter(|(name, _)| is_asked_for || !unlogged.contains(*name)).collect()
+        };
+        let custom = custom.iter().map(|(owner, stats)| (owner, shown(stats))).collect();
         self.context().emit(Event::Recap { hosts, custom, artifacts, check_mode: self.context().settings.check });
     }
 

@@ -143,6 +143,7 @@ const OFTEN_SECRET: &[&str] = &["body", "content", "headers", "stdin"];
 fn show_arguments(call: &Call, args: &Map) {
     call.context().detail(3, || {
         let (mut shown, secrets) = (args.clone(), &call.context().secrets);
+
         secrets.remember_passwords(&args.clone().into());
         // Before JSON escapes it once more, after which a secret that was already quoted would not be recognised.
         for (name, value) in args.iter() {

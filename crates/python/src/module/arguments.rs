@@ -42,7 +42,9 @@ pub fn complete(call: &Call, module: &Located, args: &Map, modes: &Modes) -> Res
 pub fn hide_secrets(args: &Map, secrets: &Secrets) {
     for (name, value) in args {
         let name = name.as_str().unwrap_or_default();
-        let is_secret = names_a_credential(name.as_bytes());
+        // Modules have `private_key` for a path, and `credential` for a name.
+        let is_secret =
+            names_a_credential(name.as_bytes()) && !name.ends_with("private_key") && !name.ends_with("credential");
         match value {
             Value::Str(text) if is_secret && name != "update_password" => secrets.remember(text),
             Value::Map(inner) => hide_secrets(inner, secrets),

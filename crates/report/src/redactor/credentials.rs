@@ -7,7 +7,9 @@ use std::sync::Arc;
 use fleetplay_context::secrets::{masked, merged, names_a_credential, replace, url_password};
 use fleetplay_value::{Map, Value, map};
 
-const KEY_BEGINS: &str = "PRIVATE KEY-----";
+const KEY_BEGINS: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
+/// What stands between the first two `$` of a password hash.
+const CRYPT_IDS: [&str; 11] = ["1", "2a", "2b", "2x", "2y", "5", "6", "7", "y", "gy", "apr1"];
 const LONGEST_NAME: usize = 64;
 /// Twice what is shown of a line.
 const LONGEST_LINE: usize = 4096;
@@ -39,9 +41,26 @@ fn until(text: &[u8], start: usize, ends: impl Fn(u8) -> bool) -> usize {
     start + text[start..].iter().take_while(|byte| !ends(**byte) && !b"\r\n".contains(byte)).count()
 }
 
+/// Colours count as blanks: they are dropped later, and would hide nothing from a reader.
+fn after_blanks(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at = until(text, at, |byte| !b" \t".contains(&byte));
+        if !text[at..].starts_with(b"\x1b[") {
+            return at;
+        }
+        at = text.len().min(until(text, at, |byte| byte.is_ascii_alphabetic()) + 1);
+    }
+}
+
+fn without_colour_at_end(text: &[u8]) -> &[u8] {
+    let Some(rest) = text.strip_suffix(b"m") else { return text };
+    let numbers = rest.iter().rev().take_while(|byte| byte.is_ascii_digit() || **byte == b';').count();
+    rest[..rest.len() - numbers].strip_suffix(b"\x1b[").unwrap_or(text)
+}
+
 /// One word, or what stands between quotes. Also says whether it does.
 fn value_from(text: &[u8], start: usize) -> (Range<usize>, bool) {
-    let start = until(text, start, |byte| byte != b' ');
+    let start = after_blanks(text, start);
     let (start, quote) = match text[start..] {
         [quote @ (b'"' | b'\''), ..] => (start + 1, quote),
         [b'\\', b'"', ..] => (start + 2, b'"'),
@@ -69,13 +88,15 @@ fn after_flag(text: &[u8], at: usize) -> Option<Range<usize>> {
 
 /// `TOKEN=VALUE`, `token: VALUE` and `"token": "VALUE"`. `at` is the place of the sign.
 fn after_key(text: &[u8], at: usize) -> Option<Range<usize>> {
-    let end = at - text[..at].iter().rev().take(8).take_while(|byte| b" \"'\\".contains(byte)).count();
+    let sign = without_colour_at_end(&text[..at]).len();
+    let end = sign - text[..sign].iter().rev().take(8).take_while(|byte| b" \"'\\".contains(byte)).count();
     let start = end - text[..end].iter().rev().take(LONGEST_NAME).take_while(|byte| is_in_name(byte)).count();
-    if !text[start..end].last()?.is_ascii_alphabetic() || !names_a_credential(&text[start..end]) {
+    let is_file = text[at] == b':' && text[..start].ends_with(b"/");
+    if is_file || !text[start..end].last()?.is_ascii_alphabetic() || !names_a_credential(&text[start..end]) {
         return None;
     }
     let (value, is_quoted) = value_from(text, at + 1);
-    let word = text[value.clone()].strip_suffix(b",").unwrap_or(&text[value.clone()]);
+    let word = text[value.clone()].split(|byte| b",}".contains(byte)).next().unwrap_or_default();
     if NO_VALUES.iter().any(|plain| word.eq_ignore_ascii_case(plain.as_bytes())) {
         return None;
     }
@@ -83,22 +104,24 @@ fn after_key(text: &[u8], at: usize) -> Option<Range<usize>> {
         return Some(value.start..until(text, value.start, |byte| b"'\"".contains(&byte)));
     }
     // A colon also ends a clause, as in "cannot get a token: connection refused".
-    let is_key_quoted = text[end..at].iter().any(|byte| *byte != b' ');
+    let is_key_quoted = text[end..sign].iter().any(|byte| *byte != b' ');
     let is_last = until(text, value.end, |byte| byte != b' ') == until(text, value.end, |_| false);
     let follows_words = text[..start].iter().rev().take_while(|byte| **byte != b'\n').any(u8::is_ascii_alphabetic);
-    let is_prose = !is_last || follows_words && word.iter().all(u8::is_ascii_lowercase);
+    let is_word = word.iter().skip(1).all(|byte| byte.is_ascii_lowercase() || b".:;".contains(byte));
+    let is_prose = is_word && (!is_last || follows_words && word.first().is_some_and(u8::is_ascii_lowercase));
     (text[at] == b'=' || is_quoted || is_key_quoted || !is_prose).then_some(value)
 }
 
 /// `at` may be the place of the last letter of `BEGIN ... PRIVATE KEY`.
 fn key_body(text: &[u8], at: usize) -> Option<Range<usize>> {
-    let start = at + "Y-----".len();
-    let header = text.get(..start).filter(|header| header.ends_with(KEY_BEGINS.as_bytes()))?;
+    let from = at.checked_sub("PRIVATE KE".len())?;
+    let start = from + KEY_BEGINS.iter().find(|begins| text[from..].starts_with(begins.as_bytes()))?.len();
+    let header = &text[..start];
     header[header.len().saturating_sub(LONGEST_NAME)..].windows(6).find(|word| word == b"BEGIN ")?;
     let is_body = |at: &usize| {
         let byte = text[*at];
         byte.is_ascii_alphanumeric()
-            || b"+/=:,\\ \t\r\n".contains(&byte)
+            || b"+/=:,.()\\ \t\r\n".contains(&byte)
             || byte == b'-' && !text[*at..].starts_with(b"--")
     };
     Some(start..start + (start..text.len()).take_while(is_body).count())
@@ -123,10 +146,11 @@ impl Stream {
         let (known, mut text) = (self.before.len(), std::mem::take(&mut self.before));
         text.extend_from_slice(chunk);
         let found = find(&text);
-        let is_in_key =
-            |range: &Range<usize>| range.end == text.len() && text[..range.start].ends_with(KEY_BEGINS.as_bytes());
+        let is_in_key = |range: &Range<usize>| {
+            range.end == text.len() && KEY_BEGINS.iter().any(|begins| text[..range.start].ends_with(begins.as_bytes()))
+        };
         self.before = match found.last() {
-            Some(range) if is_in_key(range) => format!("BEGIN {KEY_BEGINS}").into(),
+            Some(range) if is_in_key(range) => format!("BEGIN {}", KEY_BEGINS[0]).into(),
             _ => {
                 let line = text.iter().rev().take(LONGEST_LINE).take_while(|byte| !b"\r\n".contains(byte)).count();
                 text[text.len() - line..].to_vec()
@@ -164,7 +188,7 @@ pub fn hide_diffs(result: &mut Arc<Map>) {
     }
 }
 
-fn in_value(value: &Value) -> Value {
+pub fn in_value(value: &Value) -> Value {
     match value {
         Value::Str(text) => masked(text, &find(text.as_bytes())).as_ref().into(),
         Value::List(items) => items.iter().map(in_value).collect(),
@@ -183,12 +207,11 @@ fn is_of_credentials(diff: &Value, file: Option<&Value>) -> bool {
     // A copy of /etc/shadow, or a file of htpasswd.
     let has_hash = |line: &str| {
         let hash = line.split(':').nth(1).map(|hash| hash.trim_start_matches('!'));
-        hash.is_some_and(|hash| hash.starts_with('$') && hash.matches('$').count() >= 3 && !hash.contains([' ', '{']))
+        let id = hash.and_then(|hash| hash.strip_prefix('$')?.split_once('$'));
+        id.is_some_and(|(id, rest)| CRYPT_IDS.contains(&id) && rest.contains('$'))
     };
     texts().any(|text| !text.is_empty()) && names.any(|name| name.as_str().is_some_and(is_shadow))
-        || texts().any(|text| {
-            text.contains(KEY_BEGINS) || text.contains("PRIVATE KEY BLOCK-----") || text.lines().any(has_hash)
-        })
+        || texts().any(|text| KEY_BEGINS.iter().any(|begins| text.contains(begins)) || text.lines().any(has_hash))
 }
 
 #[cfg(test)]
@@ -208,6 +231,12 @@ mod tests {
         "passwd: password updated successfully",
         "--- PASS: TestKey, PWD=/root, sort_key=name, --token --verbose",
         "Password: ",
+        "password:\t<tabbed>",
+        "\x1b[1mpassword:\x1b[0m <Xk9> and \x1b[32mtoken\x1b[0m=<abc>",
+        "user=a token: <Xk9> expires: 3",
+        "SECRET_KEY_BASE=<abc> client-key-data: <LS0t>",
+        "/etc/passwd:root:x:0",
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n<Version: 2.0\n\nlQ==>\n-----END PGP PRIVATE KEY BLOCK-----",
         "-----BEGIN RSA PRIVATE KEY-----\n<Proc-Type: 4,ENCRYPTED\n\nMIIE+/x=>\n-----END RSA PRIVATE KEY-----\nnext",
     ];
 

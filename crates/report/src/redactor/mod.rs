@@ -57,6 +57,7 @@ impl Redactor {
                 retry.result = self.map(&retry.result, false).map_or_else(|| retry.result.clone(), Arc::new);
                 for (_, value) in &mut retry.seen {
                     self.value_in_place(value);
+                    *value = credentials::in_value(value);
                 }
             }
             Event::CutShort(cut) => {
@@ -75,8 +76,8 @@ impl Redactor {
             }
             Event::Notice { evidence, .. } => self.evidence(evidence),
             Event::Diagnosis { command, output, .. } => {
-                self.aside(command);
-                self.aside(output);
+                self.live_text(command);
+                self.live_text(output);
             }
             Event::Included { what, item, .. } => {
                 self.text(what);
@@ -87,7 +88,7 @@ impl Redactor {
             Event::PlayStarted { name: text, .. }
             | Event::HandlerNotified { handler: text, .. }
             | Event::Detail { text, .. } => self.text(text),
-            Event::Waiting { what: text, .. } | Event::Said { text, .. } => self.aside(text),
+            Event::Waiting { what: text, .. } | Event::Said { text, .. } => self.live_text(text),
             Event::Warning(error) | Event::Deprecation(error) | Event::Error(error) => self.error(error),
             Event::Recap { custom, .. } => {
                 if let Some(masked) = self.map(custom, false) {
@@ -164,7 +165,7 @@ impl Redactor {
             for text in &mut outlook.may_notify {
                 self.text(text);
             }
-            self.aside(&mut outlook.text);
+            self.live_text(&mut outlook.text);
         }
         credentials::hide_diffs(&mut done.result);
         if self.debug_reveals && ShownAs::of(&done.who.task) == ShownAs::Debug {
@@ -235,8 +236,8 @@ impl Redactor {
         }
     }
 
-    /// For text that Ansible would not show, and so nobody has thought of hiding.
-    fn aside(&self, text: &mut String) {
+    /// With plain credentials too, in text that Ansible would not show, and so nobody has thought of hiding.
+    fn live_text(&self, text: &mut String) {
         self.text(text);
         if let Cow::Owned(masked) = masked(text, &credentials::find(text.as_bytes())) {
             *text = masked;
@@ -245,7 +246,7 @@ impl Redactor {
 
     /// The host cuts these to a length, maybe in the middle of a secret.
     fn clipped_text(&self, text: &mut String) {
-        self.aside(text);
+        self.live_text(text);
         let kept = text.trim_end_matches(['.', '…']).len();
         let start = self.secrets.unfinished(&text.as_bytes()[..kept]);
         if kept - start >= SHORTEST && text.is_char_boundary(start) {
@@ -275,7 +276,7 @@ impl Redactor {
                 self.clipped_text(name);
             }
             if let Some(what) = &mut process.waiting_on {
-                self.aside(what);
+                self.live_text(what);
             }
         }
     }

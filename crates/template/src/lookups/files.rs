@@ -25,7 +25,7 @@ pub fn read(scope: &Scope, name: &str) -> Result<Vec<u8>> {
         return Ok(stored);
     }
     let plain = scope.context().unlock(&stored).map_err(|error| error.during(name))?.plain;
-    scope.context().secrets.remember(String::from_utf8_lossy(&plain).trim());
+    scope.context().secrets.remember_file(&plain);
     Ok(plain)
 }
 

@@ -33,7 +33,9 @@ pub fn payload(call: &Call, path: &Path) -> Result<Payload> {
             false => error.during(path.display()),
         }
     });
-    Ok(Payload::Bytes(unlocked?.plain.into()))
+    let plain = unlocked?.plain;
+    call.context().secrets.remember_file(&plain);
+    Ok(Payload::Bytes(plain.into()))
 }
 
 pub fn mode_of(path: &Path) -> Result<u32> {
