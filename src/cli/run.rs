@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use fleetplay_context::neutralise;
 use fleetplay_context::settings::{self, Settings};
 use fleetplay_engine::resume::{Choices, Command, Resume, RunRecord, Stopped};
 use fleetplay_model::{Faults, World, listing};
@@ -97,6 +98,14 @@ impl Run {
         if !is_resumable(&app.context.settings) {
             return Err(Error::of(ErrorKind::Options, "a run cannot be resumed with --check or --step"));
         }
+        let (settings, place) = (&app.context.settings, &stopped.command().folder);
+        let what = format!(
+            "Resuming {}: {} in {place}, with the inventory {}",
+            stopped.id,
+            subject(&playbooks),
+            settings.inventory.join(", ")
+        );
+        eprintln!("{}", neutralise(&app.context.secrets.mask(&what)));
         let folder = app.begin_run("resume", subject(&playbooks))?;
         let resume =
             Resume::take_over(&app.context, folder.as_ref(), stopped, Command::new(arguments, &inline), choices)?;

@@ -292,6 +292,7 @@ pub enum Event {
         command: String,
         /// Each with the hosts on which it was notified and did not run.
         pending_handlers: Vec<(String, Vec<Text>)>,
+        unfinished: Unfinished,
     },
     RunEnded {
         exit_code: u8,
@@ -313,5 +314,22 @@ impl Event {
             | Self::Finished(Finished { who, .. }) => Some(who),
             _ => None,
         }
+    }
+}
+
+/// The hosts that a stop has left behind, besides those that failed.
+#[derive(Clone, Debug, Default)]
+pub struct Unfinished {
+    /// Stopped within a play, for another host's failure or by the user.
+    pub half_way: Vec<Text>,
+    /// In the later batches of the play that stopped.
+    pub not_started: Vec<Text>,
+}
+
+impl Unfinished {
+    /// Each kind that has a host, under its heading.
+    pub fn headed(&self) -> impl Iterator<Item = (&'static str, &[Text])> {
+        let kinds = [("Left half way", &self.half_way[..]), ("Not started in the last play", &self.not_started[..])];
+        kinds.into_iter().filter(|(_, hosts)| !hosts.is_empty())
     }
 }

@@ -18,7 +18,7 @@ mod workers;
 
 pub use event::{
     BatchInfo, Changes, Counts, CutShort, Doubt, Event, EventSink, Finished, Outlook, Retry, RunInfo, Status, TaskInfo,
-    Who, WorkKey,
+    Unfinished, Who, WorkKey,
 };
 pub use limits::{GaveUp, StatedWaits, TaskLimits};
 pub use run_context::{INTERRUPTED, Prompts, RunContext, Unattended};

@@ -38,6 +38,8 @@ pub struct TaskLimits {
     pub budget: Option<Duration>,
     pub notice: Option<Duration>,
     pub reconnect: Option<Duration>,
+    /// Nobody has said that a task is to be ended when its controller is gone.
+    pub runs_on_alone: bool,
     pub capture: Option<u64>,
     pub task_started: Instant,
     pub attempt_started: Instant,
@@ -52,9 +54,19 @@ impl TaskLimits {
 
     /// Only notices, for a wait that something else bounds.
     pub fn only_notice(notice: Option<Duration>) -> Self {
-        let (timeout, stall, budget, reconnect, capture) = Default::default();
+        let (timeout, stall, budget, reconnect, runs_on_alone, capture) = Default::default();
         let now = Instant::now();
-        Self { timeout, stall, budget, notice, reconnect, capture, task_started: now, attempt_started: now }
+        Self {
+            timeout,
+            stall,
+            budget,
+            notice,
+            reconnect,
+            runs_on_alone,
+            capture,
+            task_started: now,
+            attempt_started: now,
+        }
     }
 
     pub fn settle(
@@ -76,6 +88,9 @@ impl TaskLimits {
             budget: duration("fleetplay_budget", flags.budget, BUDGET.max(in_all.saturating_add(MARGIN)))?,
             notice: duration("fleetplay_notice", flags.notice, NOTICE)?,
             reconnect: duration("fleetplay_reconnect", flags.reconnect, RECONNECT)?,
+            runs_on_alone: !flags.ends_orphans
+                && flags.reconnect.is_none()
+                && variable(variables, "fleetplay_reconnect", parse_duration)?.is_none(),
             capture: Some(capture).filter(|bytes| *bytes > 0),
             attempt_started: Instant::now(),
             timeout,
@@ -102,6 +117,7 @@ impl TaskLimits {
             stall: self.stall,
             notice: self.notice,
             reconnect: self.reconnect,
+            runs_on_alone: self.runs_on_alone,
             capture: self.capture,
         }
     }
@@ -146,5 +162,23 @@ impl GaveUp {
 impl From<GaveUp> for Error {
     fn from(gave_up: GaveUp) -> Self {
         Self::new(format!("gave up waiting for {}: {}", gave_up.what, gave_up.reason()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_runs_on_without_its_controller_unless_somebody_says_otherwise() {
+        let runs_on = |flags: LimitFlags, stated: Option<Value>| {
+            let variables = |name: &str| Ok(stated.clone().filter(|_| name == "fleetplay_reconnect"));
+            let limits = TaskLimits::settle(&flags, &variables, None, StatedWaits::default(), Instant::now());
+            limits.unwrap().left().runs_on_alone
+        };
+        assert!(runs_on(LimitFlags::default(), None));
+        assert!(!runs_on(LimitFlags::default(), Some("2m".into())));
+        assert!(!runs_on(LimitFlags { reconnect: Some(RECONNECT), ..LimitFlags::default() }, None));
+        assert!(!runs_on(LimitFlags { ends_orphans: true, ..LimitFlags::default() }, None));
     }
 }

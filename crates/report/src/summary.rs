@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleetplay_context::{CutShort, Event, Finished, Status, TaskInfo, WorkKey, duration};
+use fleetplay_context::{CutShort, Event, Finished, Status, TaskInfo, Unfinished, WorkKey, duration};
 use fleetplay_value::{Origin, Text};
 use fleetplay_wire::Fate;
 use indexmap::IndexMap;
@@ -49,6 +49,7 @@ pub struct Summary {
     /// What a task that was cut short has left behind.
     still_running: Vec<String>,
     resume: Option<String>,
+    unfinished: Unfinished,
     pending_handlers: Vec<(String, Vec<Text>)>,
 }
 
@@ -68,7 +69,8 @@ impl Summary {
                 }
             }
             Event::CutShort(cut) => self.still_running.extend(left_behind(cut)),
-            Event::Resumable { command, pending_handlers } => {
+            Event::Resumable { command, pending_handlers, unfinished } => {
+                self.unfinished = unfinished.clone();
                 (self.resume, self.pending_handlers) = (Some(command.clone()), pending_handlers.clone());
             }
             _ => {}
@@ -138,6 +140,10 @@ impl Summary {
         if self.failures.len() > CAUSES_SHOWN {
             let more = self.failures.len() - CAUSES_SHOWN;
             line(Color::Gray, format!("  and {more} more; `fleetplay show --failed` has them all"));
+        }
+
+        for (heading, hosts) in self.unfinished.headed() {
+            line(Color::Yellow, format!("{heading}: {}", some_of(hosts)));
         }
 
         if !self.still_running.is_empty() {

@@ -65,6 +65,8 @@ pub struct Limits {
     pub notice: Option<Duration>,
     /// How long the job outlives its link. Without it, a job ends with its link.
     pub reconnect: Option<Duration>,
+    /// Once it has started, it runs on past `reconnect`, to its other limits.
+    pub runs_on_alone: bool,
     /// Bytes of each stream that are kept for the result.
     pub capture: Option<u64>,
 }

@@ -95,8 +95,8 @@ impl RunningJob {
         self.started.elapsed()
     }
 
-    pub fn reconnect(&self) -> Duration {
-        self.limits.reconnect.unwrap_or_default()
+    pub fn is_orphaned_after(&self, alone: Duration) -> bool {
+        !self.limits.runs_on_alone && alone >= self.limits.reconnect.unwrap_or_default()
     }
 
     pub fn readable(&self) -> Option<PollFd<'_>> {

@@ -325,7 +325,7 @@ impl Supervisor {
             let Some(running) = &mut slot.running else { continue };
             if self.closing {
                 running.cut_short(Limit::Cancelled);
-            } else if alone && self.heard.elapsed() >= running.reconnect() {
+            } else if alone && running.is_orphaned_after(self.heard.elapsed()) {
                 running.cut_short(Limit::Orphaned);
             }
             let frames = running.turn(ready.contains(&Source::Worker(*id)), &mut self.buffer, &census, &mut self.log);

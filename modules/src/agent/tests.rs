@@ -58,10 +58,14 @@ impl Line {
     }
 
     fn start(&mut self, id: u64, script: &str) {
+        self.start_with(id, script, Limits { reconnect: Some(Duration::from_secs(60)), ..Limits::default() });
+    }
+
+    fn start_with(&mut self, id: u64, script: &str, limits: Limits) {
         let job = Job {
             module: ModuleName::new("shell"),
             args: [("cmd".into(), script.into())].into_iter().collect(),
-            limits: Limits { reconnect: Some(Duration::from_secs(60)), ..Limits::default() },
+            limits,
             ..Job::default()
         };
         let start = Frame::new(FrameKind::Start, id).with_json(&job);
@@ -131,4 +135,26 @@ fn no_log_is_sent_unasked() {
     line.start(1, "true");
     line.until(|frame| frame.kind == FrameKind::End);
     assert_eq!(line.close(), []);
+}
+
+#[test]
+fn only_a_job_that_may_run_on_alone_outlasts_its_time_to_reconnect() {
+    let folder = tempfile::tempdir().unwrap();
+    let (at, mut line) = (folder.path().display(), Line::open(SERVE, false, &[]));
+    let limits =
+        |runs_on_alone| Limits { reconnect: Some(Duration::from_millis(50)), runs_on_alone, ..Limits::default() };
+    line.start_with(1, &format!("trap 'touch {at}/ended; exit' TERM; echo; sleep 60 & wait"), limits(false));
+    line.until(|frame| frame.kind == FrameKind::Stdout);
+    line.start_with(
+        2,
+        &format!("echo; until [ -e {at}/ended ]; do sleep .05; done; sleep .2; touch {at}/done"),
+        limits(true),
+    );
+    line.until(|frame| frame.kind == FrameKind::Stdout && frame.job == 2);
+    line.cut();
+    let is_done = (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        folder.path().join("done").exists()
+    });
+    assert!(is_done);
 }

@@ -30,10 +30,19 @@ fn version_1_resumes_also_with_a_torn_last_line() {
 }
 
 #[test]
+fn version_2_resumes_and_knows_its_hosts() {
+    let project = stored(include_str!("v2.jsonl"));
+    project.run(&["resume"]).succeeds();
+    assert_eq!(["h1", "h2"].map(|host| log(&project, host)), ["", "open, 4242 777 31 grouped, restart"]);
+    let grown = stored(include_str!("v2.jsonl")).file("hosts", "h[1:4] ansible_connection=local");
+    grown.run(&["resume"]).exits(1).says("not for h4");
+}
+
+#[test]
 fn damage_and_a_newer_version_are_named() {
     let whole = include_str!("v1.jsonl");
     stored(&whole.replacen("\"done\"", "\"dune\"", 1)).run(&["resume"]).exits(1).says("damaged").says("resume.jsonl:");
-    stored(&whole.replacen("\"version\":1", "\"version\":2", 1)).run(&["resume"]).exits(1).says("a newer fleetplay");
+    stored(&whole.replacen("\"version\":1", "\"version\":3", 1)).run(&["resume"]).exits(1).says("a newer fleetplay");
 }
 
 #[test]

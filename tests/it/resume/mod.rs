@@ -1,5 +1,6 @@
 //! `fleetplay resume`. Steps append a line to their host's log, so one that ran twice shows.
 
+mod differences;
 mod formats;
 mod killed;
 mod mending;

@@ -139,6 +139,8 @@ pub struct LimitFlags {
     pub reconnect: Option<Duration>,
     pub capture: Option<u64>,
     pub diagnose: Vec<String>,
+    /// ansible-runner cancels a job by killing the controller, and means its tasks to end.
+    pub ends_orphans: bool,
 }
 
 #[derive(Clone, Debug)]

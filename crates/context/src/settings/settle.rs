@@ -93,6 +93,7 @@ fn limits(config: &Config) -> LimitFlags {
         budget: time("FLEETPLAY_BUDGET"),
         reconnect: time("FLEETPLAY_RECONNECT"),
         capture: config.text("FLEETPLAY_CAPTURE").and_then(|text| parse_size(text).ok()),
+        ends_orphans: config.runner_artifacts.is_some(),
         diagnose: commands.map(String::from).collect(),
     }
 }

@@ -86,7 +86,15 @@ impl Resolved {
         match self {
             Self::Action(action, _) => without_agent::redo_task(call, self.full_name(), (action.run)(call).await).await,
             Self::Native(module) => call.native(module, &call.args).await.map(Answer::from),
-            Self::Foreign(foreign) => call.foreign().run(foreign, call).await,
+            Self::Foreign(foreign) => {
+                if let Some(intents) =
+                    call.intents.as_ref().filter(|_| foreign.action.is_some() && !foreign.traits.only_reads)
+                    && let Some(fields) = intents.begin_plugin().map_err(NoResult::Unreachable)?
+                {
+                    return Ok(fields.into());
+                }
+                call.foreign().run(foreign, call).await
+            }
         }
     }
 

@@ -1,4 +1,6 @@
-//! The lines of `resume.jsonl`. This is a stored format: tests/it/resume/v1.jsonl must always open.
+//! The lines of `resume.jsonl`. This is a stored format: tests/it/resume/v*.jsonl must always open.
+
+use std::collections::BTreeSet;
 
 use fleetplay_model::Task;
 use fleetplay_transport::Ticket;
@@ -8,14 +10,20 @@ use serde_json::Value as Json;
 
 use super::Command;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogEntry {
     /// Of the run, and of each resumption.
     Start(Start),
+    /// What the run is for. The latest counts.
+    Fleet(Fleet),
     Sent(Intent),
+    /// An action plugin has begun, which may act without any job.
+    Began(Spot),
+    /// The job was spared at a limit, and runs on with nobody to take its result.
+    LeftRunning(Spot),
     /// The job that was sent has ended, and is to be tried again.
     Settled(Spot),
     Done(Record),
@@ -43,6 +51,15 @@ pub struct Start {
     pub seed: u64,
     /// Names the controller's boot.
     pub boot: Option<String>,
+}
+
+/// The inventory, before any task has added to it.
+#[derive(Serialize, Deserialize)]
+pub struct Fleet {
+    pub sources: Vec<String>,
+    /// Those within the run's `--limit`.
+    pub hosts: BTreeSet<String>,
+    pub others: BTreeSet<String>,
 }
 
 /// A task or loop item on a host, named so that it is still found after the task has been mended.
@@ -81,6 +98,9 @@ pub struct Intent {
 pub struct Record {
     pub at: Spot,
     pub fingerprint: String,
+    /// A digest of the items of the includes that the task lies in, unless they are secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<String>,
     /// Whole only if a later task can read it.
     pub result: Json,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

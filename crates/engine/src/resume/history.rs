@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::entry::{Intent, LogEntry, Record, Spot, Start};
+use super::entry::{Fleet, Intent, LogEntry, Record, Spot, Start};
 
 pub struct History {
     /// The latest.
     pub start: Start,
+    /// `None` in version 1.
+    pub fleet: Option<Fleet>,
     pub trails: HashMap<String, Trail>,
     /// Fingerprints of tasks that may change, though some host has finished them.
     pub mendable: HashSet<String>,
@@ -24,6 +26,8 @@ pub struct Trail {
     pub stopped_in: Option<u32>,
     /// Tasks of `rescue` or `always` that changed the host after its failure.
     pub aftermath: Vec<String>,
+    /// The title of the task that it failed.
+    pub failed_at: Option<String>,
     last_play: Option<u32>,
     /// The last record is a failure whose consequence is not known yet, and this was open at it.
     unjudged: Option<Open>,
@@ -38,11 +42,26 @@ pub struct Trail {
 pub struct Open {
     pub items: Vec<Record>,
     pub intents: Vec<Intent>,
+    pub began: Vec<Spot>,
+    /// These outlast the failure that is reported for them.
+    pub left_running: Vec<Spot>,
+    /// Items that failed.
+    pub tried: Vec<Spot>,
 }
 
 impl Open {
     fn settle(&mut self, spot: &Spot) {
         self.intents.retain(|intent| !spot.covers(&intent.at));
+    }
+
+    fn end(&mut self, spot: &Spot) {
+        self.settle(spot);
+        self.began.retain(|began| !spot.covers(began));
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &Spot> {
+        let items = self.items.iter().map(|item| &item.at);
+        items.chain(self.intents.iter().map(|sent| &sent.at)).chain(&self.began)
     }
 }
 
@@ -50,8 +69,14 @@ impl History {
     pub fn of(entries: Vec<LogEntry>) -> Option<Self> {
         let mut entries = entries.into_iter();
         let Some(LogEntry::Start(start)) = entries.next() else { return None };
-        let mut history =
-            Self { start, trails: HashMap::new(), mendable: HashSet::new(), was_cut: None, latest_play: None };
+        let mut history = Self {
+            start,
+            fleet: None,
+            trails: HashMap::new(),
+            mendable: HashSet::new(),
+            was_cut: None,
+            latest_play: None,
+        };
         entries.for_each(|entry| history.add(entry));
         history.stop();
         Some(history)
@@ -68,12 +93,20 @@ impl History {
                 self.stop();
                 (self.start, self.was_cut) = (start, None);
             }
+            LogEntry::Fleet(fleet) => self.fleet = Some(fleet),
             LogEntry::Sent(intent) => {
                 let open = &mut self.advance(&intent.at).open;
                 open.settle(&intent.at);
+                open.left_running.retain(|spot| *spot != intent.at);
                 open.intents.push(intent);
             }
-            LogEntry::Settled(spot) => self.advance(&spot).open.settle(&spot),
+            LogEntry::Began(spot) => self.advance(&spot).open.began.push(spot),
+            LogEntry::LeftRunning(spot) => self.advance(&spot).open.left_running.push(spot),
+            LogEntry::Settled(spot) => {
+                let open = &mut self.advance(&spot).open;
+                open.end(&spot);
+                open.tried.extend(Some(spot).filter(|spot| spot.item.is_some()));
+            }
             LogEntry::Done(record) => match record.replaces {
                 Some(position) => {
                     let trail = self.trails.entry(record.at.host.clone()).or_default();
@@ -95,7 +128,7 @@ impl History {
     fn advance(&mut self, spot: &Spot) -> &mut Trail {
         self.latest_play = self.latest_play.max(Some(spot.play));
         let trail = self.trails.entry(spot.host.clone()).or_default();
-        (trail.last_play, trail.stopped_in) = (Some(spot.play), None);
+        (trail.last_play, trail.stopped_in, trail.failed_at) = (Some(spot.play), None, None);
         trail.aftermath.clear();
         trail
     }
@@ -120,13 +153,16 @@ impl History {
 
 impl Trail {
     fn finish(&mut self, record: Record) {
-        self.open.settle(&record.at);
+        self.open.end(&record.at);
+        if !record.failed {
+            self.open.left_running.retain(|spot| !record.at.covers(spot));
+        }
         if record.at.item.is_some() {
             self.open.items.retain(|item| item.at != record.at);
             return self.open.items.push(record);
         }
         let items = self.open.items.extract_if(.., |item| record.at.covers(&item.at)).collect();
-        self.unjudged = record.failed.then_some(Open { items, intents: Vec::new() });
+        self.unjudged = record.failed.then_some(Open { items, ..Open::default() });
         self.done.push(record);
     }
 
@@ -148,7 +184,9 @@ impl Trail {
         let dropped = self.done.split_off(position);
         let changed = dropped.iter().filter(|record| !record.failed && record.result["changed"] == true);
         self.aftermath = changed.map(|record| record.at.title.clone()).collect();
-        dropped.into_iter().next().filter(|record| record.failed).map(|record| record.fingerprint)
+        let failed = dropped.into_iter().next().filter(|record| record.failed)?;
+        self.failed_at = Some(failed.at.title);
+        Some(failed.fingerprint)
     }
 }
 

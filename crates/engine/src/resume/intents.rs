@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use fleetplay_model::Task;
 use fleetplay_transport::{Cause, Progress, Request, Target, Transport, Unreachable, Watch};
-use fleetplay_value::map;
-use fleetplay_wire::{End, Limit};
+use fleetplay_value::{Map, map};
+use fleetplay_wire::{End, Fate, Limit};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -31,13 +31,29 @@ pub struct Intents {
     spot: Option<Spot>,
     task: Arc<Task>,
     earlier: Mutex<Option<Intent>>,
+    /// Why it may have had an effect before.
+    doubt: Mutex<Option<&'static str>>,
     has_sent: AtomicBool,
     has_sent_in_attempt: AtomicBool,
 }
 
 impl Intents {
-    pub(super) fn new(resume: Arc<Resume>, spot: Option<Spot>, task: Arc<Task>, earlier: Option<Intent>) -> Self {
-        Self { resume, spot, task, earlier: earlier.into(), has_sent: false.into(), has_sent_in_attempt: false.into() }
+    pub(super) fn new(
+        resume: Arc<Resume>,
+        spot: Option<Spot>,
+        task: Arc<Task>,
+        earlier: Option<Intent>,
+        doubt: Option<&'static str>,
+    ) -> Self {
+        Self {
+            resume,
+            spot,
+            task,
+            earlier: earlier.into(),
+            doubt: doubt.into(),
+            has_sent: false.into(),
+            has_sent_in_attempt: false.into(),
+        }
     }
 
     /// Whether a job went out that may have changed the host.
@@ -52,10 +68,8 @@ impl Intents {
 
     /// The attempt is over, and the playbook itself asks for another.
     pub fn settle(&self) {
-        if let Some(spot) = &self.spot
-            && self.has_sent_in_attempt.swap(false, Ordering::Relaxed)
-        {
-            self.resume.log.write(LogEntry::Settled(spot.clone()));
+        if self.has_sent_in_attempt.swap(false, Ordering::Relaxed) {
+            self.write(LogEntry::Settled);
         }
     }
 
@@ -69,7 +83,7 @@ impl Intents {
         watch: Watch<'_>,
         cancel: &CancellationToken,
     ) -> Result<Option<End>, Unreachable> {
-        let unknown = |why: &str| Err(Unreachable::of(Cause::OutcomeUnknown, format!("outcome unknown: {why}")));
+        let unknown = |why| Err(outcome_unknown(why));
         let end = if earlier.fingerprint != self.task.fingerprint() {
             unknown("the task was under way when the run stopped, and has been changed since")
         } else if !earlier.first || earlier.module != request.job.module {
@@ -78,6 +92,9 @@ impl Intents {
             transport.attach(target, &earlier.ticket, request.clone(), watch, cancel).await
         };
         let end = match end {
+            Ok(End::CutShort { fate: Fate::LeftRunning, .. }) => {
+                unknown("the task was in a package transaction, and was left to run on")
+            }
             // Ended because its controller went away, which is no verdict on the task.
             Ok(End::CutShort { limit: Limit::Cancelled, .. }) if !cancel.is_cancelled() => return Ok(None),
             Ok(End::CutShort { limit: Limit::Orphaned, .. }) => {
@@ -85,25 +102,57 @@ impl Intents {
             }
             end => end,
         };
-        match (end, self.resume.unknown) {
-            (Ok(end), _) => Ok(Some(end)),
-            (Err(why), _) if why.cause == Cause::Connection => Ok(None),
-            (Err(why), _) if why.cause == Cause::Become || cancel.is_cancelled() => Err(why),
-            (Err(why), Unknown::Stop) => Err(why.with_hint(
+        match end {
+            Ok(end) => Ok(Some(end)),
+            Err(why) if why.cause == Cause::Connection => Ok(None),
+            Err(why) if why.cause == Cause::Become || cancel.is_cancelled() => Err(why),
+            Err(why) => Ok(self.decide(why)?.map(|fields| End::Result(fields.to_json()))),
+        }
+    }
+
+    /// The result that stands for an unknown outcome, or `None` if the task is to run again.
+    fn decide(&self, why: Unreachable) -> Result<Option<Map>, Unreachable> {
+        match self.resume.choices.unknown {
+            Unknown::Stop => Err(why.with_hint(
                 "the task may have run, in whole or in part. Look at the host, then resume with --rerun-unknown or \
                  --skip-unknown",
             )),
-            (Err(_), Unknown::Rerun) => Ok(None),
-            (Err(_), Unknown::Skip) => {
-                let result = map! { "changed" => true, "msg" => "outcome unknown; taken as done (--skip-unknown)" };
-                Ok(Some(End::Result(result.to_json())))
+            Unknown::Rerun => Ok(None),
+            Unknown::Skip => {
+                Ok(Some(map! { "changed" => true, "msg" => "outcome unknown; taken as done (--skip-unknown)" }))
             }
+        }
+    }
+
+    fn decide_doubt(&self) -> Result<Option<Map>, Unreachable> {
+        let Some(why) = self.doubt.lock().take() else { return Ok(None) };
+        self.earlier.lock().take();
+        self.decide(outcome_unknown(why))
+    }
+
+    fn write(&self, entry: fn(Spot) -> LogEntry) {
+        if let Some(spot) = &self.spot {
+            self.resume.log.write(entry(spot.clone()));
         }
     }
 }
 
+fn outcome_unknown(why: &str) -> Unreachable {
+    Unreachable::of(Cause::OutcomeUnknown, format!("outcome unknown: {why}"))
+}
+
 #[async_trait]
 impl JobRecorder for Intents {
+    fn begin_plugin(&self) -> Result<Option<Map>, Unreachable> {
+        self.has_sent.store(true, Ordering::Relaxed);
+        let decided = self.decide_doubt()?;
+        if decided.is_none() {
+            self.has_sent_in_attempt.store(true, Ordering::Relaxed);
+            self.write(LogEntry::Began);
+        }
+        Ok(decided)
+    }
+
     async fn run(
         &self,
         transport: &dyn Transport,
@@ -117,6 +166,9 @@ impl JobRecorder for Intents {
         }
         self.has_sent.store(true, Ordering::Relaxed);
         let first = !self.has_sent_in_attempt.swap(true, Ordering::Relaxed);
+        if let Some(fields) = self.decide_doubt()? {
+            return Ok(End::Result(fields.to_json()));
+        }
         let earlier = self.earlier.lock().take();
         if let Some(earlier) = earlier
             && let Some(end) = Box::pin(self.take_up(earlier, transport, target, &request, watch, cancel)).await?
@@ -137,6 +189,10 @@ impl JobRecorder for Intents {
             }
             watch(progress);
         };
-        transport.run(target, request, &recording, cancel).await
+        let end = transport.run(target, request, &recording, cancel).await;
+        if let Ok(End::CutShort { fate: Fate::LeftRunning, .. }) = end {
+            self.write(LogEntry::LeftRunning);
+        }
+        end
     }
 }

@@ -3,6 +3,7 @@
 
 mod command;
 mod entry;
+mod fleet;
 mod history;
 mod intents;
 mod log;
@@ -21,6 +22,7 @@ use fleetplay_value::{Error, Result, Text};
 
 use crate::result::TaskResult;
 use entry::{LogEntry, Spot, Start};
+use fleet::Reach;
 use history::History;
 use log::Log;
 use outcome::Outcome;
@@ -47,13 +49,19 @@ pub const FILE: &str = "resume.jsonl";
 #[derive(Clone, Default)]
 pub struct Choices {
     pub rerun: Vec<String>,
+    pub skip: Vec<String>,
     pub unknown: Unknown,
+    /// Go on though the hosts or the includes are not what they were.
+    pub is_forced: bool,
+    /// The ids of later runs of the same playbooks, each with its hosts.
+    pub later_runs: Vec<(String, Vec<Text>)>,
     /// Takes the place of the run's own `--limit`, this time.
     pub limit: Option<String>,
 }
 
 /// A run that stopped. No other process can resume it while this value lives.
 pub struct Stopped {
+    pub id: String,
     log: Log,
     history: History,
 }
@@ -63,7 +71,7 @@ impl Stopped {
         let path = path.join(FILE);
         let (log, entries) = Log::reopen(context, &path).map_err(|error| error.during(format_args!("run {id}")))?;
         let history = History::of(entries).ok_or_else(|| Error::new(format!("run {id} has nothing left to resume")))?;
-        Ok(Self { log, history })
+        Ok(Self { id: id.clone(), log, history })
     }
 
     pub fn command(&self) -> &Command {
@@ -75,13 +83,11 @@ pub struct Resume {
     context: RunContext,
     log: Log,
     replay: Replay,
-    unknown: Unknown,
-
+    choices: Choices,
+    reach: Reach,
     /// Makes `order: shuffle` come out the same again.
     pub seed: u64,
     pub is_resumed: bool,
-    /// Some hosts are left for later.
-    is_partial: bool,
 }
 
 impl Resume {
@@ -89,7 +95,7 @@ impl Resume {
     pub fn begin(context: &RunContext, folder: &RunFolder, command: Command) -> Option<Self> {
         let created = Log::create(context, &folder.path.join(FILE));
         let log = created.map_err(|error| context.warn(error.during("this run cannot be resumed"))).ok()?;
-        Some(Self::new(context, log, command, rand::random(), Replay::empty(context), Unknown::default()))
+        Some(Self::new(context, log, command, rand::random(), Replay::empty(context), Choices::default()))
     }
 
     pub fn take_over(
@@ -99,27 +105,24 @@ impl Resume {
         command: Command,
         choices: Choices,
     ) -> Result<Self> {
-        let Stopped { log, history } = stopped;
+        let Stopped { log, mut history, .. } = stopped;
         if history.may_have_lost_its_end() && choices.unknown != Unknown::Rerun {
             let why = "this machine has restarted during the run, so the last tasks that it sent may not be on record";
             return Err(Error::new(why).with_hint("look at the hosts, then resume with --rerun-unknown"));
         }
         let seed = history.start.seed;
-        let replay = Replay::new(context, history, choices.rerun)?;
+        let reach = Reach::of(history.fleet.take());
+        let replay = Replay::new(context, history, &choices)?;
         // Both runs hold the same file, so either id resumes from the latest state, and one lock serves both.
         if let Some(folder) = folder {
             log.link(&folder.path.join(FILE));
         }
-        Ok(Self {
-            is_resumed: true,
-            is_partial: choices.limit.is_some(),
-            ..Self::new(context, log, command, seed, replay, choices.unknown)
-        })
+        Ok(Self { is_resumed: true, reach, ..Self::new(context, log, command, seed, replay, choices) })
     }
 
-    fn new(context: &RunContext, log: Log, command: Command, seed: u64, replay: Replay, unknown: Unknown) -> Self {
+    fn new(context: &RunContext, log: Log, command: Command, seed: u64, replay: Replay, choices: Choices) -> Self {
         log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
-        Self { log, context: context.clone(), replay, unknown, seed, is_resumed: false, is_partial: false }
+        Self { log, context: context.clone(), replay, choices, reach: Reach::default(), seed, is_resumed: false }
     }
 
     fn has_records_left(&self, host: &str) -> bool {
@@ -132,7 +135,9 @@ impl Resume {
     }
 
     fn step(&self, host: &str, play: u32, task: &Task) -> Result<Step> {
-        self.replay.step(host, play, task, &mut |fingerprint| self.log.write(LogEntry::Mended(fingerprint)))
+        self.replay.step(host, play, task, !self.is_bystander(host), &mut |fingerprint| {
+            self.log.write(LogEntry::Mended(fingerprint))
+        })
     }
 
     /// The result of a loop item that finished before its task stopped.
@@ -148,7 +153,8 @@ impl Resume {
     fn intents(self: &Arc<Self>, host: &Text, play: u32, task: &Arc<Task>, item: Option<&str>) -> Arc<Intents> {
         let spot = self.replay.replaced(host).is_none().then(|| Spot::new(host, play, task, item));
         let earlier = spot.as_ref().and_then(|spot| self.replay.take_intent(spot));
-        Arc::new(Intents::new(self.clone(), spot, task.clone(), earlier))
+        let doubt = spot.as_ref().and_then(|spot| self.replay.take_doubt(spot));
+        Arc::new(Intents::new(self.clone(), spot, task.clone(), earlier, doubt))
     }
 
     /// A result that the host has let go of is written at once. Any other can be worked out again, and waits.
@@ -179,7 +185,7 @@ impl Resume {
 
     /// Says whether there is something to resume.
     fn end(&self, has_succeeded: bool, is_cut: bool) -> bool {
-        match has_succeeded && !self.is_partial {
+        match has_succeeded && self.choices.limit.is_none() {
             true => self.log.empty(),
             false => self.log.write(LogEntry::End { cut: is_cut }),
         }

@@ -81,7 +81,7 @@ impl Outcome {
 
         // Lazy variables and added hosts are made by the action itself.
         let must_act = self.action.is_some_and(|action| action.is_redone_on_resume) && self.status != Status::Skipped;
-        let is_large = self.action.is_some() && is_larger(&contents, LARGEST_SETTING);
+        let is_large = self.action.is_some() && self.is_repeatable && is_larger(&contents, LARGEST_SETTING);
         let is_secret = || self.no_log && contents.is_truthy() || secrets.occur_in_value(&contents);
         let is_left_out = must_act || is_large || is_secret();
         let again = is_left_out && self.is_repeatable;
@@ -94,6 +94,7 @@ impl Outcome {
             if again { &[] } else { &self.effects[..] }.iter().filter_map(|effect| store(effect, is_left_out, secrets));
         LogEntry::Done(Record {
             fingerprint: self.task.fingerprint().into(),
+            within: included_for(&self.task, secrets),
             effects: effects.collect(),
             result: tagged::encode(&self.result.into(), Trust::Drop),
             failed: self.counts_against_host,
@@ -103,6 +104,17 @@ impl Outcome {
             replaces,
         })
     }
+}
+
+/// See `Record::within`.
+pub fn included_for(task: &Task, secrets: &Secrets) -> Option<String> {
+    let params = &task.keywords.include_params;
+    params.get("ansible_loop_var")?;
+    // What is written in `vars:` may be mended, and `ansible_loop` changes with any item of the list.
+    let is_item = |name: &Value| name.origin().is_none() && !name.to_string().starts_with("ansible_");
+    let items = Value::from(params.iter().filter(|(name, _)| is_item(name)).collect::<Map>());
+    let was_withheld = items.any_part(&mut |part| part.known().is_err());
+    (!was_withheld && !secrets.occur_in_value(&items)).then(|| tagged::digest(&items))
 }
 
 fn content(effect: &Effect) -> Option<Value> {

@@ -2,12 +2,13 @@
 //! so they are kept in a file for each command's playbooks and inventory. tests/it/resume/pending-v1.json must open.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use fleetplay_context::RunContext;
 use fleetplay_context::secrets::stands_for;
@@ -17,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunFolder, unwritable};
 
+const LONGEST_TURN: Duration = Duration::from_secs(2);
+
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     version: u32,
@@ -24,13 +27,39 @@ struct Stored {
     plays: BTreeMap<String, BTreeMap<String, BTreeSet<String>>>,
 }
 
+/// Other runs write the file too, so a save makes these in what it finds there.
+struct Change {
+    play: String,
+    handler: String,
+    host: String,
+    is_owed: bool,
+}
+
+impl Stored {
+    /// `None` if the file is damaged, or of a later release.
+    fn read(path: &Path) -> Option<Self> {
+        let Ok(text) = std::fs::read(path) else { return Some(Self { version: 1, ..Self::default() }) };
+        serde_json::from_slice(&text).ok().filter(|stored: &Self| stored.version == 1)
+    }
+
+    /// Says whether it made a difference.
+    fn apply(&mut self, Change { play, handler, host, is_owed }: &Change) -> bool {
+        let handlers = self.plays.entry(play.clone()).or_default();
+        if *is_owed {
+            return handlers.entry(handler.clone()).or_default().insert(host.clone());
+        }
+        let named = handlers.iter_mut().filter(|(name, _)| stands_for(name, handler));
+        named.filter_map(|(_, hosts)| hosts.take(host)).count() > 0
+    }
+}
+
 pub struct PendingHandlers {
     context: RunContext,
     /// A thread is about to save.
     is_due: AtomicBool,
     path: PathBuf,
-    /// With whether the file is behind.
-    state: Mutex<(Stored, bool)>,
+    /// With what the file has yet to learn.
+    state: Mutex<(Stored, Vec<Change>)>,
 }
 
 impl PendingHandlers {
@@ -39,27 +68,30 @@ impl PendingHandlers {
         let sources = context.settings.inventory.iter().map(|source| source.as_str().into());
         let name = tagged::digest(&playbooks.chain(sources).collect());
         let path = folder.path.parent()?.with_file_name("pending").join(name).with_extension("json");
-        let stored = match std::fs::read(&path).map(|text| serde_json::from_slice::<Stored>(&text)) {
-            Ok(Ok(stored)) if stored.version == 1 => stored,
-            Ok(_) => {
-                context.warn(Error::new(format!("cannot read the pending handlers in '{}'", path.display())));
-                return None;
-            }
-            Err(_) => Stored { version: 1, ..Stored::default() },
+        let Some(stored) = Stored::read(&path) else {
+            context.warn(Error::new(format!("cannot read the pending handlers in '{}'", path.display())));
+            return None;
         };
-        Some(Self { context: context.clone(), is_due: false.into(), path, state: (stored, false).into() })
+        Some(Self { context: context.clone(), is_due: false.into(), path, state: (stored, Vec::new()).into() })
     }
 
     pub fn add(&self, play: &str, handler: &str, host: &str) {
-        let (stored, is_behind) = &mut *self.state.lock();
-        let handler = self.context.secrets.stand_in(handler);
-        *is_behind |= stored.plays.entry(play.into()).or_default().entry(handler).or_default().insert(host.into());
+        self.change(Change {
+            play: play.into(),
+            handler: self.context.secrets.stand_in(handler),
+            host: host.into(),
+            is_owed: true,
+        });
     }
 
     pub fn remove(&self, play: &str, handler: &str, host: &str) {
-        let (stored, is_behind) = &mut *self.state.lock();
-        for (name, hosts) in stored.plays.get_mut(play).into_iter().flatten() {
-            *is_behind |= stands_for(name, handler) && hosts.remove(host);
+        self.change(Change { play: play.into(), handler: handler.into(), host: host.into(), is_owed: false });
+    }
+
+    fn change(&self, change: Change) {
+        let (stored, unsaved) = &mut *self.state.lock();
+        if stored.apply(&change) {
+            unsaved.push(change);
         }
     }
 
@@ -73,7 +105,7 @@ impl PendingHandlers {
 
     /// For hosts that walk alone: a save after each one's every task would take time in the square of their number.
     pub fn save_soon(self: &Arc<Self>) {
-        if self.state.lock().1 && !self.is_due.swap(true, Ordering::Relaxed) {
+        if !self.state.lock().1.is_empty() && !self.is_due.swap(true, Ordering::Relaxed) {
             let pending = self.clone();
             tokio::task::spawn_blocking(move || {
                 let began = Instant::now();
@@ -87,26 +119,36 @@ impl PendingHandlers {
     }
 
     pub fn save(&self) {
-        let (stored, is_behind) = &mut *self.state.lock();
-        if !std::mem::take(is_behind) {
-            return;
-        }
-        for handlers in stored.plays.values_mut() {
-            handlers.retain(|_, hosts| !hosts.is_empty());
-        }
-        stored.plays.retain(|_, handlers| !handlers.is_empty());
-        if stored.plays.is_empty() {
-            let _ = std::fs::remove_file(&self.path);
-        } else if let Err(error) = replace(&self.path, stored) {
-            self.context.warn(unwritable(&self.path, &error));
+        let unsaved = &mut self.state.lock().1;
+        if !unsaved.is_empty() {
+            if let Err(error) = merge(&self.path, &std::mem::take(unsaved)) {
+                self.context.warn(unwritable(&self.path, &error));
+            }
         }
     }
 }
 
-fn replace(path: &Path, stored: &Stored) -> std::io::Result<()> {
+fn merge(path: &Path, changes: &[Change]) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let turn = File::open(folder)?;
+    let began = Instant::now();
+    // A run that is suspended in its turn must not hold up the others.
+    while matches!(turn.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LONGEST_TURN {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let mut stored = Stored::read(path).ok_or_else(|| std::io::Error::other("what is there cannot be read"))?;
+    for change in changes {
+        stored.apply(change);
+    }
+    for handlers in stored.plays.values_mut() {
+        handlers.retain(|_, hosts| !hosts.is_empty());
+    }
+    stored.plays.retain(|_, handlers| !handlers.is_empty());
+    if stored.plays.is_empty() {
+        return if path.exists() { std::fs::remove_file(path) } else { Ok(()) };
+    }
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(stored)?)?;
+    file.write_all(&serde_json::to_vec(&stored)?)?;
     Ok(file.persist(path).map(drop)?)
 }

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fleetplay_context::{Event, TaskInfo, Who};
-use fleetplay_model::{Play, Task, TaskKind};
+use fleetplay_context::{Event, TaskInfo, Unfinished, Who};
+use fleetplay_model::{Play, Playbook, Task, TaskKind, World};
 use fleetplay_transport::Ticket;
-use fleetplay_value::{Error, Result, Text};
+use fleetplay_value::{Error, Result, Text, map};
 use parking_lot::Mutex;
 
+use super::outcome::Outcome;
 use super::pending::PendingHandlers;
 use super::replay::Step;
 use super::task_record::TaskRecord;
@@ -36,6 +37,21 @@ impl RunRecord {
         self.resume.as_ref().map(|resume| resume.replay.tickets()).unwrap_or_default()
     }
 
+    /// Records the run's hosts, or refuses a resume whose hosts are others.
+    pub(crate) fn begin(&self, world: &World, playbooks: &[Playbook]) -> Result<()> {
+        self.resume.as_ref().map_or(Ok(()), |resume| resume.settle_fleet(world, playbooks))
+    }
+
+    /// The hosts of a play.
+    pub(crate) fn select(&self, world: &World, pattern: &str) -> Result<Vec<Text>> {
+        self.resume.as_ref().map_or_else(|| world.inventory.select(pattern), |resume| resume.select(world, pattern))
+    }
+
+    /// Whether the host is only here to replay its records.
+    pub(crate) fn is_bystander(&self, host: &str) -> bool {
+        self.resume.as_ref().is_some_and(|resume| resume.is_bystander(host))
+    }
+
     /// Makes `order: shuffle` come out the same again.
     pub(crate) fn seed(&self) -> u64 {
         self.resume.as_ref().map_or_else(rand::random, |resume| resume.seed)
@@ -47,7 +63,7 @@ impl RunRecord {
     }
 
     /// `exit_code` is `None` if an error broke the run off.
-    pub(crate) fn end(&self, exit_code: Option<u8>) {
+    pub(crate) fn end(&self, exit_code: Option<u8>, unfinished: Unfinished) {
         if let Some(pending) = &self.pending {
             pending.save();
         }
@@ -58,7 +74,11 @@ impl RunRecord {
             && let Some(id) = &self.id
         {
             let pending_handlers = self.pending.iter().flat_map(|pending| pending.list(None)).collect();
-            resume.context.emit(Event::Resumable { command: format!("fleetplay resume {id}"), pending_handlers });
+            resume.context.emit(Event::Resumable {
+                command: format!("fleetplay resume {id}"),
+                pending_handlers,
+                unfinished,
+            });
         }
     }
 }
@@ -79,6 +99,8 @@ pub enum Part {
     Replay(Box<TaskResult>),
     /// The task is new, and the host has already gone past its place.
     Pass,
+    /// It is a bystander, and has got as far as it can.
+    Leave,
 }
 
 impl PlayRecord {
@@ -95,18 +117,42 @@ impl PlayRecord {
     }
 
     /// Includes have no records: they are worked out again from the restored variables.
-    pub fn part(&self, host: &Text, task: &Task, info: &Arc<TaskInfo>) -> Result<Part> {
+    pub fn part(&self, host: &Text, task: &Arc<Task>, info: &Arc<TaskInfo>, module: Option<&Resolved>) -> Result<Part> {
         let (Some(resume), TaskKind::Module) = (&self.run.resume, task.kind) else { return Ok(Part::Run) };
+        let is_local = module.and_then(Resolved::action).is_some_and(|action| !action.needs_host);
         Ok(match resume.step(host, self.number, task)? {
-            Step::Run => Part::Run,
+            Step::Again if is_local => Part::Run,
+            Step::Run | Step::Again if resume.is_bystander(host) => {
+                resume.park(host);
+                Part::Leave
+            }
+            Step::Run | Step::Again => Part::Run,
+            Step::Skip => {
+                let fields = map! { "changed" => false, "skipped" => true, "skip_reason" => "--skip-task" };
+                let result = TaskResult { is_replayed: true, ..TaskResult::new(Who::of(info, host), fields) };
+                resume.context.warn(Error::new(format!("'{}' is skipped on the hosts that stopped at it", info.name)));
+                resume.record(Outcome::new(&result, self.number, task, None), true);
+                Part::Replay(result.into())
+            }
             Step::Replay(record) => Part::Replay(record.result(Who::of(info, host)).into()),
             Step::Pass => Part::Pass,
         })
     }
 
+    pub fn is_parked(&self, host: &str) -> bool {
+        self.run.resume.as_ref().is_some_and(|resume| resume.is_parked(host))
+    }
+
+    /// Before a task runs once for all hosts.
+    pub fn refuse_if_maybe_done(&self, task: &Task) -> Result<()> {
+        let Some(hosts) = self.run.resume.as_ref().and_then(|resume| resume.lost_sight_of()) else { return Ok(()) };
+        let why = format!("cannot resume: '{}' may have run for all on a host that is left out", task.written_title());
+        Err(Error::new(why).at(&task.origin).with_hint(format!("add {hosts} to --limit")))
+    }
+
     /// `gives_up`: a `rescue` has only passed on the failure that led to it.
     pub fn note_failure(&self, host: &Text, is_rescued: bool, gives_up: bool) {
-        if let Some(resume) = &self.run.resume {
+        if let Some(resume) = self.run.resume.as_ref().filter(|resume| !resume.is_bystander(host)) {
             resume.note_failure(host, self.number, is_rescued, gives_up);
         }
     }

@@ -8,14 +8,19 @@ use fleetplay_transport::Ticket;
 use fleetplay_value::{Error, Result};
 use parking_lot::Mutex;
 
+use super::Choices;
 use super::entry::{Intent, Record, Spot};
-use super::history::{History, Open};
+use super::history::{History, Open, Trail};
 use super::outcome;
 use crate::result::TaskResult;
 
 /// What a host does about a task.
 pub enum Step {
     Run,
+    /// It has finished the task, whose values were not kept.
+    Again,
+    /// The user has done by hand what it stopped at.
+    Skip,
     Replay(Replayed),
     /// The task is new, and the host has already gone past its place.
     Pass,
@@ -37,6 +42,7 @@ pub struct Replay {
     finished_by_all: HashSet<String>,
     mendable: HashSet<String>,
     rerun: Vec<String>,
+    is_forced: bool,
 }
 
 struct Queue {
@@ -44,6 +50,8 @@ struct Queue {
     records: VecDeque<(usize, Record)>,
     open: Open,
     has_stopped: bool,
+    /// The title of the task that it stopped at, if that is to be skipped.
+    skips: Option<String>,
     /// The position of the record that the host's present task makes anew.
     replacing: Option<usize>,
 }
@@ -51,15 +59,21 @@ struct Queue {
 impl Replay {
     /// For a run that has no past.
     pub fn empty(context: &RunContext) -> Self {
-        let (hosts, first_stop, finished_by_all, mendable, rerun) = Default::default();
-        Self { context: context.clone(), hosts, first_stop, finished_by_all, mendable, rerun }
+        let (hosts, first_stop, finished_by_all, mendable, rerun, is_forced) = Default::default();
+        Self { context: context.clone(), hosts, first_stop, finished_by_all, mendable, rerun, is_forced }
     }
 
-    pub fn new(context: &RunContext, history: History, rerun: Vec<String>) -> Result<Self> {
+    pub fn new(context: &RunContext, history: History, choices: &Choices) -> Result<Self> {
+        let Choices { rerun, skip, .. } = choices;
         let trails = || history.trails.values();
         let titles = || trails().flat_map(|trail| &trail.done).map(|record| record.at.title.as_str());
         if let Some(name) = rerun.iter().find(|name| !titles().any(|title| title == *name)) {
             return Err(Error::new(format!("--rerun: no finished task is named '{name}'")).suggesting(name, titles()));
+        }
+        let stops = || trails().flat_map(stops_of);
+        if let Some(name) = skip.iter().find(|name| !stops().any(|title| title == *name)) {
+            let why = format!("--skip-task: no host has stopped at a task named '{name}'");
+            return Err(Error::new(why).suggesting(name, stops()));
         }
         for title in trails().flat_map(|trail| &trail.aftermath).collect::<BTreeSet<_>>() {
             let warning = Error::new(format!("'{title}' changed a host after its failure, and is not undone"));
@@ -73,8 +87,13 @@ impl Replay {
         });
         let finished_by_all = finished.reduce(|all, own| &all & &own).unwrap_or_default();
         let hosts = history.trails.into_iter().map(|(host, trail)| {
+            let skips = skip.iter().find(|name| stops_of(&trail).any(|title| title == *name)).cloned();
             let records = trail.done.into_iter().enumerate().collect();
-            (host, Queue { records, open: trail.open, has_stopped: trail.stopped_in.is_some(), replacing: None }.into())
+            (
+                host,
+                Queue { records, open: trail.open, has_stopped: trail.stopped_in.is_some(), skips, replacing: None }
+                    .into(),
+            )
         });
         Ok(Self {
             context: context.clone(),
@@ -82,7 +101,8 @@ impl Replay {
             first_stop,
             finished_by_all,
             mendable: history.mendable,
-            rerun,
+            rerun: rerun.clone(),
+            is_forced: choices.is_forced,
         })
     }
 
@@ -100,12 +120,9 @@ impl Replay {
     pub fn is_at(&self, host: &str, play: u32, task: &Task) -> bool {
         let Some(queue) = self.hosts.get(host) else { return false };
         let (queue, spot) = (queue.lock(), Spot::new(host, play, task, None));
-        let Open { items, intents } = &queue.open;
         match queue.records.iter().find(|(_, record)| record.at.play >= play) {
             Some((_, next)) => spot.covers(&next.at),
-            None => {
-                items.iter().map(|item| &item.at).chain(intents.iter().map(|sent| &sent.at)).any(|at| spot.covers(at))
-            }
+            None => queue.open.unfinished().any(|at| spot.covers(at)),
         }
     }
 
@@ -115,10 +132,37 @@ impl Replay {
 
     /// Whether this item has a result or a job on record.
     pub fn has_item(&self, spot: &Spot) -> bool {
-        self.hosts.get(&spot.host).is_some_and(|queue| {
-            let Open { items, intents } = &queue.lock().open;
-            items.iter().any(|item| item.at == *spot) || intents.iter().any(|sent| sent.at == *spot)
-        })
+        self.hosts.get(&spot.host).is_some_and(|queue| queue.lock().open.unfinished().any(|at| at == spot))
+    }
+
+    /// How many items of this task have run and have none of `keys`. It is 0 if each key is known from before.
+    pub fn lost_items(&self, task: &Spot, keys: &[String]) -> usize {
+        let Some(queue) = self.hosts.get(&task.host).map(Mutex::lock).filter(|queue| queue.replacing.is_none()) else {
+            return 0;
+        };
+        let key = |spot: &Spot| spot.item.clone().filter(|_| task.covers(spot));
+        let begun: HashSet<_> = queue.open.unfinished().filter_map(key).collect();
+        let tried: HashSet<_> = queue.open.tried.iter().filter_map(key).collect();
+        let keys: HashSet<_> = keys.iter().collect();
+        match keys.iter().all(|key| begun.contains(*key) || tried.contains(*key)) {
+            true => 0,
+            false => begun.iter().filter(|key| !keys.contains(key)).count(),
+        }
+    }
+
+    /// Why this may have had an effect, other than by a job that can be asked for.
+    pub fn take_doubt(&self, spot: &Spot) -> Option<&'static str> {
+        let open = &mut self.hosts.get(&spot.host)?.lock().open;
+        let take = |spots: &mut Vec<Spot>| spots.extract_if(.., |doubted| doubted == spot).count() > 0;
+        match (take(&mut open.left_running), take(&mut open.began)) {
+            (true, _) => Some("the task was in a package transaction when the run stopped, and was left to run on"),
+            (_, true) => Some("the task's action plugin was at work when the run stopped"),
+            _ => None,
+        }
+    }
+
+    pub fn knows(&self, host: &str) -> bool {
+        self.hosts.contains_key(host)
     }
 
     pub fn take_item(&self, spot: &Spot) -> Option<Record> {
@@ -132,16 +176,26 @@ impl Replay {
         Some(intents.remove(intents.iter().position(|intent| intent.at == *spot)?))
     }
 
-    /// `mended` is told the fingerprint of each task whose change is accepted.
-    pub fn step(&self, host: &str, play: u32, task: &Task, mended: &mut dyn FnMut(String)) -> Result<Step> {
+    /// `is_wanted`: the host is within `--limit`. `mended` is told the fingerprint of each task whose change is accepted.
+    pub fn step(
+        &self,
+        host: &str,
+        play: u32,
+        task: &Task,
+        is_wanted: bool,
+        mended: &mut dyn FnMut(String),
+    ) -> Result<Step> {
         let Some(queue) = self.hosts.get(host) else { return Ok(Step::Run) };
         let mut queue = queue.lock();
         queue.replacing = None;
         while let Some((_, gone)) = queue.records.pop_front_if(|(_, record)| record.at.play < play) {
             self.accept_change(&gone, task, mended)?;
         }
-        let Some((_, next)) = queue.records.front() else { return Ok(Step::Run) };
         let title = task.written_title();
+        let Some((_, next)) = queue.records.front() else {
+            let skips = is_wanted && queue.skips.take_if(|skipped| *skipped == title).is_some();
+            return Ok(if skips { Step::Skip } else { Step::Run });
+        };
         let mut of_play = queue.records.iter().map(|(_, record)| record).take_while(|record| record.at.play == play);
         let same = of_play.position(|record| record.fingerprint == task.fingerprint());
         let Some(place) = same.or((next.at.play == play && next.at.title == title).then_some(0)) else {
@@ -154,12 +208,21 @@ impl Replay {
         }
         let Some((position, record)) = queue.records.pop_front() else { return Ok(Step::Run) };
         let is_rerun = self.rerun.contains(&title);
+        if !self.is_forced
+            && let Some(then) = &record.within
+            && outcome::included_for(task, &self.context.secrets).is_some_and(|now| now != *then)
+        {
+            let why =
+                format!("cannot resume: {host} has finished '{title}' for another item than its include now has there");
+            let hint = "restore the include's list, or resume with --force to go by the items' places in it";
+            return Err(Error::new(why).at(&task.origin).with_hint(hint));
+        }
         if record.fingerprint != task.fingerprint() && !is_rerun {
             self.accept_change(&record, task, mended)?;
         }
-        if record.again || is_rerun {
+        if record.again || is_rerun && is_wanted {
             queue.replacing = Some(position);
-            return Ok(Step::Run);
+            return Ok(Step::Again);
         }
         Ok(Step::Replay(Replayed(record.into())))
     }
@@ -192,6 +255,11 @@ impl Replay {
             *play < self.first_stop || *play == self.first_stop && self.finished_by_all.contains(fingerprint);
         is_before && !self.mendable.contains(fingerprint)
     }
+}
+
+/// The titles of the tasks that a host was in when it stopped.
+fn stops_of(trail: &Trail) -> impl Iterator<Item = &str> {
+    trail.failed_at.iter().chain(trail.open.unfinished().map(|spot| &spot.title)).map(String::as_str)
 }
 
 fn refusal(finished: &Record, now: &Task) -> Error {

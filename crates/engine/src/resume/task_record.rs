@@ -6,10 +6,11 @@ use std::sync::Arc;
 use fleetplay_context::{Who, activity};
 use fleetplay_model::{Task, TaskKind};
 
-use fleetplay_value::{Text, Value, tagged};
+use fleetplay_value::{Error, Text, Value, tagged};
 
 use super::Resume;
-use super::intents::Intents;
+use super::entry::Spot;
+use super::intents::{Intents, Unknown};
 use super::outcome::Outcome;
 use crate::actions::{Action, Resolved};
 use crate::result::TaskResult;
@@ -65,6 +66,16 @@ impl TaskRecord {
             if is_recorded(&by_place) || !is_recorded(&by_value) && is_secret() { by_place } else { by_value }
         };
         items.iter().enumerate().map(key).collect()
+    }
+
+    /// Items that have run and are not in the list may be there in another shape, as with a fresh salt.
+    pub fn has_lost_items(&self, host: &str, keys: &[String]) -> Option<Error> {
+        let resume = self.resume().filter(|resume| resume.is_resumed && resume.choices.unknown != Unknown::Rerun)?;
+        let count = resume.replay.lost_items(&Spot::new(host, self.play, &self.task, None), keys);
+        let why =
+            format!("outcome unknown: the loop's items have changed, and {count} that had run are not among them");
+        let hint = "resume with --rerun-unknown to run the new ones, or do them by hand and use --skip-task";
+        (count > 0).then(|| Error::new(why).with_hint(hint))
     }
 
     pub fn finished_item(&self, who: &Who, key: &str) -> Option<TaskResult> {

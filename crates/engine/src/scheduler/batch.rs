@@ -151,7 +151,17 @@ impl Batch {
         for host in those(&self.hosts, |host| host.is(HostState::Failed) && !host.progress.lock().is_cleared) {
             self.drop_out(&host, Out::Failed);
         }
-        let (lost, through): (Vec<_>, Vec<_>) = self.hosts.iter().partition(|host| self.run.out(&host.name).is_some());
+        let own = self.hosts.iter().filter(|host| !self.run.record.is_bystander(&host.name));
+        let (lost, through): (Vec<_>, Vec<_>) = own.partition(|host| self.run.out(&host.name).is_some());
+        let has_not_failed =
+            |host: &Host| self.run.tally(&host.name, |tally| tally.counts.failed + tally.counts.unreachable == 0);
+        let cut_off =
+            lost.iter().chain(through.iter().filter(|host| self.context().is_stopping() && !host.is(HostState::Gone)));
+        self.run
+            .unfinished
+            .lock()
+            .half_way
+            .extend(cut_off.filter(|host| has_not_failed(host)).map(|host| host.name.clone()));
         if !self.context().is_stopping() {
             for host in through {
                 self.record().note_paid(&host.name, None);

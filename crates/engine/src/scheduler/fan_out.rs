@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::batch::{Batch, Strategy};
-use super::host::Host;
+use super::host::{Host, HostState};
 use super::includes::IncludeRequest;
 use super::walk::Place;
 use crate::actions::{self, Resolved};
@@ -85,11 +85,15 @@ pub async fn fan_out(
     }
     let (mut live, mut replayed) = (Vec::new(), Vec::new());
     for host in hosts {
-        match batch.record().part(&host.name, task, &info)? {
+        match batch.record().part(&host.name, task, &info, known_module)? {
+            Part::Leave => host.set(HostState::Gone),
             Part::Run => live.push(host.clone()),
             Part::Replay(result) => replayed.push((host, *result)),
             Part::Pass => {}
         }
+    }
+    if (run_once || acts_once) && replayed.is_empty() {
+        batch.record().refuse_if_maybe_done(task)?;
     }
     let hosts = live;
     let is_retraced = |host: &Host| task.kind != TaskKind::Module && batch.record().is_replaying(&host.name);

@@ -93,13 +93,14 @@ impl Engine {
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             Strategy::refuse_unsupported(play)?;
         }
+        record.begin(&world, &playbooks)?;
         self.transport.expect(record.tickets());
         let (modules, transport) = (self.modules.clone(), self.transport.clone());
         let services = Services { world, modules, transport, delegated_vars: OnceLock::new() };
         let run = Arc::new(Run::new(services, self.supervisor.clone(), record));
         let walker = run.clone();
         let ended = self.supervised(async move { walker.playbooks(&playbooks).await });
-        run.record.end(ended.is_ok().then(|| run.exit_code()));
+        run.record.end(ended.is_ok().then(|| run.exit_code()), std::mem::take(&mut run.unfinished.lock()));
         self.block_on(self.transport.close());
         match ended {
             // Whatever else went wrong, the exit code is that of a stopped run.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use fleetplay_context::{BatchInfo, Event};
 use fleetplay_model::{Play, main_tasks};
-use fleetplay_value::{Result, Value};
+use fleetplay_value::{Result, Text, Value};
 
 use super::batch::Batch;
 use super::run::Run;
@@ -26,7 +26,7 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
     let announce =
         || run.context().emit(Event::PlayStarted { name: name.clone(), pattern: pattern.clone(), check_mode });
 
-    let mut hosts = run.world().inventory.select(&pattern)?;
+    let mut hosts = run.record.select(run.world(), &pattern)?;
 
     super::serial::order(&mut hosts, play, &scope, run.record.seed().wrapping_add(number.into()))?;
     if hosts.is_empty() {
@@ -43,7 +43,12 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
         run.context().emit(Event::BatchStarted(BatchInfo {
             number: batch_number,
             batches: batches.len(),
-            hosts: batch.hosts.iter().map(|host| host.name.clone()).collect(),
+            hosts: batch
+                .hosts
+                .iter()
+                .map(|host| host.name.clone())
+                .filter(|host| !run.record.is_bystander(host))
+                .collect(),
             outline: main_tasks(&play.steps).iter().map(|task| task.origin.clone()).collect(),
         }));
         let lost = batch.run().await?;
@@ -52,7 +57,14 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
             // Ansible says it when the limit is passed, and again when the batch ends.
             run.context().emit(Event::NoHostsLeft);
         }
-        if lost == names.len() || has_failed_too_much {
+        let is_over = lost > 0 && lost == names.iter().filter(|host| !run.record.is_bystander(host)).count()
+            || has_failed_too_much;
+        if is_over || run.context().is_stopping() {
+            let is_to_come = |host: &&Text| run.out(host).is_none() && !run.record.is_bystander(host);
+            run.unfinished.lock().not_started =
+                batches[batch_number..].iter().copied().flatten().filter(is_to_come).cloned().collect();
+        }
+        if is_over {
             return Ok(ControlFlow::Break(()));
         }
         if batch.ends_play.load(Ordering::Relaxed) || run.context().is_stopping() {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor};
+use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor, Unfinished};
 use fleetplay_model::{Playbook, World};
 use fleetplay_value::{Error, Map, Result, Text, Value, path};
 use indexmap::IndexMap;
@@ -41,6 +41,7 @@ pub struct Run {
     /// The names that `set_stats` has set under `no_log`.
     pub unlogged_stats: Mutex<HashSet<Value>>,
     pub record: RunRecord,
+    pub unfinished: Mutex<Unfinished>,
     /// Only in `fleetplay plan`.
     pub plan: Option<Arc<Plan>>,
 }
@@ -60,6 +61,7 @@ impl Run {
             services: Arc::new(services),
             supervisor,
             record,
+            unfinished: Mutex::default(),
         }
     }
 
@@ -134,7 +136,8 @@ impl Run {
 
     fn recap(&self) {
         let tallies = self.tallies.lock();
-        let counted = tallies.iter().filter(|(_, tally)| tally.counts != Counts::default());
+        let counted =
+            tallies.iter().filter(|(host, tally)| tally.counts != Counts::default() && !self.record.is_bystander(host));
         let hosts = counted.map(|(host, tally)| (host.clone(), tally.counts)).collect();
         let custom = self.world().custom_stats.lock().clone();
         let artifacts = custom.get("_run").cloned().unwrap_or_else(|| Map::new().into());

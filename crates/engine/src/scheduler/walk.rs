@@ -71,6 +71,15 @@ pub fn task<'a>(
             }
             place.is_seeking.store(false, Ordering::Relaxed);
         }
+        let staying;
+        let mut hosts = hosts;
+        if hosts.iter().any(|host| batch.record().is_parked(&host.name)) {
+            for host in those(hosts, |host| batch.record().is_parked(&host.name)) {
+                host.set(HostState::Gone);
+            }
+            staying = those(hosts, |host| !host.is(HostState::Gone));
+            hosts = &staying;
+        }
         if hosts.is_empty() || !batch.play().loader.is_selected(task).map_err(|error| error.at(&task.origin))? {
             return Ok(());
         }

@@ -48,7 +48,7 @@ impl Control {
 
     fn variables(&self, all: &Value, index: usize) -> Map {
         let items = all.as_items();
-        let mut variables = map! { &self.item_name => &items[index], "ansible_loop_var" => &self.item_name };
+        let mut variables = map! { self.item_name.as_str() => &items[index], "ansible_loop_var" => &self.item_name };
         if let Some(name) = &self.index_name {
             variables.extend(map! { name => index, "ansible_index_var" => name });
         }
@@ -125,6 +125,11 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
 
 async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<TaskResult> {
     let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.who));
+    if let Some(why) = of.record.has_lost_items(&whole.who.host, &keys) {
+        // As for any unknown outcome, no `rescue` follows and the record stays as it is.
+        let fields = map! { "changed" => false, "msg" => why.message(), "unreachable" => true };
+        return Ok(TaskResult { error: Some(why), ..TaskResult::new(whole.who.clone(), fields) });
+    }
     let items =
         Items { control: Control::of(looping, &whole.scope)?, looping, whole, all, keys, added_hosts: Arc::default() };
     let sets = of.known_module().map_or(Some(Source::Facts), Resolved::sets);

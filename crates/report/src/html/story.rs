@@ -120,7 +120,13 @@ impl Story {
                 let at = error.origin().map(|origin| format!(" ({origin})")).unwrap_or_default();
                 self.notes.insert((Color::Red, format!("Error: {error}{at}")));
             }
-            Event::Resumable { command, pending_handlers } => {
+            Event::Resumable { command, pending_handlers, unfinished } => {
+                for (heading, hosts) in unfinished.headed() {
+                    self.notes.insert((
+                        Color::Yellow,
+                        format!("{heading}: {}", hosts.iter().map(Text::as_str).collect::<Vec<_>>().join(", ")),
+                    ));
+                }
                 for (handler, hosts) in pending_handlers {
                     let hosts = crate::text::some_of(&hosts);
                     self.notes.insert((Color::Yellow, format!("The handler \"{handler}\" has yet to run on {hosts}")));

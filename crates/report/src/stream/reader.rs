@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fleetplay_context::settings::Live;
-use fleetplay_context::{BatchInfo, CutShort, Event, Finished, Retry, RunInfo, TaskInfo, Who};
+use fleetplay_context::{BatchInfo, CutShort, Event, Finished, Retry, RunInfo, TaskInfo, Unfinished, Who};
 use fleetplay_value::source::unreadable;
 use fleetplay_value::{Error, Map, Result, Text};
 use fleetplay_wire::Fate;
@@ -170,7 +170,8 @@ impl Reader {
                 custom: Map::clone(&custom.all),
                 check_mode,
             },
-            Record::Resumable { command, pending_handlers } => Event::Resumable {
+            Record::Resumable { command, pending_handlers, half_way, not_started } => Event::Resumable {
+                unfinished: Unfinished { half_way: texts(half_way), not_started: texts(not_started) },
                 command,
                 pending_handlers: pending_handlers.into_iter().map(|due| (due.handler, texts(due.hosts))).collect(),
             },

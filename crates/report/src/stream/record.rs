@@ -139,6 +139,10 @@ pub enum Record {
     Resumable {
         command: String,
         pending_handlers: Vec<PendingHandler>,
+        #[serde(default)]
+        half_way: Vec<Name>,
+        #[serde(default)]
+        not_started: Vec<Name>,
     },
     RunEnded(Outcome),
     /// From a later release.

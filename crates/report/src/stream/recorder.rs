@@ -388,7 +388,7 @@ fn record(event: &Event) -> Option<Record> {
             custom: fields(custom.clone()),
             check_mode: *check_mode,
         },
-        Event::Resumable { command, pending_handlers } => {
+        Event::Resumable { command, pending_handlers, unfinished } => {
             let pending = |(handler, hosts): &(String, Vec<Text>)| PendingHandler {
                 handler: handler.clone(),
                 hosts: names(hosts),
@@ -396,6 +396,8 @@ fn record(event: &Event) -> Option<Record> {
             Record::Resumable {
                 command: command.clone(),
                 pending_handlers: pending_handlers.iter().map(pending).collect(),
+                half_way: names(&unfinished.half_way),
+                not_started: names(&unfinished.not_started),
             }
         }
         _ => return None,

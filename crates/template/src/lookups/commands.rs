@@ -12,6 +12,7 @@ use crate::jinja::Scope;
 
 fn output(term: &Value, scope: &Scope) -> Result<String> {
     activity::begin_effect()?;
+    activity::note_unrepeatable();
     let script = strings::of(term);
     let mut command = Command::new("/bin/sh");
     command.args(["-c", &script]).current_dir(playbook_folder(scope)?).stdin(Stdio::null()).stderr(Stdio::piped());

@@ -36,7 +36,7 @@ impl Probe<'_> {
     /// One try. A broken link is not mended, since the host is expected to go away.
     pub async fn once(&self, time_allowed: Duration) -> Result<Result<Map, Silence>, NoResult> {
         let mut request = self.call.request(self.module, &self.args);
-        request.job.limits.reconnect = Some(Duration::from_secs(1));
+        (request.job.limits.reconnect, request.job.limits.runs_on_alone) = (Some(Duration::from_secs(1)), false);
         request.job.limits.notice = None;
         match timeout(time_allowed, self.call.send(request)).await {
             Ok(Ok(result)) => Ok(Ok(result)),

@@ -1,0 +1,123 @@
+//! Which hosts a run was for, and whether they are still the ones that a resume would reach.
+
+use std::collections::HashSet;
+
+use fleetplay_context::activity;
+use fleetplay_model::{Playbook, World};
+use fleetplay_value::{Error, Result, Text};
+use parking_lot::Mutex;
+
+use super::Resume;
+use super::entry::{Fleet, LogEntry};
+
+const MOST_NAMED: usize = 5;
+
+#[derive(Default)]
+pub struct Reach {
+    recorded: Option<Fleet>,
+    /// Hosts of the run that this resume's `--limit` leaves out. Their records are replayed, since other hosts read
+    /// their variables and must not repeat their `run_once` tasks, and nothing is sent to them.
+    bystanders: Mutex<HashSet<Text>>,
+    /// Those of them that have come to a task which would have to be sent.
+    parked: Mutex<HashSet<Text>>,
+}
+
+impl Reach {
+    pub fn of(recorded: Option<Fleet>) -> Self {
+        Self { recorded, ..Self::default() }
+    }
+}
+
+impl Resume {
+    /// Before anything is sent.
+    pub(super) fn settle_fleet(&self, world: &World, playbooks: &[Playbook]) -> Result<()> {
+        let hosts: HashSet<_> = world.inventory.select("all")?.into_iter().collect();
+        if self.is_resumed && !self.choices.is_forced {
+            let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
+            let patterns = plays.filter_map(|play| activity::without_effects(|| play.pattern().ok())?);
+            let targets = patterns.filter_map(|pattern| world.inventory.select_unlimited(&pattern).ok()).flatten();
+            let targets = targets.filter(|host| hosts.contains(host)).collect();
+            if let Some(why) = self.difference(&world.settings().inventory, &targets) {
+                let hint = "start anew with `fleetplay run`, choose hosts with --limit, or resume with --force";
+                return Err(Error::new(format!("cannot resume: {why}")).with_hint(hint));
+            }
+        }
+        if self.choices.limit.is_none() {
+            let others = world.inventory.host_names().into_iter().filter(|host| !hosts.contains(host));
+            let fleet = Fleet {
+                sources: world
+                    .settings()
+                    .inventory
+                    .iter()
+                    .map(|source| self.context.secrets.stand_in(source))
+                    .collect(),
+                others: others.map(|host| host.to_string()).collect(),
+                hosts: hosts.iter().map(Text::to_string).collect(),
+            };
+            self.log.defer(|| LogEntry::Fleet(fleet));
+        }
+        Ok(())
+    }
+
+    fn difference(&self, sources: &[String], targets: &HashSet<Text>) -> Option<String> {
+        for (id, hosts) in &self.choices.later_runs {
+            if let Some(hosts) = named(hosts.iter().filter(|host| targets.contains(*host))) {
+                return Some(format!("the later run {id} has taken the same playbook to {hosts}"));
+            }
+        }
+        let then = self.reach.recorded.as_ref()?;
+        let is_there = |then: &&String| sources.iter().any(|now| fleetplay_context::secrets::stands_for(then, now));
+        if let Some(gone) = then.sources.iter().find(|source| !is_there(source)) {
+            return Some(format!("the run's inventory was '{gone}', and is now '{}'", sources.join("', '")));
+        }
+        // A `--limit` of the resume's own may ask for more of the old inventory.
+        let was_there =
+            |host: &str| then.hosts.contains(host) || self.choices.limit.is_some() && then.others.contains(host);
+        let new = named(targets.iter().filter(|host| !was_there(host) && !self.replay.knows(host)))?;
+        Some(format!("the run was not for {new}, where the playbook would start from its beginning"))
+    }
+
+    /// The hosts of a play, with the bystanders.
+    pub(super) fn select(&self, world: &World, pattern: &str) -> Result<Vec<Text>> {
+        let wanted = world.inventory.select(pattern)?;
+        if self.choices.limit.is_none() {
+            return Ok(wanted);
+        }
+        let (wanted, mut hosts): (HashSet<_>, _) =
+            (wanted.into_iter().collect(), world.inventory.select_unlimited(pattern)?);
+        let was_in_run = |host: &str| {
+            self.replay.knows(host) || self.reach.recorded.as_ref().is_some_and(|fleet| fleet.hosts.contains(host))
+        };
+        hosts.retain(|host| wanted.contains(host) || was_in_run(host));
+        self.reach.bystanders.lock().extend(hosts.iter().filter(|host| !wanted.contains(*host)).cloned());
+        Ok(hosts)
+    }
+
+    pub(super) fn is_bystander(&self, host: &str) -> bool {
+        self.choices.limit.is_some() && self.reach.bystanders.lock().contains(host)
+    }
+
+    /// Whether a bystander has nothing more to replay.
+    pub(super) fn is_parked(&self, host: &str) -> bool {
+        self.is_bystander(host) && (!self.has_records_left(host) || self.reach.parked.lock().contains(host))
+    }
+
+    pub(super) fn park(&self, host: &Text) {
+        self.reach.parked.lock().insert(host.clone());
+    }
+
+    /// The names of the bystanders whose records could not be followed to their end.
+    pub(super) fn lost_sight_of(&self) -> Option<String> {
+        named(self.reach.parked.lock().iter().filter(|host| self.has_records_left(host)))
+    }
+}
+
+fn named<'a>(hosts: impl Iterator<Item = &'a Text>) -> Option<String> {
+    let mut names: Vec<_> = hosts.map(Text::as_str).collect();
+    names.sort_unstable();
+    names.dedup();
+    let more = names.len().saturating_sub(MOST_NAMED);
+    names.truncate(MOST_NAMED);
+    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+    (!names.is_empty()).then(|| names.join(", ") + &more)
+}
