@@ -97,7 +97,7 @@ fn find(wanted: Option<&str>, context: &RunContext) -> Result<RunFolder> {
     Ok(other.clone())
 }
 
-/// The runs that have taken one of the same playbooks to hosts since this one last went on.
+/// The runs that have taken one of the same playbooks to hosts since this one began.
 fn later_runs(run: &RunFolder) -> Vec<(String, Vec<Text>)> {
     let playbooks = |run: &RunInfo| -> Vec<_> {
         run.subject.split(' ').map(|name| path::normalise(&Path::new(&run.folder).join(name))).collect()
@@ -105,7 +105,8 @@ fn later_runs(run: &RunFolder) -> Vec<(String, Vec<Text>)> {
     let own = journal::read(&run.path).map(|reader| playbooks(&reader.run)).unwrap_or_default();
     // A run and its resumptions share one file.
     let file = |folder: &Path| folder.join(FILE).metadata().ok().map(|file| file.ino());
-    let later = journal::all().into_iter().rev().take_while(|(_, folder)| file(folder) != file(&run.path));
+    let is_same = |(_, folder): &(String, PathBuf)| file(folder) == file(&run.path);
+    let later = journal::all().into_iter().skip_while(|run| !is_same(run)).filter(|run| !is_same(run));
     let with_hosts = |(id, folder): (String, PathBuf)| {
         let mut reader = journal::read(&folder).ok()?;
         playbooks(&reader.run).iter().find(|playbook| !reader.run.check_mode && own.contains(playbook))?;

@@ -69,9 +69,48 @@ fn a_run_that_a_later_one_has_overtaken_is_refused() {
     project.run(&["resume", id]).exits(2).recaps("h2", "failed=1");
     project.write("open", "");
     project.run(&["run", "./site.yml", "-l", "h2"]).succeeds();
+    project.run(&["resume", id, "--", "--skip-tags", "all"]).exits(1).says("has taken the same playbook to h2");
+    project.run(&["resume", id, "-l", "h1"]).succeeds();
     project.run(&["resume", id]).exits(1).says("has taken the same playbook to h2");
     assert_eq!(log(&project, "h2"), "first, first, last");
     project.run(&["resume", id, "--force"]).succeeds();
+    assert_eq!(log(&project, "h2"), "first, first, last, last");
+}
+
+#[test]
+fn a_later_run_on_an_added_host_counts_too() {
+    let project = project("\n  tasks: []").file(
+        "site.yml",
+        "- {hosts: localhost, gather_facts: false, tasks: [add_host: name=n1 ansible_connection=local]}
+- {hosts: n1, gather_facts: false, tasks: [command: test -e open]}",
+    );
+    let output = project.run(RUN).exits(2).output();
+    project.write("open", "");
+    project.run(RUN).succeeds();
+    project.run(&["resume", output.rsplit(' ').next().unwrap().trim()]).exits(1).says("same playbook to n1");
+}
+
+#[test]
+fn run_once_that_a_host_outside_the_limit_has_begun_is_not_begun_again() {
+    let project =
+        project("\n  tasks: [{shell: 'test -e {{ item }} && ./step {{ item }}', loop: [hosts, open], run_once: true}]");
+    project.run(RUN).exits(2);
+    project.write("open", "");
+    project.run(&["resume", "-l", "h2"]).exits(1).says("add h1 to --limit");
+    project.run(&["resume"]).succeeds();
+    assert_eq!([log(&project, "h1"), log(&project, "h2")], ["hosts, open", ""]);
+}
+
+#[test]
+fn run_once_is_told_from_another_task_of_its_title() {
+    let project =
+        project("\n  tasks: [{shell: test -e open}, {shell: ./step once, run_once: true}, {shell: ./step last}]");
+    project.run(RUN).exits(2);
+    project.write("open", "");
+    for limit in [&["-l", "h2"][..], &["-l", "h1"], &[]] {
+        project.run(&[&["resume"], limit].concat()).succeeds();
+    }
+    assert_eq!(["h1", "h2", "h3"].map(|host| log(&project, host)), ["last", "once, last", "last"]);
 }
 
 #[test]

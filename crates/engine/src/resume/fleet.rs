@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fleetplay_context::activity;
-use fleetplay_model::{Playbook, World};
+use fleetplay_model::{Playbook, Task, World};
 use fleetplay_value::{Error, Result, Text};
 use parking_lot::Mutex;
 
@@ -37,10 +37,14 @@ impl Resume {
             let patterns = plays.filter_map(|play| activity::without_effects(|| play.pattern().ok())?);
             let targets = patterns.filter_map(|pattern| world.inventory.select_unlimited(&pattern).ok()).flatten();
             let targets = targets.filter(|host| hosts.contains(host)).collect();
-            if let Some(why) = self.difference(&world.settings().inventory, &targets) {
-                let hint = "start anew with `fleetplay run`, choose hosts with --limit, or resume with --force";
+            if let Some(why) = self.difference(world, &targets) {
+                let hint =
+                    "start anew with `fleetplay run`, leave those hosts out with --limit, or resume with --force";
                 return Err(Error::new(format!("cannot resume: {why}")).with_hint(hint));
             }
+        }
+        if self.is_resumed {
+            self.write_start();
         }
         if self.choices.limit.is_none() {
             let others = world.inventory.host_names().into_iter().filter(|host| !hosts.contains(host));
@@ -59,13 +63,18 @@ impl Resume {
         Ok(())
     }
 
-    fn difference(&self, sources: &[String], targets: &HashSet<Text>) -> Option<String> {
+    fn difference(&self, world: &World, targets: &HashSet<Text>) -> Option<String> {
+        let was_added = |host: &str| self.replay.knows(host) && !world.inventory.has_host(host);
         for (id, hosts) in &self.choices.later_runs {
-            if let Some(hosts) = named(hosts.iter().filter(|host| targets.contains(*host))) {
+            // Every inventory has localhost, so beside other hosts it says nothing.
+            let tells = |host: &str| host != "localhost" || hosts.iter().all(|other| other.as_str() == host);
+            if let Some(hosts) =
+                named(hosts.iter().filter(|host| tells(host) && (targets.contains(*host) || was_added(host))))
+            {
                 return Some(format!("the later run {id} has taken the same playbook to {hosts}"));
             }
         }
-        let then = self.reach.recorded.as_ref()?;
+        let (then, sources) = (self.reach.recorded.as_ref()?, &world.settings().inventory);
         let is_there = |then: &&String| sources.iter().any(|now| fleetplay_context::secrets::stands_for(then, now));
         if let Some(gone) = then.sources.iter().find(|source| !is_there(source)) {
             return Some(format!("the run's inventory was '{gone}', and is now '{}'", sources.join("', '")));
@@ -106,9 +115,10 @@ impl Resume {
         self.reach.parked.lock().insert(host.clone());
     }
 
-    /// The names of the bystanders whose records could not be followed to their end.
-    pub(super) fn lost_sight_of(&self) -> Option<String> {
-        named(self.reach.parked.lock().iter().filter(|host| self.has_records_left(host)))
+    /// The names of the bystanders that have begun this task, or whose records could not be followed to it.
+    pub(super) fn may_have_run(&self, play: u32, task: &Task) -> Option<String> {
+        let (bystanders, parked) = (self.reach.bystanders.lock(), self.reach.parked.lock());
+        named(bystanders.iter().filter(|host| parked.contains(*host) || self.replay.has_begun(host, play, task)))
     }
 }
 

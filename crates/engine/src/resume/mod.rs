@@ -85,6 +85,9 @@ pub struct Resume {
     replay: Replay,
     choices: Choices,
     reach: Reach,
+    command: Command,
+    /// Of the log, in the folder of the run that resumes.
+    second_name: Option<PathBuf>,
     /// Makes `order: shuffle` come out the same again.
     pub seed: u64,
     pub is_resumed: bool,
@@ -95,7 +98,9 @@ impl Resume {
     pub fn begin(context: &RunContext, folder: &RunFolder, command: Command) -> Option<Self> {
         let created = Log::create(context, &folder.path.join(FILE));
         let log = created.map_err(|error| context.warn(error.during("this run cannot be resumed"))).ok()?;
-        Some(Self::new(context, log, command, rand::random(), Replay::empty(context), Choices::default()))
+        let resume = Self::new(context, log, command, rand::random(), Replay::empty(context), Choices::default());
+        resume.write_start();
+        Some(resume)
     }
 
     pub fn take_over(
@@ -113,16 +118,32 @@ impl Resume {
         let seed = history.start.seed;
         let reach = Reach::of(history.fleet.take());
         let replay = Replay::new(context, history, &choices)?;
-        // Both runs hold the same file, so either id resumes from the latest state, and one lock serves both.
-        if let Some(folder) = folder {
-            log.link(&folder.path.join(FILE));
-        }
-        Ok(Self { is_resumed: true, reach, ..Self::new(context, log, command, seed, replay, choices) })
+        let second_name = folder.map(|folder| folder.path.join(FILE));
+        Ok(Self { is_resumed: true, reach, second_name, ..Self::new(context, log, command, seed, replay, choices) })
     }
 
     fn new(context: &RunContext, log: Log, command: Command, seed: u64, replay: Replay, choices: Choices) -> Self {
-        log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
-        Self { log, context: context.clone(), replay, choices, reach: Reach::default(), seed, is_resumed: false }
+        Self {
+            log,
+            command,
+            second_name: None,
+            context: context.clone(),
+            replay,
+            choices,
+            reach: Reach::default(),
+            seed,
+            is_resumed: false,
+        }
+    }
+
+    /// For a resume only once it is admitted, so that one which is refused leaves no trace.
+    fn write_start(&self) {
+        // Both runs hold the same file, so either id resumes from the latest state, and one lock serves both.
+        if let Some(path) = &self.second_name {
+            self.log.link(path);
+        }
+        let (command, seed) = (self.command.clone(), self.seed);
+        self.log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
     }
 
     fn has_records_left(&self, host: &str) -> bool {

@@ -130,7 +130,9 @@ impl PlayRecord {
             Step::Skip => {
                 let fields = map! { "changed" => false, "skipped" => true, "skip_reason" => "--skip-task" };
                 let result = TaskResult { is_replayed: true, ..TaskResult::new(Who::of(info, host), fields) };
-                resume.context.warn(Error::new(format!("'{}' is skipped on the hosts that stopped at it", info.name)));
+                resume
+                    .context
+                    .warn(Error::new(format!("'{}' is skipped on the hosts that stopped at it", task.written_title())));
                 resume.record(Outcome::new(&result, self.number, task, None), true);
                 Part::Replay(result.into())
             }
@@ -139,13 +141,19 @@ impl PlayRecord {
         })
     }
 
+    pub fn is_exactly_next(&self, host: &str, task: &Task) -> bool {
+        self.run.resume.as_ref().is_some_and(|resume| resume.replay.is_exactly_at(host, self.number, task))
+    }
+
     pub fn is_parked(&self, host: &str) -> bool {
         self.run.resume.as_ref().is_some_and(|resume| resume.is_parked(host))
     }
 
     /// Before a task runs once for all hosts.
     pub fn refuse_if_maybe_done(&self, task: &Task) -> Result<()> {
-        let Some(hosts) = self.run.resume.as_ref().and_then(|resume| resume.lost_sight_of()) else { return Ok(()) };
+        let Some(hosts) = self.run.resume.as_ref().and_then(|resume| resume.may_have_run(self.number, task)) else {
+            return Ok(());
+        };
         let why = format!("cannot resume: '{}' may have run for all on a host that is left out", task.written_title());
         Err(Error::new(why).at(&task.origin).with_hint(format!("add {hosts} to --limit")))
     }

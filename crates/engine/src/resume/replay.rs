@@ -126,6 +126,24 @@ impl Replay {
         }
     }
 
+    /// Whether the host's next record is of this very task, and not only of one with its title.
+    pub fn is_exactly_at(&self, host: &str, play: u32, task: &Task) -> bool {
+        self.hosts.get(host).is_some_and(|queue| {
+            let queue = queue.lock();
+            let next = queue.records.iter().find(|(_, record)| record.at.play >= play);
+            next.is_some_and(|(_, next)| next.at.play == play && next.fingerprint == task.fingerprint())
+        })
+    }
+
+    /// Whether the host stopped in this task with something done, or is to skip it.
+    pub fn has_begun(&self, host: &str, play: u32, task: &Task) -> bool {
+        self.hosts.get(host).is_some_and(|queue| {
+            let (queue, spot) = (queue.lock(), Spot::new(host, play, task, None));
+            queue.skips.as_ref() == Some(&spot.title)
+                || queue.open.unfinished().chain(&queue.open.left_running).any(|at| spot.covers(at))
+        })
+    }
+
     pub fn replaced(&self, host: &str) -> Option<usize> {
         self.hosts.get(host)?.lock().replacing
     }
@@ -214,7 +232,7 @@ impl Replay {
         {
             let why =
                 format!("cannot resume: {host} has finished '{title}' for another item than its include now has there");
-            let hint = "restore the include's list, or resume with --force to go by the items' places in it";
+            let hint = "if the items are only mended and keep their places, resume with --force; else restore the list";
             return Err(Error::new(why).at(&task.origin).with_hint(hint));
         }
         if record.fingerprint != task.fingerprint() && !is_rerun {

@@ -58,7 +58,7 @@ pub struct Batch {
     pub strategy: Strategy,
     /// Without those that were out before the batch began.
     pub hosts: Vec<Arc<Host>>,
-    /// With them.
+    /// With them, and without the bystanders of a resume.
     pub size: usize,
     /// The hosts of all batches.
     pub all: Mutex<Value>,
@@ -99,7 +99,7 @@ impl Batch {
             }),
             strategy: Strategy::of(play, scope)?,
             hosts: names.iter().filter(|name| run.out(name).is_none()).map(Host::new).collect(),
-            size: names.len(),
+            size: names.iter().filter(|name| !run.record.is_bystander(name)).count(),
             all: all.clone().into(),
             listed: Mutex::default(),
             max_failed_percent: percent.transpose()?,

@@ -200,6 +200,7 @@ fn resolved_action(task: &Task, module: Option<&Resolved>) -> String {
 
 /// The host that runs a task for all: the one that did before, though hosts ahead of it may be back.
 fn leader<'a>(record: &PlayRecord, task: &Task, hosts: &'a [Arc<Host>]) -> &'a Arc<Host> {
-    let recorded = hosts.iter().find(|host| record.is_recorded_next(&host.name, task));
+    let recorded = hosts.iter().find(|host| record.is_exactly_next(&host.name, task));
+    let recorded = recorded.or_else(|| hosts.iter().find(|host| record.is_recorded_next(&host.name, task)));
     recorded.or_else(|| hosts.iter().find(|host| !record.is_replaying(&host.name))).unwrap_or(&hosts[0])
 }

@@ -57,8 +57,7 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
             // Ansible says it when the limit is passed, and again when the batch ends.
             run.context().emit(Event::NoHostsLeft);
         }
-        let is_over = lost > 0 && lost == names.iter().filter(|host| !run.record.is_bystander(host)).count()
-            || has_failed_too_much;
+        let is_over = lost > 0 && lost == batch.size || has_failed_too_much;
         if is_over || run.context().is_stopping() {
             let is_to_come = |host: &&Text| run.out(host).is_none() && !run.record.is_bystander(host);
             run.unfinished.lock().not_started =
