@@ -5,16 +5,19 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use fleetplay_value::{Error, Result};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use crate::text::fingerprint;
 use crate::wait::Wait;
 use crate::workers::blocking;
 
 const MAX_OUTPUT: usize = 256 << 20;
+const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Output {
     pub stdout: Vec<u8>,
@@ -63,7 +66,15 @@ struct Pipe {
 }
 
 fn watch(child: &mut Child, pipes: &mut [Pipe], wait: &mut Wait) -> io::Result<ExitStatus> {
+    let (mut looked, mut work) = (Instant::now(), None);
     loop {
+        if wait.ends_busy_work() && looked.elapsed() >= LOOK_INTERVAL {
+            let now = Some(work_of(child.id()));
+            if work.is_some() && work != now {
+                wait.note_progress();
+            }
+            (looked, work) = (Instant::now(), now);
+        }
         // The end is the process's, not the pipes': a daemon that it started may hold them.
         let status = child.try_wait()?;
         let open = pipes.iter().any(|pipe| pipe.reader.is_some());
@@ -103,15 +114,27 @@ fn read_ready(pipes: &mut [Pipe], millis: u8) -> io::Result<bool> {
     Ok(ready.contains(&true))
 }
 
+/// Changes when a process of the tree comes or goes, reads or writes, or has computed for a tenth of a second.
+fn work_of(pid: u32) -> u64 {
+    let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let nanoseconds = read("schedstat").split(' ').next().and_then(|time| time.parse::<u64>().ok());
+    let below: Vec<_> = children(pid).into_iter().map(work_of).collect();
+    fingerprint((pid, read("io"), nanoseconds.map(|time| time / 100_000_000), below))
+}
+
+fn children(pid: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists: String =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+}
+
 /// The script stays in our process group, so that it can ask at the terminal and gets Ctrl-C. Hence the walk.
 fn kill_tree(pid: u32) {
     let signal = |signal| _ = kill(Pid::from_raw(pid.cast_signed()), signal);
     signal(Signal::SIGSTOP);
-    for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
-        let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        for child in children.split_whitespace().filter_map(|child| child.parse().ok()) {
-            kill_tree(child);
-        }
+    for child in children(pid) {
+        kill_tree(child);
     }
     signal(Signal::SIGKILL);
 }

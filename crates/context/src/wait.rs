@@ -65,6 +65,11 @@ impl<'a> Wait<'a> {
         Self { started, last_progress: started, ..self }
     }
 
+    /// Whether work that never ends would meet a limit.
+    pub fn ends_busy_work(&self) -> bool {
+        self.limits.budget.or(self.limits.timeout).is_some()
+    }
+
     pub fn note_progress(&mut self) {
         self.last_progress = Instant::now();
     }

@@ -17,6 +17,8 @@ pub struct Activity {
     looks: u32,
     interval: Duration,
     usage: Option<Usage>,
+    /// Asked for only while nothing else moves, since a busy host has many sockets to list.
+    traffic: Option<u64>,
     /// When the present window began, and the CPU used until then.
     window: (Instant, u64),
 }
@@ -27,7 +29,7 @@ impl Activity {
         let interval =
             (shortest.unwrap_or(Duration::MAX) / 8).clamp(Duration::from_millis(100), Duration::from_secs(4));
         let now = Instant::now();
-        Self { progressed: now, looked: now, looks: 0, interval, usage: None, window: (now, 0) }
+        Self { progressed: now, looked: now, looks: 0, interval, usage: None, traffic: None, window: (now, 0) }
     }
 
     pub fn note_progress(&mut self) {
@@ -50,6 +52,9 @@ impl Activity {
         let progressed = self.usage.is_some_and(|before| {
             (usage.processes, usage.io) != (before.processes, before.io) || usage.cpu >= self.window.1 + CPU_TICKS
         });
+        let traffic = (!progressed && self.usage.is_some()).then(|| tree.traffic());
+        let progressed = progressed || traffic.zip(self.traffic).is_some_and(|(now, before)| now != before);
+        self.traffic = traffic;
         if progressed {
             self.progressed = now;
         }

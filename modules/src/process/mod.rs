@@ -4,5 +4,6 @@ pub(crate) mod census;
 pub(crate) mod memory_file;
 pub(crate) mod os;
 mod sockets;
+mod traffic;
 pub(crate) mod tree;
 mod waiting;

@@ -8,7 +8,7 @@ use fleetplay_wire::Process;
 use rustix::process::{Pid, Signal};
 
 use super::census::{self, Census, ProcessStat, read_entry};
-use super::{os, waiting};
+use super::{os, traffic, waiting};
 
 const MOST_NAMED: usize = 5;
 const MOST_ANCESTORS: usize = 3;
@@ -115,6 +115,12 @@ impl Tree {
             usage.processes += entry.pid as u64 + entry.born;
         }
         usage
+    }
+
+    /// Changes when one of its TCP sockets carries something.
+    pub fn traffic(&self) -> u64 {
+        let inode = |(_, path): (i32, String)| path.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok();
+        traffic::carried(&self.pids().flat_map(descriptors).filter_map(inode).collect())
     }
 
     pub fn in_transaction(&self) -> bool {

@@ -66,11 +66,16 @@ fn a_stall_is_no_output_cpu_or_io_anywhere_in_the_tree() {
         "hosts.yml",
         r#"
 all:
-  vars: {ansible_host: h1, limit: none}
+  vars:
+    ansible_host: h1
+    limit: none
+    pair: "$s = IO::Socket::INET->new(Listen => 1, LocalAddr => q(127.0.0.1)); $c = IO::Socket::INET->new(q(127.0.0.1:) . $s->sockport) or die;"
   hosts:
     output: {work: "perl -e '$|=1; for (1..6) { print qq(.); select undef,undef,undef,0.4 }'"}
     cpu: {work: "(setsid timeout 2.5 sh -c 'while :; do :; done' &); sleep 2.5"}
     io: {work: "perl -e 'open F, q(>/tmp/io); for (1..6) { syswrite F, q(x); select undef,undef,undef,0.4 }'"}
+    traffic: {work: "perl -MIO::Socket -e '{{ pair }} for (1..8) { send $c, 1, 0; select undef,undef,undef,0.35 }'"}
+    connected: {work: "perl -MIO::Socket -e '{{ pair }} sleep 7024'", limit: fleetplay_stall}
     silent: {work: sleep 7021, limit: fleetplay_stall}
     dozing: {work: "perl -e 'select undef,undef,undef,0.1 while 7022'", limit: fleetplay_stall}
     chatty: {work: "while echo 7023; do sleep 0.3; done", limit: fleetplay_budget}
@@ -78,6 +83,15 @@ all:
     );
     lab.run(&project, &["run", "-i", "hosts.yml", "site.yml"]).succeeds().recaps("chatty", "ok=2 ignored=1");
     assert_none_running(&lab, "h1", "702");
+}
+
+#[test]
+fn the_silent_work_of_a_lookup_is_no_stall() {
+    let project = project("", "\n  - debug: {msg: \"{{ lookup('pipe', work) }}\"}");
+    let run =
+        |work: &str| project.run(&["run", "site.yml", "-i", "a,", "--stall", "1.5", "-e", &format!("work='{work}'")]);
+    run("for n in 1 2 3 4 5 6 7 8; do sleep 0.3; done; echo built").succeeds().says("built");
+    run("sleep 60").exits(2);
 }
 
 #[test]
