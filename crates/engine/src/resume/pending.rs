@@ -120,10 +120,10 @@ impl PendingHandlers {
 
     pub fn save(&self) {
         let unsaved = &mut self.state.lock().1;
-        if !unsaved.is_empty() {
-            if let Err(error) = merge(&self.path, &std::mem::take(unsaved)) {
-                self.context.warn(unwritable(&self.path, &error));
-            }
+        if !unsaved.is_empty()
+            && let Err(error) = merge(&self.path, &std::mem::take(unsaved))
+        {
+            self.context.warn(unwritable(&self.path, &error));
         }
     }
 }
