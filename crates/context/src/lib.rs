@@ -23,6 +23,6 @@ pub use event::{
 pub use limits::{GaveUp, StatedWaits, TaskLimits};
 pub use run_context::{INTERRUPTED, Prompts, RunContext, Unattended};
 pub use supervisor::{Lost, Supervisor};
-pub use text::{duration, fingerprint, neutralise};
+pub use text::{duration, fingerprint, neutralise, some_of};
 pub use wait::Wait;
 pub use workers::blocking;

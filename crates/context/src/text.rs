@@ -1,10 +1,12 @@
-//! The guard between other people's text and the terminal, and the wording of times.
+//! The guard between other people's text and the terminal, and the wording of times and lists.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::iter::Peekable;
 use std::str::Chars;
 use std::time::Duration;
+
+use fleetplay_value::Text;
 
 /// Drops colours and other escape sequences, and spells out the remaining control characters but tab and newline.
 pub fn neutralise(text: &str) -> Cow<'_, str> {
@@ -63,4 +65,14 @@ pub fn duration(time: Duration) -> String {
 /// The same for the same value throughout a run.
 pub fn fingerprint(value: impl std::hash::Hash) -> u64 {
     std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
+}
+
+/// The first few names, and a count of the others.
+pub fn some_of(names: &[Text]) -> String {
+    const NAMED: usize = 5;
+    let first = names.iter().take(NAMED).map(Text::as_str).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(NAMED) {
+        0 => first,
+        others => format!("{first} and {others} more"),
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleetplay_context::{Event, RunContext, Status, Who, WorkKey};
+use fleetplay_context::{Event, RunContext, Status, Who, WorkKey, some_of};
 use fleetplay_pycompat::fnmatch;
 use fleetplay_value::{Error, Result, Text};
 use fleetplay_wire::Stream;
@@ -13,7 +13,7 @@ use crate::console::{Console, Options};
 use crate::page::{Channel, Color};
 use crate::stream::{Reader, RecordedEvent};
 use crate::style::Style;
-use crate::text::{size, some_of};
+use crate::text::size;
 
 const POLL: Duration = Duration::from_millis(100);
 

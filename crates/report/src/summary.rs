@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleetplay_context::{CutShort, Event, Finished, Status, TaskInfo, Unfinished, WorkKey, duration};
+use fleetplay_context::{CutShort, Event, Finished, Status, TaskInfo, Unfinished, WorkKey, duration, some_of};
 use fleetplay_value::{Origin, Text};
 use fleetplay_wire::Fate;
 use indexmap::IndexMap;
@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use crate::digest;
 use crate::page::{Channel, Color, Page};
 use crate::shown_as::ShownAs;
-use crate::text::{abridge, counted, place, some_of};
+use crate::text::{abridge, counted, place};
 
 /// A quicker task is not worth a look.
 const SLOW: Duration = Duration::from_secs(2);

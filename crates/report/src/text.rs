@@ -1,7 +1,7 @@
 //! Small pieces of wording, and the guard between other people's text and the terminal.
 
 use fleetplay_context::fingerprint;
-use fleetplay_value::{Origin, Text};
+use fleetplay_value::Origin;
 
 pub fn size(bytes: usize) -> String {
     match bytes {
@@ -22,16 +22,6 @@ pub fn place(origin: &Origin) -> String {
     let below = std::env::current_dir().ok().and_then(|folder| origin.file.strip_prefix(folder).ok());
     let file = below.unwrap_or(&origin.file).display();
     if origin.line > 0 { format!("{file}:{}", origin.line) } else { file.to_string() }
-}
-
-/// The first few names, and a count of the others.
-pub fn some_of(names: &[Text]) -> String {
-    const NAMED: usize = 5;
-    let first = names.iter().take(NAMED).map(Text::as_str).collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(NAMED) {
-        0 => first,
-        others => format!("{first} and {others} more"),
-    }
 }
 
 /// At most about `limit` bytes on one line, with both ends kept.

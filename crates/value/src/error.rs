@@ -76,9 +76,8 @@ impl Error {
 
     /// Hints at the closest of `known`, if one is close enough to be what was meant.
     pub fn suggesting<'a>(self, given: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let scored = known.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(given, name), name));
-        match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((score, name)) if score >= 0.6 && name != given => self.with_hint(format!("did you mean `{name}`?")),
+        match closest(given, known) {
+            Some(name) if name != given => self.with_hint(format!("did you mean `{name}`?")),
             _ => self,
         }
     }
@@ -136,3 +135,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The one of `known` that is most like `given`, if it is close enough to be what was meant.
+pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = known.into_iter().map(|name| (strsim::normalized_damerau_levenshtein(given, name), name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score >= 0.6).map(|(_, name)| name)
+}

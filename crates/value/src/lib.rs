@@ -15,7 +15,7 @@ mod value;
 pub mod vault;
 pub mod yaml;
 
-pub use error::{Error, ErrorKind, Result, Subject};
+pub use error::{Error, ErrorKind, Result, Subject, closest};
 pub use file_cache::{FileCache, FileVersion};
 pub use origin::Origin;
 pub use value::{Map, Merge, Text, Time, Value};

@@ -1,6 +1,6 @@
 //! A misspelt setting of ours would leave a limit or a secret's cover off, without a word.
 
-use fleetplay_value::Error;
+use fleetplay_value::{Error, closest};
 
 use super::file::Entries;
 use super::table::{OWN, Setting};
@@ -42,9 +42,7 @@ fn names() -> impl Iterator<Item = &'static str> {
 /// `None` also for a name that is right.
 fn nearest(given: &str) -> Option<&'static str> {
     let is_part = |name: &&str| given.split('_').any(|word| word == *name);
-    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(given, name);
-    let closest = names().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) >= 0.6);
-    closest.or_else(|| names().find(is_part)).filter(|name| *name != given)
+    closest(given, names()).or_else(|| names().find(is_part)).filter(|name| *name != given)
 }
 
 fn unknown(name: &str) -> Error {

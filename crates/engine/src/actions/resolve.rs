@@ -107,6 +107,11 @@ impl Resolved {
         }
     }
 
+    /// Our action that needs no host, if this is one.
+    pub fn local_action(&self) -> Option<&'static Action> {
+        self.action().filter(|action| !action.needs_host)
+    }
+
     /// Only our own actions may steer the run.
     pub fn action(&self) -> Option<&'static Action> {
         match self {

@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use fleetplay_context::activity;
+use fleetplay_context::secrets::stands_for;
+use fleetplay_context::{activity, some_of};
 use fleetplay_model::{Playbook, Task, World};
 use fleetplay_value::{Error, Result, Text};
 use parking_lot::Mutex;
 
 use super::Resume;
 use super::entry::{Fleet, LogEntry};
-
-const MOST_NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Reach {
@@ -75,7 +74,7 @@ impl Resume {
             }
         }
         let (then, sources) = (self.reach.recorded.as_ref()?, &world.settings().inventory);
-        let is_there = |then: &&String| sources.iter().any(|now| fleetplay_context::secrets::stands_for(then, now));
+        let is_there = |then: &&String| sources.iter().any(|now| stands_for(then, now));
         if let Some(gone) = then.sources.iter().find(|source| !is_there(source)) {
             return Some(format!("the run's inventory was '{gone}', and is now '{}'", sources.join("', '")));
         }
@@ -123,11 +122,8 @@ impl Resume {
 }
 
 fn named<'a>(hosts: impl Iterator<Item = &'a Text>) -> Option<String> {
-    let mut names: Vec<_> = hosts.map(Text::as_str).collect();
-    names.sort_unstable();
+    let mut names: Vec<_> = hosts.cloned().collect();
+    names.sort_unstable_by(|a, b| a.as_str().cmp(b));
     names.dedup();
-    let more = names.len().saturating_sub(MOST_NAMED);
-    names.truncate(MOST_NAMED);
-    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-    (!names.is_empty()).then(|| names.join(", ") + &more)
+    (!names.is_empty()).then(|| some_of(&names))
 }

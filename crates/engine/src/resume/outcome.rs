@@ -108,11 +108,7 @@ impl Outcome {
 
 /// See `Record::within`.
 pub fn included_for(task: &Task, secrets: &Secrets) -> Option<String> {
-    let params = &task.keywords.include_params;
-    params.get("ansible_loop_var")?;
-    // What is written in `vars:` may be mended, and `ansible_loop` changes with any item of the list.
-    let is_item = |name: &Value| name.origin().is_none() && !name.to_string().starts_with("ansible_");
-    let items = Value::from(params.iter().filter(|(name, _)| is_item(name)).collect::<Map>());
+    let items = Value::Map(Some(&task.keywords.include_items).filter(|items| !items.is_empty())?.clone());
     let was_withheld = items.any_part(&mut |part| part.known().is_err());
     (!was_withheld && !secrets.occur_in_value(&items)).then(|| tagged::digest(&items))
 }

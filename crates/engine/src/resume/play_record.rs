@@ -119,7 +119,7 @@ impl PlayRecord {
     /// Includes have no records: they are worked out again from the restored variables.
     pub fn part(&self, host: &Text, task: &Arc<Task>, info: &Arc<TaskInfo>, module: Option<&Resolved>) -> Result<Part> {
         let (Some(resume), TaskKind::Module) = (&self.run.resume, task.kind) else { return Ok(Part::Run) };
-        let is_local = module.and_then(Resolved::action).is_some_and(|action| !action.needs_host);
+        let is_local = module.and_then(Resolved::local_action).is_some();
         Ok(match resume.step(host, self.number, task)? {
             Step::Again if is_local => Part::Run,
             Step::Run | Step::Again if resume.is_bystander(host) => {

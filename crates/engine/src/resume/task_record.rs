@@ -29,7 +29,7 @@ pub struct TaskRecord {
 impl TaskRecord {
     /// `module` is `None` if its name is a template.
     pub(super) fn new(resume: Option<Arc<Resume>>, play: u32, task: &Arc<Task>, module: Option<&Resolved>) -> Self {
-        let local_action = module.and_then(Resolved::action).filter(|action| !action.needs_host);
+        let local_action = module.and_then(Resolved::local_action);
         let may_be_foreign = matches!(module, None | Some(Resolved::Foreign(_)));
         Self { resume, play, task: task.clone(), local_action, may_be_foreign }
     }

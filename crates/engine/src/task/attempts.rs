@@ -221,7 +221,7 @@ fn judge(call: &Call, result: &mut TaskResult) {
     if says(&result.fields, "skipped") {
         return;
     }
-    let had_failed = says(&result.fields, "failed") && !call.resolved.is(|action| !action.needs_host);
+    let had_failed = says(&result.fields, "failed") && call.resolved.local_action().is_none();
     for (keyword, field) in [("changed_when", "changed"), ("failed_when", "failed")] {
         let mut conditions = call.task.keywords.entries(keyword).peekable();
         if conditions.peek().is_none() {

@@ -48,7 +48,7 @@ impl Control {
 
     fn variables(&self, all: &Value, index: usize) -> Map {
         let items = all.as_items();
-        let mut variables = map! { self.item_name.as_str() => &items[index], "ansible_loop_var" => &self.item_name };
+        let mut variables = map! { &self.item_name => &items[index], "ansible_loop_var" => &self.item_name };
         if let Some(name) = &self.index_name {
             variables.extend(map! { name => index, "ansible_index_var" => name });
         }

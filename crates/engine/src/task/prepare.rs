@@ -74,7 +74,7 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
         item.activity.set_no_log(true);
     }
     let live = live(scope)?;
-    let is_held = live == Live::Auto && keywords.has("register") && !resolved.is(|action| !action.needs_host);
+    let is_held = live == Live::Auto && keywords.has("register") && resolved.local_action().is_none();
     let call = Call {
         route: route(item, delegate.as_ref())?,
         who: Who { delegate, no_log, ..item.who.clone() },

@@ -25,6 +25,8 @@ pub struct Keywords {
     pub vars: Arc<Map>,
     /// The `vars` and loop items of dynamic includes, which outrank `set_fact`.
     pub include_params: Arc<Map>,
+    /// Those loop items alone, by their variables.
+    pub include_items: Arc<Map>,
     pub role: Option<Arc<RoleUse>>,
     /// The folders of the task files that led here, outermost first.
     pub folders: Vec<PathBuf>,

@@ -122,6 +122,8 @@ impl Include {
         if let Some(params) = self.params.as_map() {
             // An item replaces an outer one whole, whatever hash_behaviour says.
             Arc::make_mut(&mut keywords.include_params).extend(params);
+            let item = params.get("ansible_loop_var").and_then(|name| params.get_entry(name.as_str()?));
+            Arc::make_mut(&mut keywords.include_items).extend(item);
         }
         if let Some(apply) = task.written_args().get("apply").and_then(Value::as_map) {
             keywords = keywords.enter(apply, settings)?;

@@ -90,6 +90,7 @@ impl Task {
                 settings.hash_behaviour.lay_over(&mut keywords.include_params, &own_vars);
                 let mut passed_on = dynamic_inheritance(&entry, &action, outer, is_old_include, &project.context)?;
                 (passed_on.vars, passed_on.include_params) = (keywords.vars.clone(), keywords.include_params.clone());
+                passed_on.include_items = keywords.include_items.clone();
                 Some(passed_on)
             }
         };

@@ -3,14 +3,14 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use fleetplay_context::{CutShort, duration};
+use fleetplay_context::{CutShort, duration, some_of};
 use fleetplay_value::Text;
 use fleetplay_wire::{Evidence, Fate, Limit, Process};
 use indexmap::IndexMap;
 
 use super::host_label;
 use super::retries::Retries;
-use crate::text::{abridge, some_of};
+use crate::text::abridge;
 
 const PROCESSES_NAMED: usize = 5;
 const DIAGNOSIS_LINES: usize = 200;

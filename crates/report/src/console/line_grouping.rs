@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleetplay_context::TaskInfo;
+use fleetplay_context::{TaskInfo, some_of};
 use fleetplay_value::Text;
 use indexmap::IndexMap;
 
 use crate::page::Color;
-use crate::text::some_of;
 
 const GATHER: Duration = Duration::from_millis(500);
 const MOST_DOUBLINGS: u32 = 6;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fleetplay_context::settings::Live;
 use fleetplay_context::{
-    CutShort, Finished, Retry, RunContext, Status, TaskInfo, Who, WorkKey, duration, fingerprint, neutralise,
+    CutShort, Finished, Retry, RunContext, Status, TaskInfo, Who, WorkKey, duration, fingerprint, neutralise, some_of,
 };
 use fleetplay_value::Text;
 use fleetplay_wire::{Evidence, Fate, Limit, Stream};
@@ -20,7 +20,7 @@ use crate::consumer::hidden_from_user;
 use crate::live::{Feed, Line, live_from};
 use crate::page::Color;
 use crate::style::Style;
-use crate::text::{shape, some_of};
+use crate::text::shape;
 
 /// Shared among the attempts that are not live yet.
 const BACKLOG_ROOM: usize = 16 << 20;

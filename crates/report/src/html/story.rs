@@ -128,7 +128,7 @@ impl Story {
                     ));
                 }
                 for (handler, hosts) in pending_handlers {
-                    let hosts = crate::text::some_of(&hosts);
+                    let hosts = fleetplay_context::some_of(&hosts);
                     self.notes.insert((Color::Yellow, format!("The handler \"{handler}\" has yet to run on {hosts}")));
                 }
                 self.notes.insert((Color::Plain, format!("To go on from here: {command}")));

@@ -1,12 +1,12 @@
 //! The plan for people.
 
-use fleetplay_context::TaskInfo;
+use fleetplay_context::{TaskInfo, some_of};
 use fleetplay_value::Text;
 
 use super::{Plan, Play, Section, Tally};
 use crate::digest::Group;
 use crate::page::{Channel, Color, Page};
-use crate::text::{counted, place, some_of};
+use crate::text::{counted, place};
 
 const SECTIONS: [(Section, &str, char, Color); 5] = [
     (Section::Change, "Would change", '~', Color::Yellow),
