@@ -1,15 +1,15 @@
 //! The wiring: what one command works with, put together from the crates.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleetplay_agents::AGENTS;
-use fleetplay_context::settings::{Config, Settings};
+use fleetplay_context::settings::{Config, OnFailure, Settings};
 use fleetplay_context::{Event, INTERRUPTED, RunContext};
 use fleetplay_engine::actions::Modules;
 use fleetplay_engine::resume::{RunFolder, RunRecord};
-use fleetplay_engine::{Ended, Engine};
+use fleetplay_engine::{Ended, Engine, Loaded, Steerer};
 use fleetplay_model::{Faults, Project, SearchPath};
 use fleetplay_python::Python;
 use fleetplay_report::journal::Journal;
@@ -19,11 +19,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::logging::{self, Log};
 use crate::prompt::TerminalPrompts;
-use crate::signals;
+use crate::steering::keys;
+use crate::steering::server::Server;
+use crate::{detach, signals};
 
 pub struct App {
     pub context: RunContext,
     pub reporter: Arc<Reporter>,
+    prompts: Arc<TerminalPrompts>,
     terminal: TerminalSettings,
     style: Style,
     journal: Option<Journal>,
@@ -43,11 +46,20 @@ impl App {
     pub fn new() -> Result<Self> {
         let (secrets, cancel) = (Arc::default(), CancellationToken::new());
         let reporter = Reporter::new(&secrets, &cancel);
-        let prompts = Arc::new(TerminalPrompts(reporter.clone()));
-        let context = RunContext::new(Settings::default(), reporter.clone(), secrets, prompts, cancel);
+        let prompts = Arc::new(TerminalPrompts::new(&reporter));
+        let context = RunContext::new(Settings::default(), reporter.clone(), secrets, prompts.clone(), cancel);
         let terminal = TerminalSettings::new(&context);
         reporter.attach(Terminal::new(&terminal))?;
-        Ok(Self { context, reporter, terminal, style: Style::default(), journal: None, python: None, log: None })
+        Ok(Self {
+            context,
+            reporter,
+            prompts,
+            terminal,
+            style: Style::default(),
+            journal: None,
+            python: None,
+            log: None,
+        })
     }
 
     pub fn load_config(&mut self) -> Result<()> {
@@ -121,16 +133,57 @@ impl App {
         let loaded = engine.load(paths)?;
         layers.python.name_unsupported();
         crate::check::name_unsupported_connections(&layers.project, &loaded.playbooks);
-        signals::listen(&self.context);
-        Ok(engine.run(loaded, record)?.exit_code())
+        Ok(self.run(&engine, loaded, record)?.exit_code())
     }
 
     pub fn run_task(&mut self, pattern: &str, task: Map) -> Result<Ended> {
         let layers = self.layers(&[], Faults::Refuse);
         let engine = self.engine(&layers)?;
         let loaded = engine.load_task(pattern, task)?;
-        signals::listen(&self.context);
-        engine.run(loaded, RunRecord::default())
+        self.run(&engine, loaded, RunRecord::default())
+    }
+
+    fn run(&self, engine: &Engine, loaded: Loaded, record: RunRecord) -> Result<Ended> {
+        signals::listen(&self.context, Some(Event::Stopping));
+        let mut server = None;
+        engine.run(loaded, record, |steerer| {
+            server = self.open_to_steering(steerer)?;
+            Ok(())
+        })
+    }
+
+    fn open_to_steering(&self, steerer: Steerer) -> Result<Option<Server>> {
+        let settings = &self.context.settings;
+        let Some(journal) = self.journal.as_ref().filter(|_| !settings.plan) else { return Ok(None) };
+        let cannot = |why: &dyn std::fmt::Display| Error::new(format!("this run cannot be steered: {why}"));
+        let server = Server::start(&self.context, steerer, journal.folder()).map_err(|error| cannot(&error));
+        let is_needed = settings.detach || settings.on_failure == OnFailure::Pause;
+        match (journal.folder(), server) {
+            (None, _) if is_needed => Err(cannot(&"it is not recorded")),
+            (_, Err(error)) if !is_needed => {
+                self.context.warn(error);
+                Ok(None)
+            }
+            (Some(_), Ok(server)) if settings.detach && !self.context.is_stopping() => {
+                self.print(format!("{}\n", journal.id))?;
+                detach::leave_terminal().map_err(|error| Error::new(format!("cannot detach: {error}")))?;
+                Ok(Some(server))
+            }
+            (folder, server) => {
+                if let Some(folder) = folder {
+                    self.listen_for_keys(&journal.id, folder);
+                }
+                server.map(Some)
+            }
+        }
+    }
+
+    pub fn listen_for_keys(&self, id: &str, folder: &Path) {
+        if fleetplay_report::takes_keys(&self.context.settings)
+            && let Err(error) = keys::listen(self.prompts.clone(), id.into(), folder.into())
+        {
+            self.context.warn(Error::new(format!("Enter will not open the choices of `steer`: {error}")));
+        }
     }
 
     fn engine(&self, layers: &Layers) -> Result<Engine> {

@@ -3,9 +3,11 @@
 mod app;
 mod check;
 mod cli;
+mod detach;
 mod logging;
 mod prompt;
 mod signals;
+mod steering;
 
 use std::process::ExitCode;
 

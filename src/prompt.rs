@@ -6,8 +6,37 @@ use std::sync::Arc;
 use fleetplay_context::Prompts;
 use fleetplay_report::Reporter;
 use fleetplay_value::{Error, Result};
+use parking_lot::{Mutex, MutexGuard};
 
-pub struct TerminalPrompts(pub Arc<Reporter>);
+pub struct TerminalPrompts {
+    reporter: Arc<Reporter>,
+    /// Is held by whoever reads the terminal.
+    reading: Mutex<()>,
+}
+
+/// The right to read the terminal.
+pub struct Turn<'a> {
+    reporter: &'a Reporter,
+    _reading: MutexGuard<'a, ()>,
+}
+
+impl TerminalPrompts {
+    pub fn new(reporter: &Arc<Reporter>) -> Self {
+        Self { reporter: reporter.clone(), reading: Mutex::default() }
+    }
+
+    /// `None` while a question is open.
+    pub fn try_turn(&self) -> Option<Turn<'_>> {
+        Some(Turn { reporter: &self.reporter, _reading: self.reading.try_lock()? })
+    }
+}
+
+impl Turn<'_> {
+    /// Also keeps the status area off the screen.
+    pub fn with_screen(self) -> impl Sized {
+        (fleetplay_report::hold_status(self.reporter), self)
+    }
+}
 
 impl Prompts for TerminalPrompts {
     fn has_terminal(&self) -> bool {
@@ -20,14 +49,14 @@ impl Prompts for TerminalPrompts {
 
     /// Without a terminal the line comes from standard input, so a script can answer.
     fn ask(&self, text: &str, hidden: bool) -> Result<String> {
-        let _held = fleetplay_report::hold_status(&self.0);
+        let _turn = Turn { reporter: &self.reporter, _reading: self.reading.lock() }.with_screen();
         let has_terminal = io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok();
         let answer = if hidden && has_terminal { rpassword::prompt_password(text) } else { read_line(text) };
         answer.map_err(|error| Error::new(format!("got no answer to the prompt '{}': {error}", text.trim())))
     }
 }
 
-fn read_line(text: &str) -> io::Result<String> {
+pub fn read_line(text: &str) -> io::Result<String> {
     write!(io::stderr(), "{text}")?;
     let answer = io::stdin().lock().lines().next();
     if answer.is_none() || !io::stdin().is_terminal() {

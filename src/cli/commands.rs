@@ -2,7 +2,7 @@
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use super::{check, exec, facts, install, inventory, modules, plan, resume, run, runs, vault};
+use super::{check, exec, facts, install, inventory, modules, plan, resume, run, runs, steer, vault};
 
 /// Runs Ansible playbooks over pooled SSH: fast, live, and never silently stuck
 #[derive(Parser)]
@@ -44,6 +44,17 @@ pub enum Command {
   fleetplay resume -e db_password=... -- --budget 2h")]
     Resume(resume::Resume),
 
+    /// Follow a run that is under way, and exit with its code; Ctrl-C leaves it running
+    #[command(after_help = "Example:
+  fleetplay run -i hosts.ini upgrade.yml --detach && fleetplay attach")]
+    Attach(steer::Attach),
+    /// Look into a run that is under way, or change its course
+    #[command(after_help = "Examples:
+  fleetplay steer status
+  fleetplay steer skip node3
+  fleetplay steer --run ec23 extend db 30m
+  fleetplay steer stop --after batch")]
+    Steer(steer::Steer),
     /// Say whether playbooks will run, and what in them needs Python; connects to no host
     #[command(after_help = "Examples:
   fleetplay check site.yml

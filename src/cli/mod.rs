@@ -17,6 +17,7 @@ mod plan;
 mod resume;
 mod run;
 mod runs;
+mod steer;
 mod vault;
 
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ use fleetplay_context::settings::Config;
 use fleetplay_value::Result;
 
 use crate::app::App;
+use crate::detach;
 use commands::{Cli, Command};
 
 /// The programs that the binary becomes when it is linked under their names.
@@ -47,6 +49,17 @@ pub fn main(mut arguments: Vec<OsString>) -> u8 {
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
+    let detaches = match &command {
+        Some(Command::Run(run)) => run.steering.detach,
+        Some(Command::Resume(resume)) => resume.detach,
+        _ => false,
+    };
+    if detaches && !detach::is_child() {
+        return detach::launch().unwrap_or_else(|error| {
+            eprintln!("[ERROR]: cannot detach: {error}");
+            1
+        });
+    }
     let mut app = match App::new() {
         Ok(app) => app,
         Err(error) => {
@@ -80,6 +93,8 @@ fn dispatch(command: Command, app: &mut App) -> Result<u8> {
         Command::Show(show) => show.run(app),
         Command::Report(report) => report.run(app),
         Command::Resume(resume) => resume.run(app),
+        Command::Attach(attach) => attach.run(app),
+        Command::Steer(steer) => steer.run(app),
         Command::Check(check) => check.run(app),
         Command::Exec(exec) => exec.run(app),
         Command::Facts(facts) => facts.run(app),

@@ -27,7 +27,7 @@ pub struct Resume {
     /// Pass over the task of this name on the hosts that stopped at it; may be repeated
     #[arg(long, value_name = "TASK")]
     skip_task: Vec<String>,
-    /// Go on though a later run has been there, or the hosts or an include's items have changed
+    /// Go on though a later run has been there, or the hosts, the environment or an include's items have changed
     #[arg(long)]
     force: bool,
     /// Run a task again if its outcome cannot be learned
@@ -39,6 +39,9 @@ pub struct Resume {
     /// Only these hosts, this time; the others can be resumed later
     #[arg(short, long, value_name = "PATTERN")]
     limit: Option<String>,
+    /// Print the new run's id and return, as for `run`
+    #[arg(long)]
+    pub detach: bool,
     /// More variables, as for `run`; may be repeated
     #[arg(short, long, value_name = "VARS")]
     extra_vars: Vec<String>,
@@ -64,7 +67,8 @@ impl Resume {
 
         let parsed = Cli::try_parse_from(["fleetplay", "run"].into_iter().chain(arguments.iter().map(String::as_str)));
         let wrong = |error: clap::Error| Error::of(ErrorKind::Options, error.to_string().trim_start_matches("error: "));
-        let Command::Run(run) = parsed.map_err(wrong)?.command else { return Err(Error::new("not a run")) };
+        let Command::Run(mut run) = parsed.map_err(wrong)?.command else { return Err(Error::new("not a run")) };
+        run.steering.detach = self.detach;
         let unknown = match (self.rerun_unknown, self.skip_unknown) {
             (true, _) => Unknown::Rerun,
             (_, true) => Unknown::Skip,

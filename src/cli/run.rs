@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fleetplay_context::neutralise;
-use fleetplay_context::settings::{self, Settings};
+use fleetplay_context::settings::{self, OnFailure, Output, Settings};
 use fleetplay_engine::resume::{Choices, Command, Resume, RunRecord, Stopped};
 use fleetplay_model::{Faults, World, listing};
 use fleetplay_report::Style;
@@ -49,11 +49,41 @@ pub struct Run {
     #[arg(long)]
     list_tags: bool,
     #[command(flatten)]
+    pub(super) steering: Steering,
+    #[command(flatten)]
     pub(super) outputs: Outputs,
     #[command(flatten)]
     loading: Loading,
     #[command(flatten)]
     running: Running,
+}
+
+#[derive(Args)]
+pub struct Steering {
+    /// Ask for what is needed, print the run's id and return; see `fleetplay attach`
+    #[arg(long, conflicts_with = "step")]
+    pub detach: bool,
+    /// What becomes of a host that fails
+    #[arg(long, value_name = "WHAT", default_value = "drop")]
+    on_failure: OnFailure,
+}
+
+impl Steering {
+    fn apply(self, settings: &mut Settings, purpose: Purpose) -> Result<()> {
+        let why = match purpose {
+            Purpose::Run if self.detach && settings.display.output == Output::Json => {
+                "a detached run has no standard output for JSON"
+            }
+            Purpose::Plan | Purpose::List | Purpose::Check if self.detach || self.on_failure == OnFailure::Pause => {
+                "--detach and --on-failure are only for a run"
+            }
+            _ => {
+                (settings.detach, settings.on_failure) = (self.detach, self.on_failure);
+                return Ok(());
+            }
+        };
+        Err(Error::of(ErrorKind::Options, why))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -126,6 +156,7 @@ impl Run {
         settings.task_timeout = self.task_timeout.or(settings.task_timeout);
         settings.force_handlers |= self.force_handlers;
         self.outputs.apply(&mut settings, matches!(purpose, Purpose::Run | Purpose::Plan))?;
+        self.steering.apply(&mut settings, purpose)?;
         settings.pending_handlers = self.pending_handlers;
         settings.plan = is_plan;
         settings.check |= is_plan;

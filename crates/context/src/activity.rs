@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::event::Who;
-use crate::limits::{GaveUp, TaskLimits};
+use crate::limits::{Extension, GaveUp, TaskLimits};
 
 type SettleLimits = Arc<dyn Fn() -> TaskLimits + Send + Sync>;
 
@@ -24,8 +24,9 @@ pub struct Activity {
     /// `None` for the run's own work.
     who: Option<Who>,
     no_log: AtomicBool,
-    /// Cancelled when the run is stopped, or the work abandoned.
+    /// Cancelled when the run is stopped, the operator ends the task, or the work is abandoned.
     pub cancel: CancellationToken,
+    pub extension: Extension,
     /// Counts up whenever the work shows that it is not stuck.
     step: AtomicU64,
     is_interrupted: AtomicBool,
@@ -70,7 +71,17 @@ impl Activity {
         let (step, is_interrupted, is_abandoned, abandoned) = Default::default();
         let (cancel, state) = (run.child_token(), state.into());
         let no_log = who.as_ref().is_some_and(|who| who.no_log).into();
-        Arc::new(Self { who, no_log, cancel, step, is_interrupted, is_abandoned, abandoned, state })
+        Arc::new(Self {
+            who,
+            no_log,
+            cancel,
+            extension: Extension::new(),
+            step,
+            is_interrupted,
+            is_abandoned,
+            abandoned,
+            state,
+        })
     }
 
     pub fn who(&self) -> Option<Who> {
@@ -105,7 +116,7 @@ impl Activity {
         let aside = Self::new(&self.cancel, None);
         aside.forbid_effects();
         let outer = CURRENT.replace(Some(aside));
-        let limits = TaskLimits { attempt_started, ..settle() };
+        let limits = TaskLimits { attempt_started, extension: self.extension.clone(), ..settle() };
         CURRENT.set(outer);
         Some(limits)
     }
@@ -157,7 +168,7 @@ impl Activity {
         }
     }
 
-    pub(crate) fn waits_for(&self) -> String {
+    pub fn waits_for(&self) -> String {
         self.state.lock().waiting_for.clone().unwrap_or_else(|| "its templates and files on the controller".into())
     }
 
@@ -196,6 +207,11 @@ pub fn current() -> Option<Arc<Activity>> {
 
 pub fn who() -> Option<Who> {
     with(|activity| activity.who())?
+}
+
+/// That of this thread's task.
+pub fn extension() -> Extension {
+    with(|activity| activity.extension.clone()).unwrap_or_default()
 }
 
 pub fn is_abandoned() -> bool {

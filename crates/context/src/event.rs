@@ -151,6 +151,9 @@ pub struct RunInfo {
     pub folder: String,
     pub check_mode: bool,
     pub verbosity: u8,
+    /// It listens for `fleetplay steer`.
+    #[serde(default)]
+    pub steerable: bool,
 }
 
 /// The hosts that go through a play together: all of them, or as many as `serial` says.
@@ -260,6 +263,8 @@ pub enum Event {
         output: String,
     },
     Finished(Finished),
+    /// A failure that waits for the operator. The result that counts follows.
+    Held(Finished),
     Included {
         what: String,
         hosts: Vec<Text>,
@@ -280,6 +285,11 @@ pub enum Event {
     Error(Error),
     /// The user asked the run to stop.
     Stopping,
+    Steered(Steered),
+    /// Comes when a pause begins, and then at intervals.
+    Paused {
+        elapsed: Duration,
+    },
     Recap {
         hosts: Vec<(Text, Counts)>,
         custom: Map,
@@ -311,6 +321,7 @@ impl Event {
             | Self::Retry(Retry { who, .. })
             | Self::CutShort(CutShort { who, .. })
             | Self::Diagnosis { who, .. }
+            | Self::Held(Finished { who, .. })
             | Self::Finished(Finished { who, .. }) => Some(who),
             _ => None,
         }
@@ -320,16 +331,53 @@ impl Event {
 /// The hosts that a stop has left behind, besides those that failed.
 #[derive(Clone, Debug, Default)]
 pub struct Unfinished {
-    /// Stopped within a play, for another host's failure or by the user.
+    /// Stopped within a play or between two, for another host's failure or by the user.
     pub half_way: Vec<Text>,
-    /// In the later batches of the play that stopped.
+    /// In the later batches of the play that stopped, or unchanged so far and in a later play.
     pub not_started: Vec<Text>,
 }
 
 impl Unfinished {
     /// Each kind that has a host, under its heading.
     pub fn headed(&self) -> impl Iterator<Item = (&'static str, &[Text])> {
-        let kinds = [("Left half way", &self.half_way[..]), ("Not started in the last play", &self.not_started[..])];
+        let kinds = [("Left half way", &self.half_way[..]), ("Not started", &self.not_started[..])];
         kinds.into_iter().filter(|(_, hosts)| !hosts.is_empty())
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    #[default]
+    Status,
+    Fail,
+    Skip,
+    Retry,
+    Extend,
+    Pause,
+    Continue,
+    Stop,
+    /// The run's terminal is gone. It acts as `Stop`.
+    HangUp,
+}
+
+/// A place at which a run can pause or stop. The end of a batch is the end of a task too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Point {
+    /// The task that is running
+    #[default]
+    Task,
+    /// The `serial` batch, or without `serial` the play
+    Batch,
+}
+
+/// An order that was taken.
+#[derive(Clone, Debug)]
+pub struct Steered {
+    pub action: Action,
+    pub hosts: Vec<Text>,
+    pub time: Option<Duration>,
+    pub after: Option<Point>,
+    pub is_forced: bool,
 }

@@ -11,6 +11,7 @@ mod no_log;
 mod run_context;
 pub mod secrets;
 pub mod settings;
+pub mod steering;
 mod supervisor;
 mod text;
 mod wait;
@@ -20,7 +21,7 @@ pub use event::{
     BatchInfo, Changes, Counts, CutShort, Doubt, Event, EventSink, Finished, Outlook, Retry, RunInfo, Status, TaskInfo,
     Unfinished, Who, WorkKey,
 };
-pub use limits::{GaveUp, StatedWaits, TaskLimits};
+pub use limits::{Extension, GaveUp, StatedWaits, TaskLimits};
 pub use run_context::{INTERRUPTED, Prompts, RunContext, Unattended};
 pub use supervisor::{Lost, Supervisor};
 pub use text::{duration, fingerprint, neutralise, some_of};

@@ -1,5 +1,7 @@
 //! How long a task may take, settled from its keywords, its variables and the flags.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use fleetplay_value::{Error, Result, Value};
@@ -27,6 +29,37 @@ pub struct StatedWaits {
     pub in_all: Duration,
 }
 
+/// The time that the operator has added to each limit of one task on one host.
+#[derive(Clone, Debug, Default)]
+pub struct Extension {
+    /// In milliseconds. `None` for work that cannot be steered.
+    total: Option<Arc<AtomicU64>>,
+    /// The part of it that the limits already hold.
+    counted: Duration,
+}
+
+impl Extension {
+    pub(crate) fn new() -> Self {
+        Self { total: Some(Arc::default()), counted: Duration::ZERO }
+    }
+
+    pub fn add(&self, time: Duration) {
+        if let Some(total) = &self.total {
+            total.fetch_add(time.min(LONGEST).as_millis() as u64, Ordering::Relaxed);
+        }
+    }
+
+    pub fn get(&self) -> Duration {
+        let total = self.total.as_ref().map_or(0, |total| total.load(Ordering::Relaxed));
+        Duration::from_millis(total).saturating_sub(self.counted)
+    }
+
+    /// Only what is added from now on.
+    pub fn hereafter(&self) -> Self {
+        Self { total: self.total.clone(), counted: self.counted + self.get() }
+    }
+}
+
 /// Reads one of a host's variables, rendered.
 type Variables<'a> = &'a dyn Fn(&str) -> Result<Option<Value>>;
 
@@ -41,6 +74,7 @@ pub struct TaskLimits {
     /// Nobody has said that a task is to be ended when its controller is gone.
     pub runs_on_alone: bool,
     pub capture: Option<u64>,
+    pub extension: Extension,
     pub task_started: Instant,
     pub attempt_started: Instant,
 }
@@ -64,6 +98,7 @@ impl TaskLimits {
             reconnect,
             runs_on_alone,
             capture,
+            extension: Extension::default(),
             task_started: now,
             attempt_started: now,
         }
@@ -92,6 +127,7 @@ impl TaskLimits {
                 && flags.reconnect.is_none()
                 && variable(variables, "fleetplay_reconnect", parse_duration)?.is_none(),
             capture: Some(capture).filter(|bytes| *bytes > 0),
+            extension: Extension::default(),
             attempt_started: Instant::now(),
             timeout,
             task_started,
@@ -99,7 +135,7 @@ impl TaskLimits {
     }
 
     pub fn budget_left(&self) -> Option<Duration> {
-        self.budget.map(|budget| budget.saturating_sub(self.task_started.elapsed()))
+        self.allowed(Limit::Budget).map(|budget| budget.saturating_sub(self.task_started.elapsed()))
     }
 
     /// The limit that comes first, and the time until it does.
@@ -112,9 +148,9 @@ impl TaskLimits {
     /// For a job that starts now.
     pub fn left(&self) -> fleetplay_wire::Limits {
         fleetplay_wire::Limits {
-            timeout: self.timeout.map(|timeout| timeout.saturating_sub(self.attempt_started.elapsed())),
+            timeout: self.allowed(Limit::Timeout).map(|timeout| timeout.saturating_sub(self.attempt_started.elapsed())),
             budget: self.budget_left(),
-            stall: self.stall,
+            stall: self.allowed(Limit::Stall),
             notice: self.notice,
             reconnect: self.reconnect,
             runs_on_alone: self.runs_on_alone,
@@ -123,10 +159,11 @@ impl TaskLimits {
     }
 
     pub fn allowed(&self, limit: Limit) -> Option<Duration> {
+        let extended = |time: Option<Duration>| Some(time? + self.extension.get());
         match limit {
-            Limit::Timeout => self.timeout,
-            Limit::Stall => self.stall,
-            Limit::Budget => self.budget,
+            Limit::Timeout => extended(self.timeout),
+            Limit::Stall => extended(self.stall),
+            Limit::Budget => extended(self.budget),
             Limit::Orphaned => self.reconnect,
             Limit::Cancelled => None,
         }

@@ -5,9 +5,12 @@
 use std::sync::Arc;
 
 use fleetplay_value::{Error, ErrorKind, Map, Subject, Value, map};
-use fleetplay_wire::{Evidence, Fate, Process};
+use fleetplay_wire::{Evidence, Fate, Process, Sighting};
 
 use crate::event::{CutShort, Event, Finished, Outlook, Retry, Who};
+use crate::steering::Work;
+
+const HIDDEN_WAIT: &str = "something that `no_log` hides";
 
 /// `working_for` is the task that this thread works for, whose are the events that name none.
 pub fn censor(mut event: Event, working_for: impl FnOnce() -> Option<Who>) -> Option<Event> {
@@ -28,9 +31,7 @@ pub fn censor(mut event: Event, working_for: impl FnOnce() -> Option<Who>) -> Op
         Event::Said { .. } | Event::Detail { .. } => return None,
         Event::AttemptStarted { who, allowed, live } => Event::AttemptStarted { who, allowed, live },
         Event::Notice { who, evidence } => Event::Notice { who, evidence: of_evidence(evidence) },
-        Event::Waiting { who, what: _, elapsed } => {
-            Event::Waiting { who, what: "something that `no_log` hides".into(), elapsed }
-        }
+        Event::Waiting { who, what: _, elapsed } => Event::Waiting { who, what: HIDDEN_WAIT.into(), elapsed },
         Event::Retry(Retry { who, condition, seen: _, result, attempt, attempts, time_left }) => {
             let (seen, result) = (Vec::new(), of_result(&result));
             Event::Retry(Retry { who, condition, seen, result, attempt, attempts, time_left })
@@ -42,10 +43,8 @@ pub fn censor(mut event: Event, working_for: impl FnOnce() -> Option<Who>) -> Op
             };
             Event::CutShort(CutShort { who, limit, allowed, evidence: of_evidence(evidence), fate })
         }
-        Event::Finished(Finished { who, status, result, looped, ignored, rescued, verbose, error, outlook }) => {
-            let (result, error, outlook) = (of_result(&result), error.map(of_error), outlook.map(of_outlook));
-            Event::Finished(Finished { who, status, result, looped, ignored, rescued, verbose, error, outlook })
-        }
+        Event::Finished(done) => Event::Finished(of_finished(done)),
+        Event::Held(done) => Event::Held(of_finished(done)),
         Event::Warning(_) => Event::Warning(hidden("a warning")),
         Event::Deprecation(_) => Event::Deprecation(hidden("a deprecation")),
         Event::Error(_) => Event::Error(hidden("an error")),
@@ -53,14 +52,32 @@ pub fn censor(mut event: Event, working_for: impl FnOnce() -> Option<Who>) -> Op
         Event::RunStarted(_) | Event::PlaybookStarted { .. } | Event::PlayStarted { .. } => return None,
         Event::BatchStarted(_) | Event::NoHostsMatched | Event::NoHostsLeft | Event::TaskStarted(_) => return None,
         Event::Included { .. } | Event::HandlerNotified { .. } | Event::Stopping => return None,
+        Event::Steered(_) | Event::Paused { .. } => return None,
         Event::Recap { .. } | Event::Resumable { .. } | Event::RunEnded { .. } => return None,
     })
+}
+
+impl Work {
+    pub fn censored(self) -> Self {
+        if !self.who.no_log {
+            return self;
+        }
+        let Self { who, elapsed, waiting_for, sighting: Sighting { evidence, in_transaction, time_left } } = self;
+        let sighting = Sighting { evidence: evidence.map(of_evidence), in_transaction, time_left };
+        Self { who: without_item(&who), elapsed, waiting_for: waiting_for.map(|_| HIDDEN_WAIT.into()), sighting }
+    }
 }
 
 /// An item stays an item.
 pub fn without_item(who: &Who) -> Who {
     let Who { task, host, delegate, item, no_log } = who.clone();
     Who { task, host, delegate, item: if no_log { item.map(|_| Value::Null) } else { item }, no_log }
+}
+
+fn of_finished(done: Finished) -> Finished {
+    let Finished { who, status, result, looped, ignored, rescued, verbose, error, outlook } = done;
+    let (result, error, outlook) = (of_result(&result), error.map(of_error), outlook.map(of_outlook));
+    Finished { who, status, result, looped, ignored, rescued, verbose, error, outlook }
 }
 
 fn of_result(result: &Map) -> Arc<Map> {

@@ -1,8 +1,10 @@
 //! One run as a value. Two of them can live in one process, and share nothing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use fleetplay_value::vault::{self, Secret, Unlocked};
@@ -57,8 +59,11 @@ pub struct Parts {
     events: Arc<dyn EventSink>,
     pub secrets: Arc<Secrets>,
     pub prompts: Arc<dyn Prompts>,
-    /// Cancelled when the user stops the run.
+    /// Cancelled when the user interrupts the run, which ends the running tasks.
     pub cancel: CancellationToken,
+    is_stopped: Arc<AtomicBool>,
+    /// The variables of the environment that templates have read.
+    environment_read: Arc<Mutex<BTreeSet<String>>>,
     vault_secrets: Arc<RwLock<Vec<Secret>>>,
     /// By their ciphertext. Deriving a key is slow by design, and every host reads the same values.
     revealed: Arc<Mutex<HashMap<Text, Text>>>,
@@ -83,13 +88,15 @@ impl RunContext {
         prompts: Arc<dyn Prompts>,
         cancel: CancellationToken,
     ) -> Self {
-        let (vault_secrets, revealed, misspelt, yaml_files) = Default::default();
+        let (is_stopped, environment_read, vault_secrets, revealed, misspelt, yaml_files) = Default::default();
         Self(Arc::new(Parts {
             settings,
             events,
             secrets,
             prompts,
             cancel,
+            is_stopped,
+            environment_read,
             vault_secrets,
             revealed,
             misspelt,
@@ -111,6 +118,8 @@ impl RunContext {
             secrets: self.secrets.clone(),
             prompts: self.prompts.clone(),
             cancel: self.cancel.clone(),
+            is_stopped: self.is_stopped.clone(),
+            environment_read: self.environment_read.clone(),
             vault_secrets: self.vault_secrets.clone(),
             revealed: self.revealed.clone(),
             misspelt: self.misspelt.clone(),
@@ -123,8 +132,24 @@ impl RunContext {
         &self.settings.config
     }
 
+    /// Nothing new starts from now on. What is running goes on to its end.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
+    }
+
     pub fn is_stopping(&self) -> bool {
-        self.cancel.is_cancelled()
+        self.is_stopped.load(Ordering::Relaxed) || self.cancel.is_cancelled()
+    }
+
+    /// A variable of the environment, on which the run depends from now on.
+    pub fn read_environment(&self, name: &str) -> Option<&OsStr> {
+        self.environment_read.lock().insert(name.into());
+        self.settings.environment.get(OsStr::new(name)).map(AsRef::as_ref)
+    }
+
+    /// All of their names, if there are more than `known`.
+    pub fn environment_read_beyond(&self, known: usize) -> Option<BTreeSet<String>> {
+        Some(self.environment_read.lock()).filter(|names| names.len() > known).map(|names| names.clone())
     }
 
     pub fn emit(&self, event: Event) {

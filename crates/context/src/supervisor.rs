@@ -109,7 +109,7 @@ fn watch(context: &RunContext, activity: &Activity, step: u64, since: Instant, s
     let limits = activity
         .limits()
         .unwrap_or_else(|| TaskLimits { budget: None, ..TaskLimits::of_flags(&context.settings.limits) });
-    let mut wait = Wait::new(context, activity.who(), "", limits).since(since);
+    let mut wait = Wait::new(context, activity.who(), "", limits).watching(activity, since);
     let gave_up = loop {
         if activity.step() != step {
             return;

@@ -7,7 +7,7 @@ use fleetplay_value::{Error, Result};
 use fleetplay_wire::Limit;
 use tokio_util::sync::CancellationToken;
 
-use crate::activity;
+use crate::activity::{self, Activity};
 use crate::event::{Event, Who};
 use crate::limits::{GaveUp, TaskLimits};
 use crate::run_context::RunContext;
@@ -36,9 +36,13 @@ impl<'a> Wait<'a> {
     /// Its notices are the task's if there is a `who`, and else warnings.
     pub fn new(context: &RunContext, who: Option<Who>, what: impl Into<String>, limits: TaskLimits) -> Self {
         let run = context.clone();
-        Self::telling(&context.cancel, what, limits, move |what, elapsed| match who.clone() {
-            Some(who) => run.emit(Event::Waiting { who, what: what.into(), elapsed }),
-            None => run.warn(Error::new(format!("still waiting for {what} after {}", duration(elapsed)))),
+        // A wait of the run's own may serve every host, so the end of one host's task is not its end.
+        let task = who.as_ref().and_then(|_| activity::current());
+        Self::telling(task.as_ref().map_or(&context.cancel, |task| &task.cancel), what, limits, move |what, elapsed| {
+            match who.clone() {
+                Some(who) => run.emit(Event::Waiting { who, what: what.into(), elapsed }),
+                None => run.warn(Error::new(format!("still waiting for {what} after {}", duration(elapsed)))),
+            }
         })
     }
 
@@ -60,9 +64,9 @@ impl<'a> Wait<'a> {
         Self { what, limits, cancel, notice, started, last_progress: started, next_notice }
     }
 
-    /// For a wait that began before anybody looked.
-    pub(crate) fn since(self, started: Instant) -> Self {
-        Self { started, last_progress: started, ..self }
+    /// For another thread's work, which began before anybody looked.
+    pub(crate) fn watching(self, activity: &Activity, started: Instant) -> Self {
+        Self { started, last_progress: started, cancel: activity.cancel.clone(), ..self }
     }
 
     /// Whether work that never ends would meet a limit.
@@ -76,13 +80,12 @@ impl<'a> Wait<'a> {
 
     /// The limit that comes first, and when.
     fn deadline(&self) -> Option<(Limit, Instant)> {
-        let TaskLimits { timeout, stall, budget, task_started, attempt_started, .. } = self.limits;
-        let all = [
-            (Limit::Stall, self.last_progress, stall),
-            (Limit::Timeout, attempt_started, timeout),
-            (Limit::Budget, task_started, budget),
-        ];
-        all.into_iter().filter_map(|(limit, from, time)| Some((limit, from + time?))).min_by_key(|(_, due)| *due)
+        let TaskLimits { task_started, attempt_started, .. } = self.limits;
+        let all =
+            [(Limit::Stall, self.last_progress), (Limit::Timeout, attempt_started), (Limit::Budget, task_started)];
+        all.into_iter()
+            .filter_map(|(limit, from)| Some((limit, from + self.limits.allowed(limit)?)))
+            .min_by_key(|(_, due)| *due)
     }
 
     fn give_up(&self, limit: Limit) -> GaveUp {

@@ -7,9 +7,10 @@ mod plan;
 mod result;
 pub mod resume;
 mod scheduler;
+mod steering;
 mod target;
 mod task;
 
 pub use result::{Answer, Grounds};
-pub use scheduler::{Ended, Engine, Loaded, Strategy};
+pub use scheduler::{Ended, Engine, Loaded, Reply, Steerer, Strategy};
 pub use target::{Connection, ConnectionKeywords};

@@ -112,8 +112,10 @@ impl Consumer for Junit {
             }
             Event::Finished(done) => self.finished(at, done),
             Event::Error(error) => self.run_failed(error.message()),
-            Event::Stopping => self.run_failed("the run was interrupted"),
-            Event::RunEnded { .. } => {
+            Event::RunEnded { exit_code } => {
+                if *exit_code == fleetplay_context::INTERRUPTED {
+                    self.run_failed("the run was interrupted");
+                }
                 if let Err(error) = self.write() {
                     self.context.warn(unwritable(&self.path, &error));
                 }

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
+mod attach;
 mod awx;
 mod console;
 mod consumer;
@@ -22,6 +23,7 @@ mod replay;
 mod reporter;
 mod shown_as;
 mod status;
+mod steering;
 mod stream;
 mod style;
 mod summary;
@@ -29,13 +31,15 @@ mod terminal;
 mod text;
 mod tree;
 
+pub use attach::attach;
 pub use consumer::Consumer;
 pub use html::page as html_page;
 pub use junit::Junit;
 pub use plan::Tallier;
 pub use replay::{Selection, show};
 pub use reporter::Reporter;
-pub use status::{abandon as abandon_status, hold as hold_status};
+pub use status::{abandon as abandon_status, hold as hold_status, takes_keys};
+pub use steering::Standings;
 pub use stream::JsonOutput;
 pub use style::Style;
 pub use terminal::{Terminal, TerminalSettings};

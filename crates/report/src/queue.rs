@@ -64,7 +64,9 @@ fn weight(event: &Event) -> usize {
     EVENT_WEIGHT
         + match event {
             Event::Output { data, .. } => data.capacity(),
-            Event::Finished(done) => done.result.values().filter_map(Value::as_str).map(str::len).sum(),
+            Event::Finished(done) | Event::Held(done) => {
+                done.result.values().filter_map(Value::as_str).map(str::len).sum()
+            }
             _ => 0,
         }
 }

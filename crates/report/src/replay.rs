@@ -42,14 +42,12 @@ pub fn show(
     selection: &Selection,
     is_running: impl Fn() -> bool,
 ) -> Result<()> {
-    let style = match reader.run.command.as_str() {
-        "exec" => Style::Adhoc,
-        "plan" => Style::Plan,
-        _ => Style::Playbook,
-    };
+    let style = Style::of_command(&reader.run.command);
 
     let (verbosity, check_mode) = (reader.run.verbosity, reader.run.check_mode);
-    let console = Console::new(Options { verbosity, check_mode, is_replay: true, ..Options::of(context, style) });
+    let mut options = Options { verbosity, check_mode, ..Options::of(context, style) };
+    options.display.is_replay = true;
+    let console = Console::new(options);
     let (began, hosts_seen) = (Instant::now(), vec![false; selection.hosts.len()]);
     let mut replay = Replay { selection, console, began, unfinished: IndexMap::new(), hosts_seen, has_ended: false };
     let is_running = loop {

@@ -79,15 +79,13 @@ impl Reporter {
         }
     }
 
-    fn lanes(&self) -> Vec<Arc<Lane>> {
-        self.lanes.lock().clone()
+    /// For an event that has happened before.
+    pub(crate) fn emit_at(&self, at: Instant, event: Event) {
+        self.hand_out(|| at, event);
     }
-}
 
-#[async_trait]
-impl EventSink for Reporter {
-    fn emit(&self, event: Event) {
-        let (lanes, now) = (self.lanes.lock(), Instant::now());
+    fn hand_out(&self, at: impl FnOnce() -> Instant, event: Event) {
+        let (lanes, now) = (self.lanes.lock(), at());
         for (lane, event) in lanes.iter().zip(std::iter::repeat_n(event, lanes.len())) {
             let mut state = lane.state.lock();
             if !state.is_closed {
@@ -97,6 +95,17 @@ impl EventSink for Reporter {
                 lane.work.notify_one();
             }
         }
+    }
+
+    fn lanes(&self) -> Vec<Arc<Lane>> {
+        self.lanes.lock().clone()
+    }
+}
+
+#[async_trait]
+impl EventSink for Reporter {
+    fn emit(&self, event: Event) {
+        self.hand_out(Instant::now, event);
     }
 
     async fn backpressure(&self) {

@@ -10,3 +10,14 @@ pub enum Style {
     /// For commands whose standard output is data.
     FailuresOnly,
 }
+
+impl Style {
+    /// That of a recorded run.
+    pub fn of_command(command: &str) -> Self {
+        match command {
+            "exec" => Self::Adhoc,
+            "plan" => Self::Plan,
+            _ => Self::Playbook,
+        }
+    }
+}

@@ -27,7 +27,7 @@ mod worker;
 
 pub use account::name as own_user;
 
-pub use link::{Cause, Payload, Progress, Request, Ticket, Unreachable, Watch};
+pub use link::{Cause, JobHandle, Payload, Progress, Request, Ticket, Unreachable, Watch};
 pub use pool::Pool;
 pub use ssh::act_as_askpass;
 pub use target::{Become, BecomeMethod, Login, Place, Secret, Target};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use fleetplay_context::{RunContext, TaskLimits, Wait};
-use fleetplay_wire::{Agent, End, Evidence, Fate, Limit, LoginCheck};
+use fleetplay_wire::{Agent, End, LoginCheck};
 use futures::future::join_all;
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use tracing::{Instrument, field};
 use crate::agent_slot::AgentSlot;
 use crate::bootstrap::Starter;
 use crate::line::Line;
-use crate::link::{Checksums, Progress, Request, Ticket, Unreachable, Watch};
+use crate::link::{Checksums, Progress, Request, Ticket, Unreachable, Watch, never_started};
 use crate::machines::Machines;
 use crate::rejoined::Rejoined;
 use crate::slot::Slot;
@@ -320,11 +320,6 @@ fn log_end(end: &Result<End, Unreachable>) {
         Ok(End::CutShort { limit, .. }) => tracing::debug!(?limit, "cut short"),
         Err(why) => tracing::debug!(cause = ?why.cause, "has no result: {}", why.message),
     }
-}
-
-fn never_started() -> End {
-    let (stdout, stderr) = Default::default();
-    End::CutShort { limit: Limit::Cancelled, evidence: Evidence::default(), fate: Fate::Killed, stdout, stderr }
 }
 
 fn spare_descriptors() -> usize {

@@ -34,3 +34,22 @@ impl Process {
         Self { pid, state, command: "a process hidden by no_log".into(), under: Vec::new(), waiting_on: None }
     }
 }
+
+/// What the operator does to a running job. The default only looks at it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Steer {
+    /// Is added to each of its limits.
+    pub more_time: Duration,
+    /// From now on, a `Cancel` ends a transaction too.
+    pub may_end_transaction: bool,
+}
+
+/// A job at this moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sighting {
+    /// `None` if it has not started, or has ended.
+    pub evidence: Option<Evidence>,
+    pub in_transaction: bool,
+    /// Until its nearest limit, if nothing more happens.
+    pub time_left: Option<Duration>,
+}

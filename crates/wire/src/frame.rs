@@ -52,11 +52,15 @@ pub enum FrameKind {
     Log,
     /// A `Truncation`.
     Truncated,
+    /// A `Steer`.
+    Steer,
+    /// Answers a `Steer` with a `Sighting`. It is not counted.
+    Sighting,
 }
 
 impl FrameKind {
     /// In the order of their codes.
-    pub const ALL: [Self; 19] = {
+    pub const ALL: [Self; 21] = {
         use FrameKind::*;
         [
             Hello,
@@ -78,6 +82,8 @@ impl FrameKind {
             Transaction,
             Log,
             Truncated,
+            Steer,
+            Sighting,
         ]
     };
 

@@ -12,7 +12,7 @@ mod session;
 mod spec;
 
 pub use agent::Agent;
-pub use evidence::{Evidence, Process};
+pub use evidence::{Evidence, Process, Sighting, Steer};
 pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
 pub use job::{
     Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream, Truncation,

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use fleetplay_wire::{End, Evidence, Fate, Frame, FrameKind, Limit, Limits, ModuleName, Process};
+use fleetplay_wire::{End, Evidence, Fate, Frame, FrameKind, Limit, Limits, ModuleName, Process, Sighting, Steer};
 use rustix::event::PollFd;
 use rustix::process::Pid;
 
@@ -45,6 +45,7 @@ pub struct RunningJob {
     last_stream: usize,
     doing: String,
     in_transaction: bool,
+    may_end_transaction: bool,
     state: State,
 }
 
@@ -79,6 +80,7 @@ impl RunningJob {
             last_stream: 0,
             doing: String::new(),
             in_transaction: false,
+            may_end_transaction: false,
             state: State::Running,
         })))
     }
@@ -123,6 +125,19 @@ impl RunningJob {
         }
     }
 
+    pub fn steer(&mut self, Steer { more_time, may_end_transaction }: Steer) -> Sighting {
+        self.may_end_transaction |= may_end_transaction;
+        for limit in [&mut self.limits.timeout, &mut self.limits.budget, &mut self.limits.stall].into_iter().flatten() {
+            *limit = limit.saturating_add(more_time);
+        }
+        let tree = Tree::of(self.worker, &Census::default());
+        let evidence = self.evidence(&tree);
+        let Limits { timeout, budget, stall, .. } = self.limits;
+        let clocks = [(timeout, evidence.elapsed), (budget, evidence.elapsed), (stall, evidence.idle)];
+        let time_left = clocks.into_iter().filter_map(|(limit, used)| Some(limit?.saturating_sub(used))).min();
+        Sighting { evidence: Some(evidence), in_transaction: self.in_transaction || tree.in_transaction(), time_left }
+    }
+
     pub fn cut_short(&mut self, limit: Limit) {
         if matches!(self.state, State::Running) {
             self.state = State::Overdue(limit);
@@ -149,7 +164,8 @@ impl RunningJob {
             log.note(self.id, format_args!("limit reached: {limit:?}"));
             let tree = Tree::of(self.worker, census);
             let evidence = self.evidence(&tree);
-            if limit != Limit::Timeout && (self.in_transaction || tree.in_transaction()) {
+            let is_meant = limit == Limit::Timeout || limit == Limit::Cancelled && self.may_end_transaction;
+            if !is_meant && (self.in_transaction || tree.in_transaction()) {
                 log.note(self.id, format_args!("left running: it is in a package transaction"));
                 frames.push(self.cut_end(limit, evidence, Fate::LeftRunning));
                 return frames;

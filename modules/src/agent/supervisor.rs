@@ -229,6 +229,13 @@ impl Supervisor {
                 *wants_told = wants_told.saturating_sub(1);
                 running.pass_on(&frame);
             }
+            (FrameKind::Steer, Some(Slot { running, .. })) => {
+                let sighting = running.as_mut().zip(frame.json().ok()).map(|(running, steer)| running.steer(steer));
+                if let Some(controller) = &mut self.controller {
+                    let answer = Frame::new(FrameKind::Sighting, frame.job).with_json(&sighting.unwrap_or_default());
+                    controller.handover.line.queue(&answer);
+                }
+            }
             (FrameKind::Close, _) => self.closing = true,
             _ => {}
         }

@@ -42,7 +42,7 @@ fn version_2_resumes_and_knows_its_hosts() {
 fn damage_and_a_newer_version_are_named() {
     let whole = include_str!("v1.jsonl");
     stored(&whole.replacen("\"done\"", "\"dune\"", 1)).run(&["resume"]).exits(1).says("damaged").says("resume.jsonl:");
-    stored(&whole.replacen("\"version\":1", "\"version\":3", 1)).run(&["resume"]).exits(1).says("a newer fleetplay");
+    stored(&whole.replacen("\"version\":1", "\"version\":4", 1)).run(&["resume"]).exits(1).says("a newer fleetplay");
 }
 
 #[test]

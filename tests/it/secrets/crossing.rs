@@ -41,6 +41,9 @@ kinds! {
     Event::Deprecation(_) => Some("deprecation"),
     Event::Error(_) => Some("error"),
     Event::Stopping => None,
+Event::Held(_) => Some("held"),
+Event::Steered(_) => None,
+Event::Paused { .. } => None,
     Event::Recap { .. } => Some("recap"),
     Event::Resumable { .. } => Some("resumable"),
     Event::RunEnded { .. } => Some("run_ended"),
@@ -53,6 +56,9 @@ given = json.load(open(sys.argv[1]))
 print(json.dumps({'warnings': given.get('warnings', []), '_ansible_new_secrets': given.get('listed', [])}))";
 const BROKEN: &str =
     "- hosts: '{{ run }}'\n  gather_facts: false\n  tasks: [{ping: , changed_when: true, notify: '{{ inline }}'}]";
+
+const HELD: &str =
+    "- hosts: '{{ run }}'\n  gather_facts: false\n  tasks: [{name: 'Use {{ inline }}', fail: {msg: '{{ inline }}'}}]";
 
 /// The letters and digits inside each secret, which no quoting alters, with the name of its source.
 struct Marks {
@@ -101,6 +107,7 @@ fn project(marks: &mut Marks) -> (Project, String) {
         .file("site.yml", include_str!("site.yml"))
         .file("uses.yml", include_str!("uses.yml"))
         .file("broken.yml", BROKEN)
+        .file("held.yml", HELD)
         .file("nothing.yml", "- meta: noop")
         .file("library/answers", ANSWERS)
         .file("key", marks.plain("the vault password"))
@@ -152,11 +159,15 @@ fn no_secret_of_any_source_in_any_use_reaches_any_sink() {
         command("plan", "h5", &["-v"]),
         command("plan", "h5", &["-v", "--json"]),
         command_for("broken.yml", "run", "h5", &["--output=json"]),
+        command_for("held.yml", "run", "h5", &["--output=json", "--on-failure=pause", "--budget=2"]),
     ];
-    let [log, events, awx, screen, plan, plan_json, broken] = runs.map(Invocation::spawn).map(|run| run.finish());
+    let [log, events, awx, screen, plan, plan_json, broken, held] = runs.map(Invocation::spawn).map(|run| run.finish());
     for kind in KINDS.iter().flatten() {
         let is_it = |line: &str| serde_json::from_str::<Value>(line).unwrap()["event"] == *kind;
-        assert!(events.stdout.lines().chain(broken.stdout.lines()).any(is_it), "there is no event {kind}\n{events}");
+        assert!(
+            events.stdout.lines().chain(broken.stdout.lines()).chain(held.stdout.lines()).any(is_it),
+            "there is no event {kind}\n{events}"
+        );
     }
     let (screen, plan) = (screen.says(" task "), plan.says("would run"));
 
@@ -168,7 +179,7 @@ fn no_secret_of_any_source_in_any_use_reaches_any_sink() {
     let on_disk = "find /tmp /var/tmp /dev/shm /var/log /home /root /run -type f ! -name 'agent-*' -exec cat {} +";
     let sinks = [
         ("the log", log.output()),
-        ("JSON", events.output() + &broken.output()),
+        ("JSON", events.output() + &broken.output() + &held.output()),
         ("AWX", awx.output() + &shell("cat artifacts/job_events/*")),
         ("the terminal", screen.output()),
         ("a plan", plan.output() + &plan_json.output()),

@@ -8,6 +8,8 @@ mod settle;
 mod table;
 mod units;
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,6 +27,7 @@ pub const ANSIBLE_VERSION: &str = "2.19.15";
 pub struct Settings {
     /// What the environment and ansible.cfg say, before flags.
     pub config: Arc<Config>,
+    pub environment: Arc<HashMap<OsString, OsString>>,
     pub verbosity: u8,
     pub check: bool,
     pub diff: bool,
@@ -44,6 +47,9 @@ pub struct Settings {
     pub extra_vars: Arc<Map>,
     pub start_at_task: Option<String>,
     pub step: bool,
+    /// The run leaves its terminal once it is ready.
+    pub detach: bool,
+    pub on_failure: OnFailure,
     pub force_handlers: bool,
     /// Notify the handlers that an earlier run left pending.
     pub pending_handlers: bool,
@@ -79,6 +85,14 @@ pub enum Gathering {
     Implicit,
     Explicit,
     Smart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum OnFailure {
+    /// The host leaves the run, as in Ansible
+    Drop,
+    /// The host is held until `fleetplay steer` says retry, skip or fail
+    Pause,
 }
 
 #[derive(Clone)]
@@ -160,6 +174,8 @@ pub struct DisplaySettings {
     pub diff_context: usize,
     pub check_mode_markers: bool,
     pub show_secrets: bool,
+    /// The events are another process's. The files that errors point into may have changed, and their secrets are not known.
+    pub is_replay: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

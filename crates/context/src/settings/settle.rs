@@ -16,6 +16,7 @@ impl From<Arc<Config>> for Settings {
         let stated_forks = config.origin("DEFAULT_FORKS").and(config.number("DEFAULT_FORKS"));
         Self {
             verbosity: config.number("DEFAULT_VERBOSITY").unwrap_or(0).try_into().unwrap_or(u8::MAX),
+            environment: Arc::new(std::env::vars_os().collect()),
             check: false,
             diff: config.flag("DIFF_ALWAYS"),
             plan: false,
@@ -31,6 +32,8 @@ impl From<Arc<Config>> for Settings {
             extra_vars: Arc::default(),
             start_at_task: None,
             step: false,
+            detach: false,
+            on_failure: OnFailure::Drop,
             force_handlers: config.flag("DEFAULT_FORCE_HANDLERS"),
             pending_handlers: false,
             flush_cache: false,
@@ -154,6 +157,7 @@ fn display(config: &Config) -> DisplaySettings {
         tree: None,
         check_mode_markers: config.flag("CHECK_MODE_MARKERS"),
         show_secrets: false,
+        is_replay: false,
         diff_context: config.number("DIFF_CONTEXT").unwrap_or(0) as usize,
     }
 }

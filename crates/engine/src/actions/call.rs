@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use fleetplay_context::activity::Activity;
 use fleetplay_context::settings::{Live, Settings};
 use fleetplay_context::{Event, RunContext, TaskLimits, Wait, Who};
 use fleetplay_model::inventory::NewHost;
@@ -13,7 +12,7 @@ use fleetplay_modules::module::Module;
 use fleetplay_template::Scope;
 use fleetplay_transport::{Progress, Request, Target, Transport, Unreachable};
 use fleetplay_value::{Error, Map, Result, Text, Value};
-use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object};
+use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object, Steer};
 use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
@@ -25,6 +24,7 @@ use super::resolve::{self, Modules, Resolved, native};
 use super::without_agent;
 use crate::result::{Cut, Grounds};
 
+use crate::steering::{Running, Steering};
 use crate::target::{Connection, ConnectionKeywords};
 
 /// A module that failed has a result too, which says `failed`.
@@ -57,6 +57,7 @@ pub struct Services {
     pub world: Arc<World>,
     pub modules: Arc<Modules>,
     pub transport: Arc<dyn Transport>,
+    pub(crate) steering: Steering,
     /// The template behind `ansible_delegated_vars`. A text keeps what it was compiled to, so it is the run's own.
     pub delegated_vars: OnceLock<Text>,
 }
@@ -112,7 +113,7 @@ pub struct Call {
     /// Only for a task with `register`, under `Live::Auto`.
     pub(crate) held_output: Option<Arc<HeldOutput>>,
     pub(crate) services: Arc<Services>,
-    pub(crate) activity: Arc<Activity>,
+    pub(crate) running: Arc<Running>,
     /// Where jobs are put on record, for `resume`.
     pub(crate) intents: Option<Arc<dyn JobRecorder>>,
     pub(crate) queueing: Option<Arc<Queueing>>,
@@ -208,19 +209,27 @@ impl Call {
     }
 
     pub async fn send_to(&self, target: &Target, mut request: Request) -> Outcome {
-        let (context, cancel) = (self.context(), &self.activity.cancel);
+        let (context, cancel) = (self.context(), &self.running.activity.cancel);
         if cancel.is_cancelled() {
             return Err(self.cut(Limit::Cancelled));
         }
         if let Some(queueing) = &self.queueing {
-            queueing.join(target, &mut request, &self.activity)?;
+            queueing.join(target, &mut request, &self.running.activity)?;
         }
         let is_foreign = builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module));
         if !is_foreign {
             context.detail(2, || format!("<{}> {} runs natively", self.route.host, request.job.module));
         }
         let (is_live, who) = (!request.job.no_log && self.live != Live::Never, || self.who.clone());
+        let since_request = self.limits.extension.hereafter();
         let watch = |progress| match progress {
+            Progress::Following(job) => {
+                // The time that was given while the job waited for its login.
+                if !since_request.get().is_zero() {
+                    drop(job.steer(Steer { more_time: since_request.get(), ..Steer::default() }));
+                }
+                self.running.note_job(job, !is_live || self.held_output.is_some());
+            }
             Progress::Output(stream, data) if is_live => self.show(Event::Output { who: who(), stream, data }),
             Progress::Dropped(stream, bytes) if is_live => {
                 self.show(Event::OutputDropped { who: who(), stream, bytes })
@@ -236,9 +245,13 @@ impl Call {
                 if !is_live || self.held_output.as_ref().is_some_and(|held| !held.is_empty()) {
                     evidence.last_output = None;
                 }
+                self.running.note_shown();
                 context.emit(Event::Notice { who: who(), evidence });
             }
-            Progress::Waiting { what, elapsed } => context.tell_of_link(&self.who, what, elapsed),
+            Progress::Waiting { what, elapsed } => {
+                self.running.note_wait(Some(&what));
+                context.tell_of_link(&self.who, what, elapsed);
+            }
         };
         let transport = &*self.services.transport;
         let end = match &self.intents {
@@ -292,7 +305,10 @@ impl Call {
         work: impl Future<Output = T>,
     ) -> Result<T, NoResult> {
         let mut wait = Wait::new(self.context(), Some(self.who.clone()), what, limits);
-        wait.on(work).await.map_err(|gave_up| self.cut(gave_up.limit))
+        self.running.note_wait(Some(what));
+        let waited = wait.on(work).await;
+        self.running.note_wait(None);
+        waited.map_err(|gave_up| self.cut(gave_up.limit))
     }
 
     /// The end of work that had no process on the host.

@@ -87,6 +87,7 @@ impl Cut {
     }
 }
 
+#[derive(Clone)]
 pub struct TaskResult {
     pub who: Who,
     /// Follows the fields, unless the task is excused.
@@ -109,6 +110,8 @@ pub struct TaskResult {
     pub is_ignored: bool,
     /// Nothing more may be tried or excused: the user stopped the run, or a package transaction still runs.
     pub is_final: bool,
+    /// The host may still be at it: a transaction was spared, or the outcome is unknown.
+    pub may_still_run: bool,
     /// It was reported before the run was resumed.
     pub is_replayed: bool,
     /// A plan could not simulate it.
@@ -134,6 +137,7 @@ impl TaskResult {
             shows_diff: false,
             is_ignored: false,
             is_final: false,
+            may_still_run: false,
             is_replayed: false,
             outlook: None,
             is_not_known: false,
@@ -149,10 +153,11 @@ impl TaskResult {
     pub fn cut_short(context: &RunContext, who: Who, cut: Cut, allowed: Option<Duration>) -> Self {
         let fields = fields::cut_short(&cut, allowed);
         let Cut { limit, evidence, fate, .. } = cut;
-        let is_final = limit == Limit::Cancelled || matches!(fate, Fate::LeftRunning);
+        let may_still_run = matches!(fate, Fate::LeftRunning);
+        let is_final = limit == Limit::Cancelled || may_still_run;
         context.emit(Event::CutShort(CutShort { who: who.clone(), limit, allowed, evidence, fate }));
         let why = fields.get("msg").map(Value::to_string).unwrap_or_default();
-        Self { is_final, limit: Some(limit), error: Some(Error::new(why)), ..Self::new(who, fields) }
+        Self { is_final, may_still_run, limit: Some(limit), error: Some(Error::new(why)), ..Self::new(who, fields) }
     }
 
     /// The same, for work on the controller.

@@ -1,6 +1,6 @@
 //! The lines of `resume.jsonl`. This is a stored format: tests/it/resume/v*.jsonl must always open.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fleetplay_model::Task;
 use fleetplay_transport::Ticket;
@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::Command;
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +19,8 @@ pub enum LogEntry {
     Start(Start),
     /// What the run is for. The latest counts.
     Fleet(Fleet),
+    /// The variables of the environment that templates have read, each with a digest of its value. The latest counts.
+    Environment(BTreeMap<String, String>),
     Sent(Intent),
     /// An action plugin has begun, which may act without any job.
     Began(Spot),
@@ -51,6 +53,12 @@ pub struct Start {
     pub seed: u64,
     /// Names the controller's boot.
     pub boot: Option<String>,
+    /// Who ran it on the controller.
+    #[serde(default)]
+    pub user: Option<String>,
+    /// Of the git repository that the run's folder lies in.
+    #[serde(default)]
+    pub commit: Option<String>,
 }
 
 /// The inventory, before any task has added to it.
@@ -60,6 +68,9 @@ pub struct Fleet {
     /// Those within the run's `--limit`.
     pub hosts: BTreeSet<String>,
     pub others: BTreeSet<String>,
+    /// As far as the inventory sources state them.
+    #[serde(default)]
+    pub addresses: Option<BTreeMap<String, String>>,
 }
 
 /// A task or loop item on a host, named so that it is still found after the task has been mended.

@@ -1,6 +1,6 @@
 //! Which hosts a run was for, and whether they are still the ones that a resume would reach.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use fleetplay_context::secrets::stands_for;
 use fleetplay_context::{activity, some_of};
@@ -33,10 +33,11 @@ impl Resume {
         let hosts: HashSet<_> = world.inventory.select("all")?.into_iter().collect();
         if self.is_resumed && !self.choices.is_forced {
             let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
+            let has_batches = plays.clone().any(|play| play.keywords.has("serial"));
             let patterns = plays.filter_map(|play| activity::without_effects(|| play.pattern().ok())?);
             let targets = patterns.filter_map(|pattern| world.inventory.select_unlimited(&pattern).ok()).flatten();
             let targets = targets.filter(|host| hosts.contains(host)).collect();
-            if let Some(why) = self.difference(world, &targets) {
+            if let Some(why) = self.difference(world, &targets, has_batches) {
                 let hint =
                     "start anew with `fleetplay run`, leave those hosts out with --limit, or resume with --force";
                 return Err(Error::new(format!("cannot resume: {why}")).with_hint(hint));
@@ -55,6 +56,9 @@ impl Resume {
                     .map(|source| self.context.secrets.stand_in(source))
                     .collect(),
                 others: others.map(|host| host.to_string()).collect(),
+                addresses: Some(
+                    hosts.iter().filter_map(|host| Some((host.to_string(), self.address(world, host)?))).collect(),
+                ),
                 hosts: hosts.iter().map(Text::to_string).collect(),
             };
             self.log.defer(|| LogEntry::Fleet(fleet));
@@ -62,7 +66,11 @@ impl Resume {
         Ok(())
     }
 
-    fn difference(&self, world: &World, targets: &HashSet<Text>) -> Option<String> {
+    fn address(&self, world: &World, host: &str) -> Option<String> {
+        world.inventory.written_address(host).map(|address| self.context.secrets.stand_in(&address))
+    }
+
+    fn difference(&self, world: &World, targets: &HashSet<Text>, has_batches: bool) -> Option<String> {
         let was_added = |host: &str| self.replay.knows(host) && !world.inventory.has_host(host);
         for (id, hosts) in &self.choices.later_runs {
             // Every inventory has localhost, so beside other hosts it says nothing.
@@ -78,9 +86,24 @@ impl Resume {
         if let Some(gone) = then.sources.iter().find(|source| !is_there(source)) {
             return Some(format!("the run's inventory was '{gone}', and is now '{}'", sources.join("', '")));
         }
-        // A `--limit` of the resume's own may ask for more of the old inventory.
-        let was_there =
-            |host: &str| then.hosts.contains(host) || self.choices.limit.is_some() && then.others.contains(host);
+        // A wrong address may be why a host failed, so only one at which something was done counts.
+        let has_moved = |host: &&Text| {
+            let is_same =
+                |then: &BTreeMap<_, String>| match (then.get(host.as_str()), world.inventory.written_address(host)) {
+                    (Some(then), Some(now)) => stands_for(then, &now),
+                    (then, now) => then.is_none() && now.is_none(),
+                };
+            then.hosts.contains(host.as_str())
+                && self.replay.has_changed(host)
+                && !then.addresses.as_ref().is_none_or(is_same)
+        };
+        if let Some(moved) = named(targets.iter().filter(has_moved)) {
+            return Some(format!("the inventory has another address for {moved}, where the run has changed something"));
+        }
+        // A `--limit` of the resume's own may ask for more of the old inventory, unless that would shift the batches.
+        let was_there = |host: &str| {
+            then.hosts.contains(host) || self.choices.limit.is_some() && !has_batches && then.others.contains(host)
+        };
         let new = named(targets.iter().filter(|host| !was_there(host) && !self.replay.knows(host)))?;
         Some(format!("the run was not for {new}, where the playbook would start from its beginning"))
     }

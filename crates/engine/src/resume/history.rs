@@ -1,6 +1,6 @@
 //! Reads from a log what each host has finished, and where it stopped.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::entry::{Fleet, Intent, LogEntry, Record, Spot, Start};
 
@@ -9,6 +9,7 @@ pub struct History {
     pub start: Start,
     /// `None` in version 1.
     pub fleet: Option<Fleet>,
+    pub environment: BTreeMap<String, String>,
     pub trails: HashMap<String, Trail>,
     /// Fingerprints of tasks that may change, though some host has finished them.
     pub mendable: HashSet<String>,
@@ -72,6 +73,7 @@ impl History {
         let mut history = Self {
             start,
             fleet: None,
+            environment: BTreeMap::new(),
             trails: HashMap::new(),
             mendable: HashSet::new(),
             was_cut: None,
@@ -94,6 +96,7 @@ impl History {
                 (self.start, self.was_cut) = (start, None);
             }
             LogEntry::Fleet(fleet) => self.fleet = Some(fleet),
+            LogEntry::Environment(read) => self.environment = read,
             LogEntry::Sent(intent) => {
                 let open = &mut self.advance(&intent.at).open;
                 open.settle(&intent.at);

@@ -132,7 +132,7 @@ impl Intents {
 
     fn write(&self, entry: fn(Spot) -> LogEntry) {
         if let Some(spot) = &self.spot {
-            self.resume.log.write(entry(spot.clone()));
+            self.resume.write(entry(spot.clone()));
         }
     }
 }
@@ -179,13 +179,7 @@ impl JobRecorder for Intents {
         let recording = |progress| {
             if let (Progress::Sending(ticket), Some(spot)) = (&progress, &self.spot) {
                 let (at, fingerprint, module) = (spot.clone(), self.task.fingerprint().into(), module.clone());
-                self.resume.log.write(LogEntry::Sent(Intent {
-                    at,
-                    fingerprint,
-                    module,
-                    first,
-                    ticket: ticket.clone(),
-                }));
+                self.resume.write(LogEntry::Sent(Intent { at, fingerprint, module, first, ticket: ticket.clone() }));
             }
             watch(progress);
         };

@@ -76,11 +76,6 @@ impl Log {
         }
     }
 
-    pub fn write(&self, entry: LogEntry) {
-        self.defer(|| entry);
-        self.flush();
-    }
-
     /// The entry is made when it is written, which for a run that succeeds may be never.
     pub fn defer(&self, entry: impl FnOnce() -> LogEntry + Send + 'static) {
         let count = self.deferred.lock().as_mut().map(|deferred| {

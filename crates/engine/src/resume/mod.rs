@@ -11,6 +11,7 @@ mod outcome;
 mod pending;
 mod play_record;
 mod replay;
+mod surroundings;
 mod task_record;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use fleetplay_context::{RunContext, Status, Who};
 use fleetplay_model::Task;
 use fleetplay_value::{Error, Result, Text};
+use parking_lot::Mutex;
 
 use crate::result::TaskResult;
 use entry::{LogEntry, Spot, Start};
@@ -86,6 +88,8 @@ pub struct Resume {
     choices: Choices,
     reach: Reach,
     command: Command,
+    /// How many variables of the environment are on record.
+    environment_recorded: Mutex<usize>,
     /// Of the log, in the folder of the run that resumes.
     second_name: Option<PathBuf>,
     /// Makes `order: shuffle` come out the same again.
@@ -115,6 +119,7 @@ impl Resume {
             let why = "this machine has restarted during the run, so the last tasks that it sent may not be on record";
             return Err(Error::new(why).with_hint("look at the hosts, then resume with --rerun-unknown"));
         }
+        surroundings::compare(context, &history, choices.is_forced)?;
         let seed = history.start.seed;
         let reach = Reach::of(history.fleet.take());
         let replay = Replay::new(context, history, &choices)?;
@@ -127,6 +132,7 @@ impl Resume {
             log,
             command,
             second_name: None,
+            environment_recorded: Mutex::default(),
             context: context.clone(),
             replay,
             choices,
@@ -143,7 +149,33 @@ impl Resume {
             self.log.link(path);
         }
         let (command, seed) = (self.command.clone(), self.seed);
-        self.log.write(LogEntry::Start(Start { version: entry::VERSION, command, seed, boot: history::boot() }));
+        let (user, commit) = (fleetplay_transport::own_user().map(String::from), surroundings::commit(&self.context));
+        self.write(LogEntry::Start(Start {
+            version: entry::VERSION,
+            command,
+            seed,
+            boot: history::boot(),
+            user,
+            commit,
+        }));
+    }
+
+    fn write(&self, entry: LogEntry) {
+        self.log.defer(|| entry);
+        self.flush();
+    }
+
+    /// With what the entries so far may depend on.
+    fn flush(&self) {
+        let mut recorded = self.environment_recorded.lock();
+        if let Some(names) = self.context.environment_read_beyond(*recorded) {
+            *recorded = names.len();
+            let read =
+                names.iter().map(|name| (name.clone(), surroundings::digest(&self.context, self.seed, name))).collect();
+            self.log.defer(|| LogEntry::Environment(read));
+        }
+        drop(recorded);
+        self.log.flush();
     }
 
     fn has_records_left(&self, host: &str) -> bool {
@@ -157,7 +189,7 @@ impl Resume {
 
     fn step(&self, host: &str, play: u32, task: &Task) -> Result<Step> {
         self.replay.step(host, play, task, !self.is_bystander(host), &mut |fingerprint| {
-            self.log.write(LogEntry::Mended(fingerprint))
+            self.write(LogEntry::Mended(fingerprint))
         })
     }
 
@@ -188,27 +220,27 @@ impl Resume {
         let secrets = self.context.secrets.clone();
         self.log.defer(move || outcome.into_entry(replaces, &secrets));
         if is_urgent {
-            self.log.flush();
+            self.flush();
         }
     }
 
     /// `gives_up`: a `rescue` has only passed on the failure that led to it.
     fn note_failure(&self, host: &Text, play: u32, is_rescued: bool, gives_up: bool) {
         if !self.has_records_left(host) {
-            let fatal = !is_rescued || self.context.is_stopping();
-            self.log.write(LogEntry::Failed { host: host.to_string(), play, fatal, gives_up });
+            let fatal = !is_rescued || self.context.cancel.is_cancelled();
+            self.write(LogEntry::Failed { host: host.to_string(), play, fatal, gives_up });
         }
     }
 
     fn note_cleared(&self, host: &Text) {
-        self.log.write(LogEntry::Cleared(host.to_string()));
+        self.write(LogEntry::Cleared(host.to_string()));
     }
 
     /// Says whether there is something to resume.
     fn end(&self, has_succeeded: bool, is_cut: bool) -> bool {
         match has_succeeded && self.choices.limit.is_none() {
             true => self.log.empty(),
-            false => self.log.write(LogEntry::End { cut: is_cut }),
+            false => self.write(LogEntry::End { cut: is_cut }),
         }
         !has_succeeded && self.log.is_whole()
     }

@@ -179,6 +179,14 @@ impl Replay {
         }
     }
 
+    /// Whether a task has changed the host, or may have.
+    pub fn has_changed(&self, host: &str) -> bool {
+        self.hosts.get(host).map(Mutex::lock).is_some_and(|queue| {
+            queue.records.iter().any(|(_, record)| record.result["changed"] == true)
+                || queue.open.unfinished().next().is_some()
+        })
+    }
+
     pub fn knows(&self, host: &str) -> bool {
         self.hosts.contains_key(host)
     }

@@ -9,7 +9,7 @@ use fleetplay_model::{Task, TaskKind};
 use fleetplay_value::{Error, Text, Value, tagged};
 
 use super::Resume;
-use super::entry::Spot;
+use super::entry::{LogEntry, Spot};
 use super::intents::{Intents, Unknown};
 use super::outcome::Outcome;
 use crate::actions::{Action, Resolved};
@@ -85,6 +85,13 @@ impl TaskRecord {
     /// Whether this is an include that the host has been through before the run was resumed.
     pub fn is_retraced(&self, host: &str) -> bool {
         self.task.kind != TaskKind::Module && self.resume.as_ref().is_some_and(|resume| resume.has_records_left(host))
+    }
+
+    /// The jobs that were sent have ended, and the task has no result yet.
+    pub fn settle(&self, host: &str) {
+        if let Some(resume) = self.resume().filter(|resume| resume.replay.replaced(host).is_none()) {
+            resume.write(LogEntry::Settled(Spot::new(host, self.play, &self.task, None)));
+        }
     }
 
     /// `has_sent`: a job went out that may have changed the host.

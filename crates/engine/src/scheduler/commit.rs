@@ -35,7 +35,7 @@ pub fn commit(
     if !result.is_replayed || result.counts_against_host() && !rescued {
         batch.context().emit(Event::Finished(Finished { rescued, ..result.finished() }));
     }
-    let is_caught = place.is_rescued && !batch.context().is_stopping();
+    let is_caught = place.is_rescued && !batch.context().cancel.is_cancelled();
     batch.run.tally(&host.name, |tally| count(&mut tally.counts, &result, task, is_caught));
     if !matches!(status, Status::Skipped | Status::Unreachable) {
         host.progress.lock().tasks_run += 1;

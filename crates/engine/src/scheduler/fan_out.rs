@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleetplay_context::steering::Point;
 use fleetplay_context::{Event, TaskInfo, TaskLimits, activity};
 use fleetplay_model::{Task, TaskKind};
 use fleetplay_template::Scope;
@@ -20,7 +21,7 @@ use super::walk::Place;
 use crate::actions::{self, Resolved};
 use crate::result::TaskResult;
 use crate::resume::{Part, PlayRecord};
-use crate::task::TaskRun;
+use crate::task::{TaskRun, Turn};
 
 /// How long a result waits for those of the hosts before it, so that quick tasks report in inventory order.
 const HOLD_FOR_ORDER: Duration = Duration::from_millis(100);
@@ -62,6 +63,9 @@ pub async fn fan_out(
     hosts: &[Arc<Host>],
     place: &Place,
 ) -> Result<Vec<IncludeRequest>> {
+    if !batch.run.services.steering.may_pass(Point::Task).await {
+        return Ok(Vec::new());
+    }
     let vars = batch.vars(&task.keywords);
     let first = vars.for_host(&hosts[0].name).map_err(|error| error.at(&task.origin))?;
     let at_task = |error: Error| error.at(&task.origin);
@@ -110,7 +114,7 @@ pub async fn fan_out(
         has_failure |= result.counts_against_host();
         super::commit::commit(batch, task, host, result, place, run_once)?;
     }
-    each_result(batch, &work, &hosts, throttle, |index, mut result| {
+    each_result(batch, &work, &hosts, throttle, place, |index, mut result| {
         has_failure |= result.counts_against_host();
         result.is_replayed = is_retraced(&hosts[index]) && !result.counts_against_host();
         let requested = super::commit::commit(batch, task, &hosts[index], result, place, run_once)?;
@@ -142,6 +146,7 @@ async fn each_result(
     work: &Arc<TaskRun>,
     hosts: &[Arc<Host>],
     throttle: Option<Arc<Semaphore>>,
+    place: &Place,
     mut take: impl FnMut(usize, TaskResult) -> Result<()>,
 ) -> Result<()> {
     let permits = async || {
@@ -149,7 +154,10 @@ async fn each_result(
             Some(throttle) => throttle.clone().acquire_owned().await.ok(),
             None => None,
         };
-        (throttled, batch.run.forks.clone().acquire_owned().await.ok())
+        let fork = batch.run.forks.clone().acquire_owned().await.ok();
+        let turn =
+            Turn { supervisor: &batch.run.supervisor, is_rescued: place.is_rescued, forks: &batch.run.forks, fork };
+        batch.run.services.steering.may_pass(Point::Task).await.then_some((throttled, turn))
     };
     let mut running = FuturesUnordered::new();
     let (mut started, mut next_in_order) = (0, 0);
@@ -182,8 +190,8 @@ async fn each_result(
                 }
             }
             permits = permits(), if may_start => {
-                let (index, result) = (started, work.start(&hosts[started].name, &batch.run.supervisor));
-                running.push(async move { (index, result.await, permits) });
+                let (index, Some((throttled, mut turn))) = (started, permits) else { continue };
+                running.push(async move { (index, work.run(&hosts[index].name, &mut turn).await, (throttled, turn)) });
                 started += 1;
             }
         }

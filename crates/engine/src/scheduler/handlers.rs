@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fleetplay_context::Event;
-use fleetplay_model::Task;
+use fleetplay_model::{Task, TaskKind};
 use fleetplay_value::{Error, Result};
 
 use super::batch::Batch;
@@ -44,12 +44,14 @@ pub async fn flush_handlers(batch: &Batch, hosts: &[Arc<Host>], place: &Place) -
         if due.is_empty() {
             continue;
         }
+        let before: Vec<_> = due.iter().map(|host| host.progress.lock().tasks_run).collect();
         walk::task(batch, &handler.task, &due, place).await?;
         match_notifications(batch, &due);
-        for host in &due {
+        for (host, before) in due.iter().zip(before) {
+            let has_run = || handler.task.kind == TaskKind::Module && host.progress.lock().tasks_run > before;
             if let Some(label) = handler.label()
                 && host.is(HostState::Active)
-                && !batch.context().is_stopping()
+                && (!batch.context().is_stopping() || has_run())
             {
                 batch.record().note_paid(&host.name, Some(label));
             }

@@ -7,6 +7,7 @@ mod handlers;
 mod host;
 mod includes;
 mod meta;
+mod orders;
 mod plays;
 mod prompts;
 mod run;
@@ -14,6 +15,7 @@ mod serial;
 mod walk;
 
 pub use batch::Strategy;
+pub use orders::{Reply, Steerer};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -26,6 +28,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::actions::{Modules, Services};
 use crate::resume::RunRecord;
+use crate::steering::Steering;
 use run::Run;
 
 /// A login's futures are large in a debug build. Pages that are never touched cost nothing.
@@ -89,15 +92,33 @@ impl Engine {
         })
     }
 
-    pub fn run(&self, Loaded { world, playbooks }: Loaded, record: RunRecord) -> Result<Ended> {
+    /// `on_ready` is called when nothing is left to ask or to refuse, before the first play.
+    pub fn run(
+        &self,
+        Loaded { world, playbooks }: Loaded,
+        record: RunRecord,
+        on_ready: impl FnOnce(Steerer) -> Result<()>,
+    ) -> Result<Ended> {
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             Strategy::refuse_unsupported(play)?;
+        }
+        if world.settings().detach {
+            for play in playbooks.iter().flat_map(|playbook| &playbook.plays).cloned() {
+                self.supervised(async move { prompts::ask_variables(&play).await })?;
+            }
         }
         record.begin(&world, &playbooks)?;
         self.transport.expect(record.tickets());
         let (modules, transport) = (self.modules.clone(), self.transport.clone());
-        let services = Services { world, modules, transport, delegated_vars: OnceLock::new() };
+        let services = Services {
+            steering: Steering::new(world.context()),
+            world,
+            modules,
+            transport,
+            delegated_vars: OnceLock::new(),
+        };
         let run = Arc::new(Run::new(services, self.supervisor.clone(), record));
+        on_ready(Steerer(run.clone()))?;
         let walker = run.clone();
         let ended = self.supervised(async move { walker.playbooks(&playbooks).await });
         run.record.end(ended.is_ok().then(|| run.exit_code()), std::mem::take(&mut run.unfinished.lock()));

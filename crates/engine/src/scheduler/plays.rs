@@ -4,18 +4,25 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use fleetplay_context::steering::Point;
 use fleetplay_context::{BatchInfo, Event};
 use fleetplay_model::{Play, main_tasks};
 use fleetplay_value::{Result, Text, Value};
 
 use super::batch::Batch;
-use super::run::Run;
+use super::run::{Position, Run};
 
 /// Breaks if the rest of the playbook must not run.
 pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
     let number = run.play_starts.fetch_add(1, Ordering::Relaxed) + 1;
     run.world().inventory.set_playbook_folder(&play.loader.folder);
-    super::prompts::ask_variables(play).await?;
+    if run.services.steering.may_pass(Point::Batch).await && !run.context().settings.detach {
+        super::prompts::ask_variables(play).await?;
+    }
+    if run.context().is_stopping() {
+        run.leave_out(std::slice::from_ref(play));
+        return Ok(ControlFlow::Break(()));
+    }
     let scope = play.loader.static_scope(&play.keywords);
     let name = scope.render_lenient(&play.title()).to_string();
     play.loader.vars.write().name = name.as_str().into();
@@ -36,7 +43,19 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
     let all: Value = hosts.iter().collect();
 
     let batches = super::serial::batches(&hosts, play, &scope)?;
+    let mut start = 0;
     for (batch_number, names) in (1..).zip(batches.iter().copied()) {
+        let leave_from = |first: usize| {
+            let is_to_come = |host: &&Text| run.out(host).is_none() && !run.record.is_bystander(host);
+            run.unfinished.lock().not_started =
+                batches[first..].iter().copied().flatten().filter(is_to_come).cloned().collect();
+        };
+        if !run.services.steering.may_pass(Point::Batch).await {
+            leave_from(batch_number - 1);
+            break;
+        }
+        *run.position.lock() = Position { play: name.clone(), hosts: all.clone(), batch: start..start + names.len() };
+        start += names.len();
         announce();
 
         let batch = Arc::new(Batch::new(run, play, number, names, &all, &scope)?);
@@ -59,9 +78,7 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
         }
         let is_over = lost > 0 && lost == batch.size || has_failed_too_much;
         if is_over || run.context().is_stopping() {
-            let is_to_come = |host: &&Text| run.out(host).is_none() && !run.record.is_bystander(host);
-            run.unfinished.lock().not_started =
-                batches[batch_number..].iter().copied().flatten().filter(is_to_come).cloned().collect();
+            leave_from(batch_number);
         }
         if is_over {
             return Ok(ControlFlow::Break(()));

@@ -1,11 +1,12 @@
 //! What lasts for a whole run: connections, counts, and which hosts are out.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
-use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor, Unfinished};
-use fleetplay_model::{Playbook, World};
+use fleetplay_context::{Counts, Event, INTERRUPTED, RunContext, Supervisor, Unfinished, activity};
+use fleetplay_model::{Play, Playbook, World};
 use fleetplay_value::{Error, Map, Result, Text, Value, path};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
@@ -28,6 +29,15 @@ pub struct Tally {
     pub out: Option<Out>,
 }
 
+/// The batch that is under way.
+#[derive(Clone, Default)]
+pub struct Position {
+    pub play: String,
+    /// Of the whole play, in the order of its batches.
+    pub hosts: Value,
+    pub batch: Range<usize>,
+}
+
 pub struct Run {
     pub services: Arc<Services>,
     pub supervisor: Arc<Supervisor>,
@@ -42,6 +52,7 @@ pub struct Run {
     pub unlogged_stats: Mutex<HashSet<Value>>,
     pub record: RunRecord,
     pub unfinished: Mutex<Unfinished>,
+    pub position: Mutex<Position>,
     /// Only in `fleetplay plan`.
     pub plan: Option<Arc<Plan>>,
 }
@@ -62,6 +73,7 @@ impl Run {
             supervisor,
             record,
             unfinished: Mutex::default(),
+            position: Mutex::default(),
         }
     }
 
@@ -79,16 +91,20 @@ impl Run {
                 self.world().hosts.clear_facts(&host);
             }
         }
-        for playbook in playbooks {
+        for (number, playbook) in playbooks.iter().enumerate() {
             self.context().emit(Event::PlaybookStarted { path: playbook.path.clone(), plays: playbook.plays.len() });
-            for play in &playbook.plays {
+            for (number, play) in playbook.plays.iter().enumerate() {
                 if super::plays::run(self, play).await?.is_break() || self.context().is_stopping() {
+                    self.leave_out(&playbook.plays[number + 1..]);
                     break;
                 }
             }
             self.write_retry_file(playbook);
             self.recap();
             if self.exit_code() != 0 {
+                for later in &playbooks[number + 1..] {
+                    self.leave_out(&later.plays);
+                }
                 break;
             }
         }
@@ -99,6 +115,22 @@ impl Run {
             self.context().emit(Event::Error(error.with_hint("--start-at-task cannot look inside dynamic includes")));
         }
         Ok(())
+    }
+
+    /// Notes the hosts of plays that the run will not come to.
+    pub fn leave_out(&self, plays: &[Arc<Play>]) {
+        let patterns = plays.iter().filter_map(|play| activity::without_effects(|| play.pattern().ok())?);
+        let hosts: Vec<_> =
+            patterns.filter_map(|pattern| self.world().inventory.select_quietly(&pattern).ok()).flatten().collect();
+        let (mut unfinished, tallies) = (self.unfinished.lock(), self.tallies.lock());
+        let mut named: HashSet<_> = unfinished.half_way.iter().chain(&unfinished.not_started).cloned().collect();
+        for host in hosts.into_iter().filter(|host| named.insert(host.clone())) {
+            match tallies.get(&host) {
+                Some(Tally { out: Some(_), .. }) => {}
+                Some(tally) if tally.counts.changed > 0 => unfinished.half_way.push(host),
+                _ => unfinished.not_started.push(host),
+            }
+        }
     }
 
     pub fn tally<T>(&self, host: &Text, change: impl FnOnce(&mut Tally) -> T) -> T {

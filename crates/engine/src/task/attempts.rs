@@ -189,7 +189,11 @@ fn settle(call: &Call, answer: Result<Answer, NoResult>) -> TaskResult {
         Err(NoResult::Unreachable(why)) if why.cause == Cause::Become => TaskResult::of_error(who, explain(why)),
         Err(NoResult::Unreachable(why)) => {
             let fields = map! { "changed" => false, "msg" => why.message.as_str(), "unreachable" => true };
-            TaskResult { error: Some(explain(why)), ..TaskResult::new(who, fields) }
+            TaskResult {
+                may_still_run: why.cause == Cause::OutcomeUnknown,
+                error: Some(explain(why)),
+                ..TaskResult::new(who, fields)
+            }
         }
         Err(NoResult::CutShort(cut)) => {
             let allowed = call.limits.allowed(cut.limit);

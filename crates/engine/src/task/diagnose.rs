@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetplay_context::{Event, Who};
+use fleetplay_context::{Event, Who, activity};
 use fleetplay_modules::builtin;
 use fleetplay_transport::Request;
 use fleetplay_value::{Error, Map, Result, Value, map};
@@ -27,7 +27,9 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
         Some(written) => written.as_items().iter().map(Value::to_string).collect(),
         None => item.of.context().settings.limits.diagnose.clone(),
     };
-    if commands.is_empty() || item.of.context().is_stopping() {
+    // The run's, since the operator may have ended the task.
+    let cancel = &item.of.context().cancel;
+    if commands.is_empty() || cancel.is_cancelled() || activity::is_abandoned() {
         return Ok(());
     }
     if result.no_log {
@@ -58,7 +60,7 @@ async fn run_commands(item: &ItemRun<'_>, result: &mut TaskResult) -> Result<()>
             .play
             .services
             .transport
-            .run(target, Request { job, ..Request::default() }, &|_| (), &item.activity.cancel)
+            .run(target, Request { job, ..Request::default() }, &|_| (), cancel)
             .await
         {
             Ok(End::Result(fields) | End::Failure(fields, _)) => {

@@ -14,12 +14,14 @@ use super::{TaskRun, attempts};
 use crate::actions::{AddedHosts, Queueing};
 use crate::result::{Effect, TaskResult, fields};
 use crate::resume::Intents;
+use crate::steering::Running;
 
 pub struct ItemRun<'a> {
     pub of: &'a TaskRun,
     pub who: Who,
     pub scope: Scope,
-    pub activity: Arc<Activity>,
+    pub activity: &'a Arc<Activity>,
+    pub running: &'a Arc<Running>,
     /// The loop's variables.
     pub item: Map,
     pub item_count: usize,
@@ -34,10 +36,24 @@ pub struct ItemRun<'a> {
 pub type Flags = Mutex<Vec<(&'static str, Result<Option<bool>>)>>;
 
 impl<'a> ItemRun<'a> {
-    pub fn whole(of: &'a TaskRun, who: Who, scope: Scope, activity: Arc<Activity>, task_started: Instant) -> Self {
+    pub fn whole(of: &'a TaskRun, who: Who, scope: Scope, running: &'a Arc<Running>, task_started: Instant) -> Self {
+        let activity = &running.activity;
         let intents = of.record.intents(&who.host, None);
         let (item, queueing, added_hosts, flags) = Default::default();
-        Self { of, who, scope, activity, item, item_count: 1, task_started, intents, queueing, added_hosts, flags }
+        Self {
+            of,
+            who,
+            scope,
+            activity,
+            running,
+            item,
+            item_count: 1,
+            task_started,
+            intents,
+            queueing,
+            added_hosts,
+            flags,
+        }
     }
 
     pub fn keywords(&self) -> &'a Keywords {

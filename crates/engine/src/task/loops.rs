@@ -1,5 +1,6 @@
 //! `loop`, `with_*` and `loop_control`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use fleetplay_model::{Loop, check_name, short_name};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Text, Value, map};
 use fleetplay_wire::Limit;
+use parking_lot::Mutex;
 
 use super::attempts::all_hold;
 use super::effects;
@@ -82,7 +84,24 @@ pub struct Items<'a> {
     added_hosts: Arc<AddedHosts>,
 }
 
-pub async fn run(looping: &Loop, whole: &ItemRun<'_>) -> TaskResult {
+/// The items that went well, by their places. They outlast a `retry` of the task, so that none runs twice.
+#[derive(Default)]
+pub struct FinishedItems(Mutex<BTreeMap<usize, (Value, TaskResult)>>);
+
+impl FinishedItems {
+    fn take(&self, index: usize, item: &Value) -> Option<TaskResult> {
+        let (_, result) = self.0.lock().remove(&index).filter(|(finished, _)| finished == item)?;
+        Some(TaskResult { is_replayed: true, ..result })
+    }
+
+    /// The result of a loop whose other items are skipped. `None` if there are none.
+    pub fn alone(&self, who: &Who) -> Option<TaskResult> {
+        let items: Vec<_> = std::mem::take(&mut *self.0.lock()).into_values().map(|(_, result)| result).collect();
+        (!items.is_empty()).then(|| total(who, items))
+    }
+}
+
+pub async fn run(looping: &Loop, whole: &ItemRun<'_>, finished: &FinishedItems) -> TaskResult {
     whole.begin_stage();
     let who = whole.who.clone();
     let result = match list(looping, whole) {
@@ -90,7 +109,7 @@ pub async fn run(looping: &Loop, whole: &ItemRun<'_>) -> TaskResult {
             let fields = map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => items };
             TaskResult::new(who, fields)
         }
-        Ok(items) => match each_item(looping, whole, &items).await {
+        Ok(items) => match each_item(looping, whole, &items, finished).await {
             Ok(total) => return total,
             Err(error) => TaskResult::of_error(who, error),
         },
@@ -123,22 +142,25 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
     }
 }
 
-async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<TaskResult> {
+async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, finished: &FinishedItems) -> Result<TaskResult> {
     let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.who));
     if let Some(why) = of.record.has_lost_items(&whole.who.host, &keys) {
         // As for any unknown outcome, no `rescue` follows and the record stays as it is.
         let fields = map! { "changed" => false, "msg" => why.message(), "unreachable" => true };
-        return Ok(TaskResult { error: Some(why), ..TaskResult::new(whole.who.clone(), fields) });
+        return Ok(TaskResult { may_still_run: true, error: Some(why), ..TaskResult::new(whole.who.clone(), fields) });
     }
     let items =
         Items { control: Control::of(looping, &whole.scope)?, looping, whole, all, keys, added_hosts: Arc::default() };
     let sets = of.known_module().map_or(Some(Source::Facts), Resolved::sets);
     let (mut learned, mut results) = (Map::new(), Vec::with_capacity(items.count()));
-    let mut pipeline = Pipeline::of(&items);
+    let mut pipeline = Pipeline::of(&items, !finished.0.lock().is_empty());
     for index in 0..items.count() {
         let (item, mut result) = match pipeline.next(index, &learned).await {
             Some(ended) => ended,
-            None => items.in_turn(index, &learned).await,
+            None => match finished.take(index, &all.as_items()[index]) {
+                Some(result) => (items.item(index, &learned), result),
+                None => items.in_turn(index, &learned).await,
+            },
         };
         if let Some(of_task) = &whole.intents
             && (result.is_replayed || item.has_sent())
@@ -166,6 +188,12 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value) -> Result<T
         if result.who.item.is_some() && !result.is_replayed && !of.record.is_retraced(&result.who.host) {
             result.looped = true;
             of.context().emit(Event::Finished(result.finished()));
+        }
+        if !result.counts_against_host()
+            && !result.is_final
+            && of.known_module().and_then(Resolved::local_action).is_none()
+        {
+            finished.0.lock().insert(index, (all.as_items()[index].clone(), result.clone()));
         }
         results.push(result);
         let mut breaks = looping.control.entries("break_when").peekable();
@@ -198,7 +226,8 @@ impl<'a> Items<'a> {
             of: whole.of,
             who: Who { item: label.or_else(unlabelled), ..whole.who.clone() },
             intents: keys.get(index).and_then(|key| whole.of.record.intents(&whole.who.host, Some(key))),
-            activity: whole.activity.clone(),
+            activity: whole.activity,
+            running: whole.running,
             item_count: self.count(),
             task_started: whole.task_started,
             queueing: None,
@@ -263,6 +292,7 @@ fn total(who: &Who, mut items: Vec<TaskResult>) -> TaskResult {
         looped: true,
         no_log: items.iter().any(|item| item.no_log),
         is_final: items.iter().any(|item| item.is_final),
+        may_still_run: items.iter().any(|item| item.may_still_run),
         is_not_known: items.iter().any(|item| item.is_not_known),
         effects: items.iter_mut().flat_map(|item| std::mem::take(&mut item.effects)).collect(),
         error: items.last().filter(|last| last.who.item.is_none()).and_then(|last| last.error.clone()),

@@ -7,22 +7,27 @@ mod item;
 mod loops;
 mod pipelining;
 mod prepare;
+mod steered;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleetplay_context::activity::{self, Activity};
-use fleetplay_context::{Lost, RunContext, Status, Supervisor, TaskInfo, Who};
+use fleetplay_context::activity;
+use fleetplay_context::{Lost, RunContext, Status, TaskInfo};
 use fleetplay_model::vars::TaskVars;
 use fleetplay_model::{Play, Task, TaskKind};
-use fleetplay_value::{Result, Text, Value, map};
+use fleetplay_value::{Result, Value, map};
 use tracing::Instrument;
 
 use crate::actions::{Resolved, Services};
 use crate::plan::{Plan, PlannedTask};
 use crate::result::TaskResult;
 use crate::resume::{PlayRecord, TaskRecord};
+use crate::steering::{Running, Verdict};
 use item::ItemRun;
+use loops::FinishedItems;
+use steered::Next;
+pub use steered::Turn;
 
 /// What the tasks of one batch of a play share.
 pub struct PlayRun {
@@ -64,49 +69,63 @@ impl TaskRun {
         Arc::new(Self { play: play.clone(), task: task.clone(), info, vars, module, record })
     }
 
-    /// Starts the task for one host, apart from all others. Whatever becomes of that work, there is a result.
-    pub fn start(
+    /// Runs the task once for one host, apart from all others. Whatever becomes of that work, there is a result.
+    async fn once(
         self: &Arc<Self>,
-        host: &Text,
-        supervisor: &Supervisor,
-    ) -> impl Future<Output = TaskResult> + Send + use<> {
-        let no_log = self.task.keywords.has("no_log") || self.context().settings.no_log;
-        let (run, who) = (self.clone(), Who { no_log, ..Who::of(&self.info, host) });
-        let activity = Activity::new(&self.context().cancel, Some(who.clone()));
-        let span = tracing::debug_span!("host", name = host.as_str());
+        running: &Arc<Running>,
+        finished: &Arc<FinishedItems>,
+        turn: &Turn<'_>,
+    ) -> (TaskResult, Next) {
+        let span = tracing::debug_span!("host", name = running.who.host.as_str());
         let span = tracing::debug_span!(parent: &span, "task", name = self.info.name, at = %self.info.origin);
-        let work = supervisor.spawn(activity.clone(), self.clone().whole(who.clone(), activity).instrument(span));
-        async move { work.await.unwrap_or_else(|lost| run.lost(who, lost)) }
+        let work = self.clone().whole(running.clone(), finished.clone(), turn.is_rescued).instrument(span);
+        let ended = turn.supervisor.spawn(running.activity.clone(), work).await;
+        ended.unwrap_or_else(|lost| self.lost(running, lost, turn.is_rescued))
     }
 
-    async fn whole(self: Arc<Self>, mut who: Who, activity: Arc<Activity>) -> TaskResult {
+    async fn whole(
+        self: Arc<Self>,
+        running: Arc<Running>,
+        finished: Arc<FinishedItems>,
+        is_rescued: bool,
+    ) -> (TaskResult, Next) {
+        let (mut who, activity) = (running.who.clone(), &running.activity);
         let (started, task, project) = (Instant::now(), self.task.clone(), self.play.services.world.project.clone());
         activity.begin_stage(move || item::limits(&task, &project.extra_scope(), started));
         let scope = match self.vars.for_host(&who.host) {
             Ok(scope) => scope,
-            Err(error) => return TaskResult::of_error(who, error),
+            Err(error) => {
+                let mut result = TaskResult::of_error(who, error);
+                let next = self.what_next(&running, &mut result, is_rescued);
+                return (result, next);
+            }
         };
         who.no_log = who.no_log && self.task.keywords.may_be_secret(&scope);
         activity.set_no_log(who.no_log);
-        let whole = ItemRun::whole(&self, who, scope, activity, started);
+        let whole = ItemRun::whole(&self, who, scope, &running, started);
         let mut result = match &self.task.looping {
-            Some(looping) => Box::pin(loops::run(looping, &whole)).await,
+            Some(looping) => Box::pin(loops::run(looping, &whole, &finished)).await,
             None => whole.run().await,
         };
         result.deprecations = deprecations(&whole);
-        self.record.record(&result, whole.has_sent(), None);
+        let next = self.what_next(&running, &mut result, is_rescued);
+        if next == Next::Steered(Verdict::Fail) {
+            result = whole.conclude(result, &whole.scope);
+        }
+        self.put_on_record(&result, next, whole.has_sent());
         if let Some(plan) = self.plan() {
             plan.note(&result);
         }
-        if result.status == Status::Failed {
+        if result.status == Status::Failed && !matches!(next, Next::Steered(Verdict::Skip | Verdict::Retry)) {
             Box::pin(diagnose::run(&whole, &mut result)).await;
         }
         tracing::debug!(status = ?result.status, "ended");
-        result
+        (result, next)
     }
 
     /// The result of work that is stuck or has panicked. The host's variables may be the cause, so they are not asked.
-    fn lost(&self, who: Who, lost: Lost) -> TaskResult {
+    fn lost(&self, running: &Running, lost: Lost, is_rescued: bool) -> (TaskResult, Next) {
+        let who = running.who.clone();
         let (scope, keywords) = (self.play.services.world.project.extra_scope(), &self.task.keywords);
         let mut result = match lost {
             Lost::Abandoned(gave_up) => TaskResult::gave_up(self.context(), who, gave_up),
@@ -115,8 +134,10 @@ impl TaskRun {
         let ignores_errors = activity::without_effects(|| keywords.flag("ignore_errors", &scope).ok()?).flatten();
         result.no_log = keywords.may_be_secret(&scope);
         result.is_ignored = !result.is_final && ignores_errors == Some(true);
-        self.record.record(&result, true, None);
-        result
+        let next = self.what_next(running, &mut result, is_rescued);
+        result.is_ignored |= next == Next::Steered(Verdict::Fail) && ignores_errors == Some(true);
+        self.put_on_record(&result, next, true);
+        (result, next)
     }
 
     fn context(&self) -> &RunContext {

@@ -29,12 +29,14 @@ pub struct Pipeline<'a, 'items> {
 }
 
 impl<'a, 'items> Pipeline<'a, 'items> {
-    pub fn of(items: &'items Items<'a>) -> Self {
+    /// `is_repeated`: some of the items have finished before.
+    pub fn of(items: &'items Items<'a>, is_repeated: bool) -> Self {
         let of = items.whole.of;
         let is_open = items.count() > 1
             && of.known_module().is_some_and(|module| module.traits().can_be_batched)
             && !["until", "retries", "async"].iter().any(|keyword| of.task.keywords.has(keyword))
             && !["pause", "break_when"].iter().any(|keyword| items.looping.control.has(keyword))
+            && !is_repeated
             && !of.record.is_resumed()
             && of.plan().is_none();
         Self { items, underway: VecDeque::new(), is_open }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fleetplay_context::settings::Live;
-use fleetplay_context::{StatedWaits, Who};
+use fleetplay_context::{StatedWaits, TaskLimits, Who};
 use fleetplay_model::Keywords;
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, map};
@@ -88,8 +88,11 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
         grounds: Default::default(),
         environment: environment(keywords, Some(&resolved), scope)?,
         background: background.filter(|background| background.poll.is_none()).map(|background| background.seconds),
-        limits: scope.limits(timeout, StatedWaits { once, in_all }, item.task_started)?,
-        activity: item.activity.clone(),
+        limits: TaskLimits {
+            extension: item.activity.extension.clone(),
+            ..scope.limits(timeout, StatedWaits { once, in_all }, item.task_started)?
+        },
+        running: item.running.clone(),
         added_hosts: item.added_hosts.clone(),
         queueing: item.queueing.clone(),
         intents: item.intents.clone().map(|intents| intents as _),

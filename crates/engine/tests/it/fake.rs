@@ -92,7 +92,7 @@ impl Fleet {
         });
         let transport = Arc::new(FakeTransport { answer: self.answer, jobs: Mutex::default() });
         let engine = Engine::start(&project, modules, transport.clone()).unwrap();
-        let ended = engine.run(engine.load(&[playbook]).unwrap(), RunRecord::default()).unwrap();
+        let ended = engine.run(engine.load(&[playbook]).unwrap(), RunRecord::default(), |_| Ok(())).unwrap();
         Ran { exit_code: ended.exit_code(), events: events.lock().clone(), jobs: transport.jobs.lock().clone() }
     }
 }

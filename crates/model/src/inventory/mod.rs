@@ -117,8 +117,17 @@ impl Inventory {
 
     /// The hosts that match, within `--limit`.
     pub fn select(&self, pattern: &str) -> Result<Vec<Text>> {
+        self.within_limit(pattern, Mismatch::Report)
+    }
+
+    /// The same, with no word about a name that matches nothing.
+    pub fn select_quietly(&self, pattern: &str) -> Result<Vec<Text>> {
+        self.within_limit(pattern, Mismatch::Ignore)
+    }
+
+    fn within_limit(&self, pattern: &str, mismatch: Mismatch) -> Result<Vec<Text>> {
         let state = self.state.read();
-        let selected = state.matching(pattern, Mismatch::Report)?;
+        let selected = state.matching(pattern, mismatch)?;
         if self.limit.is_empty() {
             return Ok(state.graph.names(selected.iter().copied()));
         }
@@ -160,6 +169,17 @@ impl Inventory {
     /// The implicit localhost counts.
     pub fn has_host(&self, name: &str) -> bool {
         self.state.read().graph.find_host(name).is_some()
+    }
+
+    /// Where the inventory source itself says that the host is, as it is written there.
+    pub fn written_address(&self, host: &str) -> Option<String> {
+        let graph = &self.state.read().graph;
+        let vars = &graph.host(graph.listed_host(host)?).vars;
+        let of = |names: [&str; 2]| names.iter().find_map(|name| vars.get(name)).map(Value::to_string);
+        match (of(["ansible_host", "ansible_ssh_host"]), of(["ansible_port", "ansible_ssh_port"])) {
+            (address, Some(port)) => Some(format!("{}:{port}", address.as_deref().unwrap_or(host))),
+            (address, None) => address,
+        }
     }
 
     pub fn host_names(&self) -> Vec<Text> {

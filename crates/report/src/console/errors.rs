@@ -39,7 +39,7 @@ impl Console {
     }
 
     fn describe(&self, label: &str, error: &Error, quoting: bool) -> String {
-        let quoting = quoting && !self.options.is_replay;
+        let quoting = quoting && !self.options.display.is_replay;
         let mut text = format!("[{label}]: {}\n", error.message().trim_end());
         if let Some(origin) = error.origin() {
             let _ = writeln!(text, "Origin: {origin}");

@@ -22,6 +22,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::page::{Channel, Color, Page, terminal_size};
 use crate::plan::Plan;
+use crate::steering;
 use crate::style::Style;
 use crate::summary::Summary;
 
@@ -32,8 +33,7 @@ pub struct Options {
     pub verbosity: u8,
     pub check_mode: bool,
     pub width: usize,
-    /// The files that errors point into may have changed since, and their secrets are not known.
-    pub is_replay: bool,
+
     pub display: DisplaySettings,
 }
 
@@ -47,7 +47,7 @@ impl Options {
             verbosity: settings.verbosity,
             check_mode: settings.check,
             width,
-            is_replay: false,
+
             display: settings.display.clone(),
         }
     }
@@ -60,6 +60,8 @@ pub struct Console {
     heading: Option<Arc<TaskInfo>>,
     /// Fingerprints of the warnings and errors so far.
     said: HashSet<u64>,
+    /// The id of the run, if it can be steered.
+    steerable: Option<String>,
     running: running::Running,
     plan: Plan,
     summary: Summary,
@@ -68,7 +70,8 @@ pub struct Console {
 impl Console {
     pub fn new(options: Options) -> Self {
         let (page, heading, said, running, plan, summary) = Default::default();
-        let mut console = Self { page, options: options.clone(), heading, said, running, plan, summary };
+        let mut console =
+            Self { page, options: options.clone(), steerable: None, heading, said, running, plan, summary };
         console.configure(options);
         console
     }
@@ -86,7 +89,22 @@ impl Console {
             Style::Adhoc | Style::FailuresOnly => {}
         }
         match event {
+            Event::RunStarted(run) => self.steerable = run.steerable.then(|| run.id.clone()),
             Event::RunEnded { .. } => self.conclude(),
+            Event::Held(failure) => self.held(now, failure),
+            Event::Steered(order) => {
+                if let Some(text) = steering::taken(&order) {
+                    self.release_gathered();
+                    self.page.line(self.aside_channel(), Color::Cyan, &text);
+                }
+            }
+            Event::Paused { elapsed } => {
+                let (run, so_far) = (self.steerable.as_deref().unwrap_or_default(), running::so_far(elapsed));
+                let text = format!(
+                    "paused: waiting for the operator{so_far}\n  to go on: fleetplay steer --run {run} continue"
+                );
+                self.page.line(self.aside_channel(), Color::Purple, &text);
+            }
             Event::AttemptStarted { who, live, .. } => self.attempt_started(now, who, live),
             Event::Output { who, stream, data } => self.output(now, who, stream, data),
             Event::OutputDropped { who, stream, bytes } => self.output_dropped(now, who, stream, bytes),
@@ -205,10 +223,15 @@ impl Console {
         self.heading = Some(task.clone());
     }
 
-    /// Lines that Ansible does not have. Scripts parse the output of ad hoc commands, so there they go to stderr.
+    /// Lines that Ansible does not have.
     fn aside(&mut self, task: &Arc<TaskInfo>, color: Color, text: &str) {
         self.head(task);
-        self.page.line(if self.options.style == Style::Playbook { Channel::Out } else { Channel::Err }, color, text);
+        self.page.line(self.aside_channel(), color, text);
+    }
+
+    /// Scripts parse the output of ad hoc commands.
+    fn aside_channel(&self) -> Channel {
+        if self.options.style == Style::Playbook { Channel::Out } else { Channel::Err }
     }
 }
 

@@ -19,6 +19,7 @@ use super::{Console, evidence, host_label};
 use crate::consumer::hidden_from_user;
 use crate::live::{Feed, Line, live_from};
 use crate::page::Color;
+use crate::steering;
 use crate::style::Style;
 use crate::text::shape;
 
@@ -37,6 +38,7 @@ struct Attempt {
     told: Told,
     /// What it was last said to wait for, and after how long.
     waited: Option<(u64, Duration)>,
+    is_held: bool,
 }
 
 #[derive(Default)]
@@ -70,6 +72,7 @@ impl Running {
             feed: None,
             told: Told::default(),
             waited: None,
+            is_held: false,
         };
         self.attempts.entry(who.work()).or_insert_with(new)
     }
@@ -116,12 +119,30 @@ impl Console {
         let mut late: Vec<_> =
             self.running.attempts.values().filter(|attempt| attempt.who.task.id == task.id).collect();
         late.sort_by_key(|attempt| attempt.started);
+        let is_held = late.iter().all(|attempt| attempt.is_held);
         let late: Vec<Text> = late.iter().map(|attempt| attempt.who.host.clone()).collect();
         if !late.is_empty() {
             let done = self.running.done.get(&task.id).unwrap_or(&0);
             let line = format!("  {done} of {} hosts done; waiting for {}", task.host_count, some_of(&late));
             self.aside(task, Color::Purple, &line);
+            self.offer_steering(task, if is_held { "retry" } else { "skip" }, &late);
         }
+    }
+
+    fn offer_steering(&mut self, task: &Arc<TaskInfo>, action: &str, hosts: &[Text]) {
+        let Some(run) = &self.steerable else { return };
+        let others = if action == "skip" { "fail, retry, extend" } else { "skip, fail" };
+        let line = format!("  to {action} it there (or {others}): {}", steering::command(run, task.id, action, hosts));
+        self.aside(task, Color::Purple, &line);
+    }
+
+    pub(super) fn held(&mut self, now: Instant, mut failure: Finished) {
+        let is_explained = self.explain(now, &mut failure);
+        self.result(&failure, is_explained);
+        let Who { task, host, .. } = &failure.who;
+        self.running.attempt(now, &failure.who).is_held = true;
+        self.aside(task, Color::Purple, &format!("held: [{host}] \"{}\" is waiting for the operator", task.name));
+        self.offer_steering(task, "retry", std::slice::from_ref(host));
     }
 
     pub(super) fn forget_tasks(&mut self) {
@@ -133,7 +154,7 @@ impl Console {
         let live_from = live_from(now, live);
         let attempt = self.running.attempt(now, &who);
         (attempt.who, attempt.started, attempt.told.cut_short) = (who, now, false);
-        (attempt.told.output, attempt.live_from) = (false, live_from);
+        (attempt.told.output, attempt.live_from, attempt.is_held) = (false, live_from, false);
         if let Some(feed) = &mut attempt.feed {
             feed.restart(live_from);
         }
@@ -222,7 +243,7 @@ impl Console {
             return;
         }
         *waited = Some((likeness, elapsed));
-        let so_far = if elapsed.as_secs() > 0 { format!(" ({} so far)", duration(elapsed)) } else { String::new() };
+        let so_far = so_far(elapsed);
         self.slow(now, &who, "waiting: [", format!("] \"{}\" is waiting for {what}{so_far}", who.task.name), likeness);
     }
 
@@ -295,7 +316,7 @@ impl Console {
     }
 
     /// Takes out of a failure what has been said already, and says whether that explains it.
-    pub(super) fn work_finished(&mut self, now: Instant, done: &mut Finished) -> bool {
+    fn explain(&mut self, now: Instant, done: &mut Finished) -> bool {
         self.wind_up(now, &done.who);
         let attempt = self.running.attempts.swap_remove(&done.who.work());
         let mut is_explained = false;
@@ -308,7 +329,12 @@ impl Console {
                 told.abridge(done);
             }
         }
-        let who = &done.who;
+        is_explained
+    }
+
+    /// As `explain`, for a result that counts.
+    pub(super) fn work_finished(&mut self, now: Instant, done: &mut Finished) -> bool {
+        let (is_explained, who) = (self.explain(now, done), &done.who);
         if who.item.is_none() {
             let done = self.running.done.entry(who.task.id).or_default();
             *done += 1;
@@ -319,6 +345,10 @@ impl Console {
         }
         is_explained
     }
+}
+
+pub fn so_far(elapsed: Duration) -> String {
+    if elapsed.as_secs() > 0 { format!(" ({} so far)", duration(elapsed)) } else { String::new() }
 }
 
 /// Taking out the colours may join up a secret that they had split.

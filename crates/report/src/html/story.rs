@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleetplay_context::{Event, Finished, Status, TaskInfo, Who, WorkKey, neutralise};
+use fleetplay_context::{Event, Finished, Status, TaskInfo, Who, WorkKey, duration, neutralise};
 use fleetplay_value::{Origin, Text, Value};
 use fleetplay_wire::Stream;
 use indexmap::{IndexMap, IndexSet};
@@ -15,6 +15,7 @@ use crate::digest::{self, Groups, Lines};
 use crate::json::json_line;
 use crate::page::Color;
 use crate::shown_as::ShownAs;
+use crate::steering;
 use crate::stream::RecordedEvent;
 use crate::text::{abridge, place, size};
 
@@ -115,6 +116,15 @@ impl Story {
                 self.open(at, who).evidence.extend(apart(Color::Cyan, &text));
             }
             Event::Finished(done) => self.finished(at, elapsed.unwrap_or_default(), &done),
+            Event::Held(failure) => {
+                let note =
+                    format!("held: \"{}\" on {}: {}", failure.who.task.name, failure.who.host, digest::cause(&failure));
+                self.notes.insert((Color::Yellow, format!("At {}, {note}", duration(at))));
+            }
+            Event::Steered(order) => {
+                self.notes
+                    .extend(steering::taken(&order).map(|note| (Color::Cyan, format!("At {}, {note}", duration(at)))));
+            }
             Event::Warning(warning) => _ = self.notes.insert((Color::Purple, format!("Warning: {warning}"))),
             Event::Error(error) => {
                 let at = error.origin().map(|origin| format!(" ({origin})")).unwrap_or_default();

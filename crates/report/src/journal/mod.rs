@@ -57,6 +57,8 @@ impl Journal {
             folder: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             check_mode: context.settings.check,
             verbosity: context.settings.verbosity,
+            // A plan that was steered would not say what a run does.
+            steerable: folder.is_some() && !context.settings.plan,
         });
         context.emit(Event::RunStarted(run));
         Ok(Self { id, folder })

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use fleetplay_context::secrets::{MASK, SHORTEST, Secrets, masked, replace};
+use fleetplay_context::steering::Standing;
 use fleetplay_context::{Event, Finished, TaskInfo, Who, WorkKey};
 use fleetplay_value::{Error, Map, Value};
 use fleetplay_wire::{Evidence, Fate, Process, Stream};
@@ -67,7 +68,7 @@ impl Redactor {
                     self.processes(processes);
                 }
             }
-            Event::Finished(done) => {
+            Event::Finished(done) | Event::Held(done) => {
                 self.release(&done.who, true, consumer);
                 if self.result(done) && ShownAs::of(&done.who.task) == ShownAs::Debug {
                     let warning = Error::new("`debug` was given a vault value or a password, which is masked");
@@ -101,10 +102,20 @@ impl Redactor {
                     self.text(handler);
                 }
             }
+            Event::Steered(_) | Event::Paused { .. } => {}
             Event::RunStarted(_) | Event::BatchStarted(_) | Event::RunEnded { .. } => {}
             Event::PlaybookStarted { .. } | Event::NoHostsMatched | Event::NoHostsLeft | Event::Stopping => {}
         }
         consumer(event);
+    }
+
+    pub fn standing(&self, standing: &mut Standing) {
+        self.text(&mut standing.play);
+        for work in standing.hosts.iter_mut().filter_map(|host| host.work.as_mut()) {
+            self.task(&mut work.who.task);
+            work.waiting_for.iter_mut().for_each(|what| self.live_text(what));
+            work.sighting.evidence.iter_mut().for_each(|evidence| self.evidence(evidence));
+        }
     }
 
     /// Host names stay: a report that cannot say where something happened is of no use.

@@ -14,6 +14,8 @@ const SLOWEST_SHOWN: usize = 6;
 /// A smaller terminal is left to the log.
 const LEAST: (usize, usize) = (30, 8);
 
+const KEY: &str = "  (Enter to steer)";
+
 type Line = Vec<(Color, String)>;
 
 pub fn lines(progress: &Progress, now: Instant, columns: usize, rows: usize) -> Vec<Line> {
@@ -49,7 +51,11 @@ fn play_line(progress: &Progress, now: Instant, width: usize) -> Line {
     let (full, empty) = if speaks_unicode() { ("━", "─") } else { ("#", "-") };
     let clock = format!(" {}", whole_seconds(now.saturating_duration_since(progress.began)));
     let left = width.saturating_sub(room + counts.len() + clock.len() + 2);
-    let title = if progress.is_stopping { "stopping" } else { &progress.play };
+    let title = match () {
+        () if progress.is_stopping => "stopping",
+        () if progress.is_paused => "paused",
+        () => &progress.play,
+    };
     vec![
         (Color::Cyan, full.repeat(filled)),
         (Color::Gray, empty.repeat(room - filled)),
@@ -75,6 +81,9 @@ fn task_line(progress: &Progress, slowest: Option<&Busy>, width: usize) -> Line 
     let room = width.saturating_sub(line.iter().map(|(_, text)| text.len()).sum::<usize>() + 2);
     if room >= 8 {
         line.insert(0, (Color::Bold, format!("{}: ", fitted(&task.name, room))));
+    }
+    if progress.takes_keys && (slowest.is_some() || progress.is_paused) && room >= task.name.width() + KEY.len() {
+        line.push((Color::Gray, KEY.into()));
     }
     line
 }

@@ -69,9 +69,10 @@ pub struct StatusArea {
 impl StatusArea {
     pub fn take(&mut self, at: Instant, event: &Event, context: &RunContext) {
         match event {
-            Event::RunStarted(_) if is_wanted(&context.settings) => {
+            Event::RunStarted(run) if is_wanted(&context.settings) => {
                 suspend::erase_before_stopping();
-                self.progress = Some(Progress::new(at, context));
+                let takes_keys = run.steerable && takes_keys(&context.settings);
+                self.progress = Some(Progress { takes_keys, ..Progress::new(at, context) });
             }
             Event::RunEnded { .. } => self.progress = None,
             _ if let Some(progress) = &mut self.progress => progress.take(at, event),
@@ -130,9 +131,15 @@ fn frame(progress: &Progress, now: Instant, (columns, rows): (usize, usize), col
     format!("{}{WRAP}\x1b[{}A\r", page.run(Channel::Out), lines.len())
 }
 
+/// Whether somebody both sees the run and can type to it.
+pub fn takes_keys(settings: &Settings) -> bool {
+    is_wanted(settings) && std::io::stdin().is_terminal()
+}
+
 fn is_wanted(settings: &Settings) -> bool {
     let variable = |name| std::env::var(name).unwrap_or_default();
     settings.display.output == Output::Auto
+        && !settings.detach
         && std::io::stdout().is_terminal()
         && !matches!(variable("TERM").as_str(), "" | "dumb")
         && matches!(variable("CI").as_str(), "" | "0" | "false")

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fleetplay_context::steering::{Action, Steered};
 use fleetplay_context::{BatchInfo, Event, RunContext, Status, TaskInfo, Who, WorkKey};
 use fleetplay_value::{Origin, Text};
 
@@ -36,6 +37,9 @@ pub struct Progress {
     pub done: HashMap<Origin, usize, foldhash::fast::RandomState>,
     pub failed: HashSet<Text>,
     pub is_stopping: bool,
+    pub is_paused: bool,
+    /// Enter opens the choices.
+    pub takes_keys: bool,
 }
 
 impl Progress {
@@ -51,6 +55,8 @@ impl Progress {
             done: HashMap::default(),
             failed: HashSet::new(),
             is_stopping: false,
+            is_paused: false,
+            takes_keys: false,
         }
     }
 
@@ -95,6 +101,23 @@ impl Progress {
                     *self.done.entry(done.who.task.origin.clone()).or_default() += 1;
                 }
             }
+            Event::Held(failure) => {
+                let busy = self.busy(at, &failure.who);
+                (busy.note, busy.allowed, busy.tail) = ("held: it has failed".into(), None, Vec::new());
+            }
+            Event::Steered(Steered { action: Action::Extend, hosts, time: Some(time), .. }) => {
+                for busy in self.busy.values_mut().filter(|busy| hosts.contains(&busy.host)) {
+                    busy.allowed = busy.allowed.map(|allowed| allowed.saturating_add(*time));
+                }
+            }
+            Event::Steered(Steered { action: Action::Retry, hosts, .. }) => {
+                self.busy.retain(|(_, host), _| !hosts.contains(host))
+            }
+            Event::Steered(Steered { action: action @ (Action::Continue | Action::Pause | Action::Stop), .. }) => {
+                (self.is_stopping, self.is_paused) =
+                    (*action == Action::Stop, self.is_paused && *action == Action::Pause);
+            }
+            Event::Paused { .. } => self.is_paused = true,
             Event::Stopping => self.is_stopping = true,
             Event::Recap { .. } => self.batch = None,
             _ => {}

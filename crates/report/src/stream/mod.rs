@@ -6,8 +6,9 @@ mod record;
 mod recorder;
 mod stdout;
 
+pub use data::Seconds;
 pub use reader::{Reader, RecordedEvent};
-pub use record::{Line, Outcome, Record};
+pub use record::{Evidence, Line, Outcome, Record};
 pub use recorder::{Detail, Recorder};
 pub use stdout::JsonOutput;
 

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fleetplay_context::settings::Live;
+use fleetplay_context::steering::Steered;
 use fleetplay_context::{BatchInfo, CutShort, Event, Finished, Retry, RunInfo, TaskInfo, Unfinished, Who};
 use fleetplay_value::source::unreadable;
-use fleetplay_value::{Error, Map, Result, Text};
+use fleetplay_value::{Error, Map, Origin, Result, Text};
 use fleetplay_wire::Fate;
 
 use super::VERSION;
@@ -34,6 +35,8 @@ pub struct Reader {
     /// Without its end so far.
     line: Vec<u8>,
     tasks: HashMap<u64, Arc<TaskInfo>>,
+    /// Of the latest play.
+    outline: Vec<Origin>,
 }
 
 impl Reader {
@@ -50,7 +53,15 @@ impl Reader {
         let Ok(Record::RunStarted { run, .. }) = serde_json::from_value(first) else {
             return Err(Error::new(format!("'{}' does not begin with the start of a run", path.display())));
         };
-        Ok(Self { run: run.into(), damaged: 0, path: path.into(), file, line: Vec::new(), tasks: HashMap::new() })
+        Ok(Self {
+            run: run.into(),
+            damaged: 0,
+            path: path.into(),
+            file,
+            line: Vec::new(),
+            tasks: HashMap::new(),
+            outline: Vec::new(),
+        })
     }
 
     /// `None` at the end of what has been written so far.
@@ -100,8 +111,11 @@ impl Reader {
             Record::RunStarted { .. } | Record::Unknown => return None,
             Record::PlaybookStarted { path, plays } => Event::PlaybookStarted { path: Path::new(&path).into(), plays },
             Record::PlayStarted { name, check_mode } => Event::PlayStarted { name, pattern: String::new(), check_mode },
-            Record::BatchStarted { number, batches, hosts } => {
-                Event::BatchStarted(BatchInfo { number, batches, hosts: texts(hosts), outline: Vec::new() })
+            Record::BatchStarted { number, batches, hosts, tasks } => {
+                if number == 1 {
+                    self.outline = tasks.into_iter().map(Into::into).collect();
+                }
+                Event::BatchStarted(BatchInfo { number, batches, hosts: texts(hosts), outline: self.outline.clone() })
             }
             Record::NoHostsMatched => Event::NoHostsMatched,
             Record::NoHostsLeft => Event::NoHostsLeft,
@@ -164,6 +178,15 @@ impl Reader {
             Record::Deprecation(problem) => Event::Deprecation(problem.into()),
             Record::Error(problem) => Event::Error(problem.into()),
             Record::Stopping => Event::Stopping,
+            Record::Held(ending) => Event::Held(self.finished(ending)?),
+            Record::Steered { action, hosts, time, after, forced } => Event::Steered(Steered {
+                action,
+                hosts: texts(hosts),
+                time: time.map(|time| time.0),
+                after,
+                is_forced: forced,
+            }),
+            Record::Paused { elapsed } => Event::Paused { elapsed: elapsed.0 },
             Record::Recap { hosts, custom, check_mode } => Event::Recap {
                 artifacts: Map::new().into(),
                 hosts: hosts.into_iter().map(|row| (row.host.0, row.counts)).collect(),

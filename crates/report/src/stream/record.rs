@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fleetplay_context::steering::{Action, Point};
 use fleetplay_context::{Counts, Outlook, RunInfo, Status, Who};
 use fleetplay_value::{Error, ErrorKind, Origin, Text};
 use fleetplay_wire as wire;
@@ -38,6 +39,9 @@ pub enum Record {
         number: usize,
         batches: usize,
         hosts: Vec<Name>,
+        /// Only with the first batch.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tasks: Vec<Place>,
     },
     NoHostsMatched,
     NoHostsLeft,
@@ -113,6 +117,7 @@ pub enum Record {
         output: String,
     },
     Result(Ending),
+    Held(Ending),
     Included {
         what: String,
         hosts: Vec<Name>,
@@ -131,6 +136,16 @@ pub enum Record {
     Deprecation(Problem),
     Error(Problem),
     Stopping,
+    Steered {
+        action: Action,
+        hosts: Vec<Name>,
+        time: Option<Seconds>,
+        after: Option<Point>,
+        forced: bool,
+    },
+    Paused {
+        elapsed: Seconds,
+    },
     Recap {
         hosts: Vec<HostCounts>,
         custom: Fields,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use fleetplay_context::secrets::Secrets;
 use fleetplay_context::settings::Live;
+use fleetplay_context::steering::Steered;
 use fleetplay_context::{Counts, Event, Finished, RunContext, Status, Who, WorkKey, neutralise};
 use fleetplay_value::Text;
 use fleetplay_wire::{Fate, Stream};
@@ -117,7 +118,8 @@ impl Recorder {
             Event::AttemptStarted { who, allowed, live } => return self.attempt_started(at, who, *allowed, *live),
             Event::Output { who, stream, data } => return self.output(at, who, *stream, Ok(data)),
             Event::OutputDropped { who, stream, bytes } => return self.output(at, who, *stream, Err(*bytes)),
-            Event::Finished(done) => return self.finished(at, done),
+            Event::Finished(done) => return self.finished(at, done, Record::Result),
+            Event::Held(done) => return self.finished(at, done, Record::Held),
             Event::Retry(retry) => self.end_attempt(at, &retry.who),
             Event::CutShort(cut) => self.end_attempt(at, &cut.who),
             Event::Diagnosis { who, .. } => self.end_attempt(at, who),
@@ -180,7 +182,7 @@ impl Recorder {
         self.sheet.advance(at, busy, false);
     }
 
-    fn finished(&mut self, at: Instant, done: &Finished) {
+    fn finished(&mut self, at: Instant, done: &Finished, kind: fn(Ending) -> Record) {
         let mut began = None;
         if let Some((index, _, busy)) = self.busy.get_full_mut(&done.who.work()) {
             self.sheet.advance(at, busy, true);
@@ -209,7 +211,7 @@ impl Recorder {
             error: done.error.as_ref().map(Into::into),
             outlook: done.outlook.as_deref().cloned(),
         };
-        self.sheet.write(at, Record::Result(ending));
+        self.sheet.write(at, kind(ending));
     }
 }
 
@@ -328,7 +330,8 @@ fn record(event: &Event) -> Option<Record> {
             Record::PlayStarted { name: name.clone(), check_mode: *check_mode }
         }
         Event::BatchStarted(batch) => {
-            Record::BatchStarted { number: batch.number, batches: batch.batches, hosts: names(&batch.hosts) }
+            let tasks = batch.outline.iter().filter(|_| batch.number == 1).map(Into::into).collect();
+            Record::BatchStarted { tasks, number: batch.number, batches: batch.batches, hosts: names(&batch.hosts) }
         }
         Event::NoHostsMatched => Record::NoHostsMatched,
         Event::NoHostsLeft => Record::NoHostsLeft,
@@ -380,6 +383,14 @@ fn record(event: &Event) -> Option<Record> {
         Event::Deprecation(warning) => Record::Deprecation(warning.into()),
         Event::Error(error) => Record::Error(error.into()),
         Event::Stopping => Record::Stopping,
+        Event::Steered(Steered { action, hosts, time, after, is_forced }) => Record::Steered {
+            action: *action,
+            hosts: names(hosts),
+            time: seconds(*time),
+            after: *after,
+            forced: *is_forced,
+        },
+        Event::Paused { elapsed } => Record::Paused { elapsed: Seconds(*elapsed) },
         Event::Recap { hosts, custom, check_mode, .. } => Record::Recap {
             hosts: hosts
                 .iter()

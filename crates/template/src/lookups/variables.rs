@@ -36,11 +36,11 @@ pub fn inventory_hostnames(terms: &[Value], _: &Options, scope: &Scope) -> Resul
     Ok(scope.variables().select_hosts(&patterns.join(",")).unwrap_or_default().iter().map(Value::from).collect())
 }
 
-pub fn env(terms: &[Value], options: &Options, _: &Scope) -> Result<Vec<Value>> {
+pub fn env(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec<Value>> {
     let value = |term| {
         let name =
             text_of(term)?.split_whitespace().next().ok_or_else(|| Error::new("the name of a variable is empty"))?;
-        Ok(match std::env::var_os(name) {
+        Ok(match scope.context().read_environment(name) {
             Some(value) => strings::from_bytes(value.as_encoded_bytes()).into(),
             None => options.get("default").cloned().unwrap_or_else(|| "".into()),
         })

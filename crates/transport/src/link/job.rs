@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use fleetplay_modules::module::Failure;
-use fleetplay_wire::{End, Frame, FrameKind, Stream, Want};
+use fleetplay_wire::{End, Evidence, Fate, Frame, FrameKind, Limit, Sighting, Steer, Stream, Want};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::request::{Checksums, about};
@@ -32,13 +34,41 @@ pub fn failed(why: impl ToString) -> End {
     Failure::new(why.to_string()).into()
 }
 
+pub fn never_started() -> End {
+    let (stdout, stderr) = Default::default();
+    End::CutShort { limit: Limit::Cancelled, evidence: Evidence::default(), fate: Fate::Killed, stdout, stderr }
+}
+
+/// Reaches a job for as long as somebody waits for its end.
+#[derive(Clone, Debug)]
+pub struct JobHandle {
+    id: u64,
+    orders: Weak<UnboundedSender<Order>>,
+}
+
+impl JobHandle {
+    pub fn is_over(&self) -> bool {
+        self.orders.strong_count() == 0
+    }
+
+    /// Takes effect at once. The answer is an error if the job has ended, and never comes while the line is down.
+    pub fn steer(&self, steer: Steer) -> oneshot::Receiver<Sighting> {
+        let (onlooker, sighting) = oneshot::channel();
+        if let Some(orders) = self.orders.upgrade() {
+            let _ = orders.send(Order::Steer(self.id, steer, onlooker));
+        }
+        sighting
+    }
+}
+
 impl Job<'_> {
     pub async fn follow(
         mut self,
         mut news: UnboundedReceiver<News>,
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
-        let (id, orders) = (self.id, self.orders);
+        let (id, orders) = (self.id, Arc::new(self.orders.clone()));
+        (self.watch)(Progress::Following(JobHandle { id, orders: Arc::downgrade(&orders) }));
         let given_up = async {
             cancel.cancelled().await;
             let _ = orders.send(Order::Cancel(id));

@@ -22,6 +22,7 @@ use tracing::{Instrument, Span};
 
 use driver::Driver;
 use job::Job;
+pub use job::{JobHandle, never_started};
 pub use request::{Checksums, Payload, Request};
 use session::{News, Order, Session};
 pub use ticket::Ticket;
@@ -31,6 +32,8 @@ pub use ticket::Ticket;
 pub enum Progress {
     /// Comes before the job's first byte can leave.
     Sending(Ticket),
+    /// The job is an agent's, and its end is waited for.
+    Following(JobHandle),
     Output(Stream, Vec<u8>),
     /// So many bytes of it are missing here, since the link could not keep up.
     Dropped(Stream, usize),
@@ -157,7 +160,7 @@ impl Link {
             let checksums = self.checksums.clone();
             let reading = tokio::task::spawn_blocking(move || request.start(&checksums).map(|start| (start, request)));
             let Some(read) = cancel.run_until_cancelled(reading).await else {
-                return Ok(job::failed("the run was stopped before the task was sent"));
+                return Ok(never_started());
             };
             read.unwrap_or_else(|panic| Err(panic.into()))
         } else {
@@ -168,7 +171,7 @@ impl Link {
             Err(error) => return Ok(job::failed(error)),
         };
         if cancel.is_cancelled() {
-            return Ok(job::failed("the run was stopped before the task was sent"));
+            return Ok(never_started());
         }
         let (sender, news) = mpsc::unbounded_channel();
         let id = {

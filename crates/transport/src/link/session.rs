@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fleetplay_context::{TaskLimits, Wait};
-use fleetplay_wire::{Frame, FrameKind, Garbled, Hello, Outbox, Want, Welcome};
+use fleetplay_wire::{Frame, FrameKind, Garbled, Hello, Outbox, Sighting, Steer, Want, Welcome};
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::{Level, Span};
@@ -30,6 +31,7 @@ pub enum Order {
     Acknowledge(u64, u64),
     /// With the number of the line on which it was asked for. A new line asks again.
     Answer(Frame, u64),
+    Steer(u64, Steer, oneshot::Sender<Sighting>),
     Cancel(u64),
     /// Nobody waits for the job any more.
     Forget(u64),
@@ -59,6 +61,8 @@ struct OpenJob {
     span: Span,
     /// Gives the notices of its present wait for a line.
     waiting: Option<Wait<'static>>,
+    /// Who waits for a `Sighting`.
+    onlookers: Vec<oneshot::Sender<Sighting>>,
 }
 
 /// From the loss of a line until an agent answers on another.
@@ -157,6 +161,12 @@ impl Session {
             Order::Acknowledge(id, count) => self.send(&Frame::new(FrameKind::Ack, id).with_number(count)),
             Order::Answer(frame, line) if line == self.line => self.send(&frame),
             Order::Answer(..) => {}
+            Order::Steer(id, steer, onlooker) => {
+                if let Some(job) = self.jobs.get_mut(&id) {
+                    job.onlookers.push(onlooker);
+                    self.send(&Frame::new(FrameKind::Steer, id).with_json(&steer));
+                }
+            }
             Order::Cancel(id) => {
                 if let Some(job) = self.jobs.get_mut(&id) {
                     job.cancelled = true;
@@ -196,6 +206,12 @@ impl Session {
             (FrameKind::Log, job) => {
                 let _in_job = job.map(|job| job.span.enter());
                 tracing::debug!(target: AGENT_LOG, "{}", String::from_utf8_lossy(&frame.body));
+            }
+            (FrameKind::Sighting, job) => {
+                let sighting: Sighting = frame.json()?;
+                for onlooker in job.into_iter().flat_map(|job| job.onlookers.drain(..)) {
+                    let _ = onlooker.send(sighting.clone());
+                }
             }
             (FrameKind::Want, Some(job)) => drop(job.news.send(News::Wanted(frame.json()?, self.line))),
             (kind, Some(job)) => {
@@ -298,6 +314,7 @@ impl OpenJob {
             news,
             span: Span::none(),
             waiting: None,
+            onlookers: Vec::new(),
         }
     }
 

@@ -8,7 +8,7 @@ mod transcript;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use fleetplay_context::{TaskLimits, Wait};
+use fleetplay_context::{TaskLimits, Wait, activity};
 use fleetplay_modules::builtin::commands::{command, ping, raw, script as script_module, shell as shell_module};
 use fleetplay_modules::builtin::foreign::{host_op, launch};
 use fleetplay_modules::module::{Failure, Module, Outcome};
@@ -160,8 +160,12 @@ fn unconfirmed() -> Unreachable {
 
 /// Nothing here sees a process's CPU or I/O, so silence is only mentioned, and never taken for a stall.
 async fn overdue(limits: &Limits, cancel: &CancellationToken, watch: Watch<'_>) -> Limit {
-    let limits =
-        TaskLimits { timeout: limits.timeout, budget: limits.budget, ..TaskLimits::only_notice(limits.notice) };
+    let limits = TaskLimits {
+        timeout: limits.timeout,
+        budget: limits.budget,
+        extension: activity::extension().hereafter(),
+        ..TaskLimits::only_notice(limits.notice)
+    };
     let notice = |what: &str, elapsed| watch(Progress::Waiting { what: what.into(), elapsed });
     let mut wait = Wait::telling(cancel, "its command, on a host without an agent to say more", limits, notice);
     let Err(gave_up) = wait.on(std::future::pending::<Infallible>()).await;

@@ -41,6 +41,13 @@ pub async fn run(call: &Call) -> Outcome {
         if !echo {
             call.context().secrets.remember(&answer);
         }
+    } else if call.settings().detach {
+        if call.task.keywords.has("register") {
+            let error = Error::new("the run is detached, so `pause` cannot take an answer");
+            return Err(error.with_hint("`fleetplay resume` in a terminal asks for it").into());
+        }
+        call.say(prompt.unwrap_or("Pausing".into()));
+        call.services.steering.pause();
     } else {
         call.context().warn(Error::new("there is no terminal to ask at, so `pause` goes on without an answer"));
     }
