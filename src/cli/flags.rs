@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
+use fleetplay_context::compat::Wanted;
 use fleetplay_context::settings::{self, Live, Settings};
 use fleetplay_context::{Event, RunContext};
 use fleetplay_report::Style;
 use fleetplay_value::{Error, ErrorKind, Map, Result};
 
-use super::extra_vars;
 use super::passwords::{LoginPasswords, VaultPasswords};
+use super::{extra_vars, level};
 use crate::app::App;
 
 /// What every command that reads an inventory takes.
@@ -26,6 +27,9 @@ pub struct Loading {
     /// Variables as name=value, as YAML or JSON, or from @FILE; may be repeated
     #[arg(short, long, value_name = "VARS")]
     extra_vars: Vec<String>,
+    /// Follow this release of ansible-core, from 2.14 to 2.22, or the one that is `installed` [default: 2.19]
+    #[arg(long, value_name = "RELEASE", value_parser = level::parse)]
+    compat: Option<Wanted>,
     /// Forget the cached facts of the inventory's hosts
     #[arg(long)]
     flush_cache: bool,
@@ -73,6 +77,7 @@ impl Loading {
         settings.flush_cache = self.flush_cache;
         settings.verbosity = settings.verbosity.saturating_add(self.verbose);
         self.limits.apply(&mut settings);
+        level::settle(self.compat, &mut settings, &app.context)?;
         app.settle(settings.clone());
         app.set_style(style);
         self.vault.load(&app.context)?;
@@ -125,7 +130,7 @@ pub struct Running {
     /// Let debug tasks show vault values, which are otherwise masked
     #[arg(long)]
     show_secrets: bool,
-    /// Accept the forms of Ansible 1.9 to 2.8, such as include: and sudo:
+    /// Template as Ansible 2.18 did, and accept older forms such as include: and sudo:
     #[arg(long)]
     legacy: bool,
     /// The version that the variable ansible_version reports
@@ -147,8 +152,8 @@ impl Running {
         settings.module_path.splice(..0, self.module_path.iter().rev().flat_map(|paths| paths.split(':')).map(path));
         settings.display.live = self.live.unwrap_or(settings.display.live);
         settings.display.show_secrets = self.show_secrets;
-        settings.legacy = self.legacy;
-        settings.ansible_version = self.ansible_version.unwrap_or(settings.ansible_version);
+        settings.compat.legacy = self.legacy;
+        settings.stated_version = self.ansible_version;
         self.connection.apply(&mut settings, &app.context);
         if connects {
             self.passwords.apply(&mut settings, &app.context)?;

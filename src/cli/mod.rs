@@ -9,6 +9,7 @@ mod facts;
 mod flags;
 mod install;
 mod inventory;
+mod level;
 mod modules;
 mod outputs;
 mod passwords;
@@ -110,7 +111,7 @@ fn dispatch(command: Command, app: &mut App) -> Result<u8> {
 /// Under one of Ansible's names the first line has Ansible's form, since other programs read it.
 fn version(drop_in: Option<&str>, config: &Config) -> String {
     let (own, followed) =
-        (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), fleetplay_context::settings::ANSIBLE_VERSION);
+        (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), fleetplay_context::compat::Release::DEFAULT.version());
     let heading = match drop_in {
         Some(name) => format!("{name} [core {followed}]\n  provided by = {own}"),
         None => format!(

@@ -3,6 +3,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 pub mod activity;
+pub mod compat;
 mod event;
 mod files;
 mod limits;

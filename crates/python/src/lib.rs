@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use fleetplay_context::RunContext;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_engine::Answer;
 use fleetplay_engine::actions::{Call, Foreign, ForeignModules, NoResult, Outcome};
 use fleetplay_model::{InventoryPlugins, SearchPath};
@@ -33,6 +34,11 @@ use module::{Modes, Packages};
 use plugins::PythonPlugins;
 use routing::Routing;
 use side::Side;
+
+/// The version of the ansible-core on this machine. Python is asked only if it lies in no usual place.
+pub fn installed_version(context: &RunContext) -> Result<String> {
+    Ok(Installation::new(context, &SearchPath::new(context)).core()?.version.clone())
+}
 
 /// The Python side of one run. It starts nothing until something needs it.
 pub struct Python {
@@ -94,7 +100,7 @@ impl ForeignModules for Python {
         if let Some(plugin) = &foreign.action {
             return self.runner.run(call, plugin).await;
         }
-        if call.args.contains("_raw_params") && !call.settings().legacy {
+        if call.args.contains("_raw_params") && !call.settings().compat.has(Behaviour::RawParamsForAnyModule) {
             let error = Error::new(format!("Action '{}' does not support raw params.", call.name));
             return Err(error.with_hint("write its arguments as name=value, or as a mapping").into());
         }

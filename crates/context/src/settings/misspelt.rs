@@ -7,6 +7,11 @@ use super::table::{OWN, Setting};
 
 /// Playbooks may have variables of their own with our prefix, so only a name near one of ours counts.
 pub fn variable(name: &str) -> Option<Error> {
+    if name == "fleetplay_compat" {
+        return Some(
+            unknown(name).with_hint("the level holds for a whole run: use --compat, or `compat` in ansible.cfg"),
+        );
+    }
     let meant = nearest(name.strip_prefix("fleetplay_")?)?;
     Some(unknown(name).with_hint(format!("did you mean `fleetplay_{meant}`?")))
 }

@@ -16,12 +16,11 @@ use std::time::Duration;
 
 use fleetplay_value::{Map, Merge};
 
+use crate::compat::Compat;
+
 pub use config::Config;
 pub(crate) use misspelt::variable as misspelt_variable;
 pub use units::{parse_duration, parse_size};
-
-/// The release of ansible-core whose behaviour fleetplay follows.
-pub const ANSIBLE_VERSION: &str = "2.19.15";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -33,8 +32,9 @@ pub struct Settings {
     pub diff: bool,
     /// The command is `plan`, which also sets `check` and `diff`.
     pub plan: bool,
-    pub legacy: bool,
-    pub ansible_version: String,
+    pub compat: Compat,
+    /// What `ansible_version` reports in place of the level's own.
+    pub stated_version: Option<String>,
     pub config_file: Option<PathBuf>,
     pub forks: usize,
     /// Empty if none were asked for.
@@ -203,6 +203,12 @@ pub enum SshClient {
     Auto,
     Builtin,
     System,
+}
+
+impl Settings {
+    pub fn ansible_version(&self) -> &str {
+        self.stated_version.as_deref().unwrap_or(self.compat.release.version())
+    }
 }
 
 impl Default for Settings {

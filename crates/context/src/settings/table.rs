@@ -193,7 +193,7 @@ const SUPPORTED: &[Setting] = &[
     row("LOOKUP_URL_USE_NETRC", "LOOKUP_URL_USE_NETRC", "url_lookup.use_netrc", Text, ""),
 ];
 
-/// Each is also a variable: the name in lower case.
+/// Each but `compat` is also a variable: the name in lower case.
 #[rustfmt::skip]
 pub const OWN: &[Setting] = &[
     row("FLEETPLAY_LIVE", "$FLEETPLAY_LIVE", "fleetplay.live", Choice("auto always never"), "auto"),
@@ -204,6 +204,7 @@ pub const OWN: &[Setting] = &[
     row("FLEETPLAY_CAPTURE", "$FLEETPLAY_CAPTURE", "fleetplay.capture", Size, ""),
     row("FLEETPLAY_DIAGNOSE", "$FLEETPLAY_DIAGNOSE", "fleetplay.diagnose", Text, ""),
     row("FLEETPLAY_SSH", "$FLEETPLAY_SSH", "fleetplay.ssh", Choice("auto builtin system"), "auto"),
+    row("FLEETPLAY_COMPAT", "$FLEETPLAY_COMPAT", "fleetplay.compat", Choice(crate::compat::CHOICES), ""),
 ];
 
 /// These tune machinery that fleetplay does not have. They are here for the `config` lookup.

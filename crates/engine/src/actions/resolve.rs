@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::Settings;
 use fleetplay_model::vars::Source;
 use fleetplay_model::{ArgumentForm, ModuleResolver, STATEMENTS, collections, short_name};
@@ -161,7 +162,7 @@ impl Resolved {
 
     /// Under `--legacy`. `warn` only silenced warnings that no longer exist.
     pub fn drop_retired_arguments(&self, args: &mut Map, settings: &Settings) {
-        if settings.legacy && self.argument_form() == ArgumentForm::CommandLine {
+        if settings.compat.has(Behaviour::CommandWarn) && self.argument_form() == ArgumentForm::CommandLine {
             args.remove("warn");
         }
     }

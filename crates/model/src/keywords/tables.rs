@@ -1,5 +1,6 @@
 //! Which keywords may stand where, and their spellings in older playbooks.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::Settings;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Value};
 
@@ -87,14 +88,14 @@ pub fn refuse_unknown(entry: &Map, place: &str, groups: &[&[&str]]) -> Result<()
     }
 }
 
-/// Refuses a form that only older versions of Ansible knew, unless `--legacy` is on.
-pub fn need_legacy(key: &Value, instead: &str, settings: &Settings) -> Result<()> {
-    if settings.legacy {
+/// Refuses a form that only older versions of Ansible knew, unless the level has it.
+pub fn need(behaviour: Behaviour, key: &Value, instead: &str, settings: &Settings) -> Result<()> {
+    if settings.compat.has(behaviour) {
         return Ok(());
     }
     Err(Error::parse(format!("`{key}` belongs to older versions of Ansible"))
         .at(key.origin())
-        .with_hint(format!("{instead}, or run with --legacy")))
+        .with_hint(format!("{instead}, or run with {}", behaviour.flags())))
 }
 
 /// The entry with old keywords replaced by today's.
@@ -109,7 +110,7 @@ pub fn modernised(entry: &Map, settings: &Settings) -> Result<Map> {
     let mut modern = entry.clone();
     for (old, new) in RENAMED {
         let Some((key, value)) = entry.get_entry(old).filter(|(_, value)| value.as_map().is_none()) else { continue };
-        need_legacy(key, &format!("use `{new}`"), settings)?;
+        need(Behaviour::RetiredKeywords, key, &format!("use `{new}`"), settings)?;
         modern.remove(old);
         match *old {
             "always_run" if value.to_bool() == Some(false) => {}
@@ -143,8 +144,8 @@ pub fn mapping<'a>(value: &'a Value, what: &str) -> Result<&'a Map> {
 pub fn vars(entry: &Map, settings: &Settings) -> Result<Map> {
     let Some((key, value)) = entry.get_entry("vars") else { return Ok(Map::new()) };
     let mut vars = Map::new();
-    if value.as_list().is_some_and(|parts| !parts.is_empty()) && !settings.legacy {
-        let hint = "write `name: value` without the dashes, or run with --legacy";
+    if value.as_list().is_some_and(|parts| !parts.is_empty()) && !settings.compat.has(Behaviour::VarsAsList) {
+        let hint = format!("write `name: value` without the dashes, or run with {}", Behaviour::VarsAsList.flags());
         return Err(Error::parse("`vars` must be a mapping, not a list").at(key.origin()).with_hint(hint));
     }
     for part in value.as_items() {

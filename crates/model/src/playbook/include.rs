@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::Settings;
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, Map, Result, Text, Value};
@@ -62,7 +63,7 @@ impl Include {
                     let apply = keywords::mapping(value, "`apply`").map_err(|error| error.at(key.origin()))?;
                     keywords::refuse_unknown(apply, "Block", &[COMMON, INHERITED, BELOW_PLAY])?;
                 }
-                Some("private") if settings.legacy => {}
+                Some("private") if settings.compat.has(Behaviour::RetiredKeywords) => {}
                 Some(name) if allowed.contains(&name) => {
                     if name.ends_with("_from") && value.as_str().is_none() {
                         return Err(refuse(format!("`{name}` must be a string, not a {}", value.type_name())));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, key_value, path};
 use parking_lot::RwLock;
 
@@ -101,15 +102,16 @@ fn read_plays(file: &Path, outer: &Keywords, world: &Arc<World>, plays: &mut Vec
 
 fn import(entry: &Map, key: &Value, name: &Value, outer: &Keywords, world: &Arc<World>) -> Result<(PathBuf, Keywords)> {
     if short_name(&key.to_string()) == "include" {
-        keywords::need_legacy(key, "use `import_playbook`", world.settings())?;
+        keywords::need(Behaviour::BareInclude, key, "use `import_playbook`", world.settings())?;
     }
     let mut entry = entry.clone();
-    entry.retain(|other, _| other != key && !(world.settings().legacy && other.as_str() == Some("static")));
+    let is_retired_known = world.settings().compat.has(Behaviour::RetiredKeywords);
+    entry.retain(|other, _| other != key && !(is_retired_known && other.as_str() == Some("static")));
     keywords::refuse_unknown(&entry, "PlaybookInclude", &[COMMON, INHERITED, BELOW_PLAY])?;
     entry.retain(|key, _| matches!(key.as_str(), Some("when" | "tags" | "vars")));
     let mut keywords = outer.enter(&entry, world.settings())?;
     let mut name = name.as_text().cloned().ok_or_else(|| Error::parse("the playbook to import must be a file name"))?;
-    if world.settings().legacy {
+    if is_retired_known {
         let mut params = key_value::parse(&name, false)?;
         name = params.remove("_raw_params").and_then(|file| file.as_text().cloned()).unwrap_or(name);
         world.settings().hash_behaviour.lay_over(&mut keywords.vars, &params);

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use fleetplay_context::RunContext;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::Settings;
 use fleetplay_value::{Error, Map, Origin, Result, Text, Value, map, tagged};
 
@@ -56,7 +57,7 @@ impl Task {
         let origin = entry.origin().cloned().unwrap_or_else(|| Origin::named("<task>"));
         let looping = Loop::parse(&entry)?;
         if let Some((key, _)) = entry.get_entry("static") {
-            keywords::need_legacy(key, "use `import_tasks` or `include_tasks`", settings)?;
+            keywords::need(Behaviour::RetiredKeywords, key, "use `import_tasks` or `include_tasks`", settings)?;
         }
         let is_old_include = short_name(&action) == "include";
         let kind = match short_name(&action) {
@@ -66,7 +67,12 @@ impl Task {
             "import_tasks" => TaskKind::ImportTasks,
             "import_role" => TaskKind::ImportRole,
             "include" => {
-                keywords::need_legacy(&(&action).into(), "use `import_tasks` or `include_tasks`", settings)?;
+                keywords::need(
+                    Behaviour::BareInclude,
+                    &(&action).into(),
+                    "use `import_tasks` or `include_tasks`",
+                    settings,
+                )?;
                 let kind = modernise_include(&mut entry, &mut args, looping.is_some(), settings)?;
                 keywords = outer.enter(&entry, settings)?;
                 kind
@@ -191,7 +197,9 @@ fn dynamic_inheritance(
         })
     });
     match misplaced {
-        Some(_) if settings.legacy => dynamic_inheritance(entry, action, outer, true, context),
+        Some(_) if settings.compat.has(Behaviour::RetiredKeywords) => {
+            dynamic_inheritance(entry, action, outer, true, context)
+        }
         Some(key) => {
             let error = Error::parse(format!("'{key}' is not a valid attribute for `{action}`"))
                 .at(key.origin())

@@ -55,7 +55,7 @@ pub fn get(name: &str, task: &TaskVars, in_play: bool) -> Option<Value> {
         "ansible_run_tags" => list(&settings.tags),
         "ansible_skip_tags" => list(&settings.skip_tags),
         "ansible_verbosity" => u32::from(settings.verbosity).into(),
-        "ansible_version" => version(&settings.ansible_version),
+        "ansible_version" => version(settings.ansible_version()),
         _ if in_play => return of_play(name, task),
         _ => return None,
     })

@@ -22,7 +22,7 @@ pub fn complete(call: &Call, module: &Located, args: &Map, modes: &Modes) -> Res
         "_ansible_debug" => false,
         "_ansible_diff" => modes.diff,
         "_ansible_verbosity" => u32::from(settings.verbosity),
-        "_ansible_version" => settings.ansible_version.as_str(),
+        "_ansible_version" => settings.ansible_version(),
         "_ansible_module_name" => if is_asked_for { call.name.as_str() } else { &module.full_name },
         "_ansible_syslog_facility" => variable("ansible_syslog_facility", "LOG_USER")?,
         "_ansible_selinux_special_fs" => SPECIAL_FILESYSTEMS.into_iter().collect::<Value>(),

@@ -58,7 +58,7 @@ pub async fn run(packages: &Packages, call: &Call, module: &Located, args: &Map,
         Form::Binary | Form::WantJson => (Style::ArgumentFile, arguments::as_json(&args)),
         Form::OldStyle => (Style::ArgumentFile, arguments::as_assignments(&args)),
         Form::JsonArgs => {
-            (Style::Inlined, arguments::written_into(&package.template, &args, &call.settings().ansible_version))
+            (Style::Inlined, arguments::written_into(&package.template, &args, call.settings().ansible_version()))
         }
     };
     let order = Order {

@@ -1,6 +1,7 @@
 //! `when`, `until`, `that` and their like.
 
 use fleetplay_context::activity;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Origin, Result, Text, Value};
 
 use super::eval::Evaluator;
@@ -33,7 +34,7 @@ impl Scope {
     fn judge(&self, condition: &Value) -> Result<bool> {
         match condition {
             Value::Str(text) if is_template(text) && is_wrapped(text) => self.judge_wrapped(text),
-            Value::Str(text) if is_template(text) && self.environment().is_legacy() => {
+            Value::Str(text) if is_template(text) && self.environment().has(Behaviour::TemplatesInConditions) => {
                 self.judge_expression(&legacy::spliced(text, self)?)
             }
             Value::Str(text) => self.judge_expression(text),
@@ -46,7 +47,9 @@ impl Scope {
     fn judge_wrapped(&self, text: &Text) -> Result<bool> {
         let result = program::compiled(text, Dialect::Wrapped, self.environment())?.run(self, &mut Holes::Refuse)?;
         match result.as_data() {
-            Some(Value::Str(computed)) if computed.origin().is_none() && self.environment().is_legacy() => {
+            Some(Value::Str(computed))
+                if computed.origin().is_none() && self.environment().has(Behaviour::TemplatesInConditions) =>
+            {
                 legacy::spelled_truth(computed).map_or_else(|| self.judge_expression(&legacy::spliced(text, self)?), Ok)
             }
             Some(Value::Str(computed)) if computed.origin().is_none() => Err(program::untrusted()
@@ -89,8 +92,11 @@ impl Scope {
         if let Item::Data(Value::Bool(flag)) = result {
             return Ok(*flag);
         }
-        let spelled =
-            if self.environment().is_legacy() { result.as_str().and_then(legacy::spelled_truth) } else { None };
+        let spelled = if self.environment().has(Behaviour::SpelledTruth) {
+            result.as_str().and_then(legacy::spelled_truth)
+        } else {
+            None
+        };
         let truth = spelled.map_or_else(|| result.truth(), Ok)?;
         let (shown, kind) = (Value::from(truth), result.type_name());
         let place = result.outline().and_then(Value::origin).map(|at| format!(" at '{at}'")).unwrap_or_default();
@@ -105,7 +111,7 @@ impl Scope {
     /// A condition that older Ansible took to be `truth`.
     fn broken(&self, problem: String, truth: bool) -> Result<bool> {
         let settings = &self.context().settings;
-        if settings.legacy {
+        if settings.compat.has(Behaviour::TruthyConditions) {
             return Ok(truth);
         }
         if settings.allow_broken_conditionals {

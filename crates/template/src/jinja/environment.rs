@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fleetplay_context::RunContext;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Map, Result, Value};
 
 use super::file::Files;
@@ -78,7 +79,7 @@ impl Environment {
         self.lookups.has(name) && !self.plugins.outranks(PluginKind::Lookup, name)
     }
 
-    pub(super) fn is_legacy(&self) -> bool {
-        self.context.settings.legacy
+    pub(super) fn has(&self, behaviour: Behaviour) -> bool {
+        self.context.settings.compat.has(behaviour)
     }
 }

@@ -1,5 +1,6 @@
 //! `lookup()`, `query()` and the `with_` loops.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Value, map};
 
 use super::args::Args;
@@ -36,7 +37,7 @@ fn run(frame: &Frame, mut args: Args, wants_list: bool) -> Result<Item> {
     let fallback = matches!(native, Some("env" | "vars")).then(|| args.take("default")).flatten();
     let fallback = fallback.filter(|fallback| !fallback.is_none());
     let terms = Item::list(std::mem::take(&mut args.positional));
-    let skips_undefined = native == Some("first_found") && frame.scope.environment().is_legacy();
+    let skips_undefined = native == Some("first_found") && frame.scope.environment().has(Behaviour::LenientFirstFound);
     let terms = settle_terms(frame, &terms, skips_undefined)?;
     let options = without_omitted(args.values(frame)?.named.into())?;
     let mut options = options.and_then(|options| options.as_map().cloned()).unwrap_or_default();
@@ -142,7 +143,11 @@ impl Scope {
     pub fn loop_items(&self, lookup: &str, terms: &Value, folder: &str) -> Result<Vec<Value>> {
         let frame = Frame::new(self, false);
         let items = limits::descend(|| {
-            let bare = if self.environment().is_legacy() { legacy::bare_variable(terms, self)? } else { None };
+            let bare = if self.environment().has(Behaviour::BareLoopVariables) {
+                legacy::bare_variable(terms, self)?
+            } else {
+                None
+            };
             let terms = bare.map_or_else(|| frame.force(Item::lazy(terms, self)), Ok)?;
             let terms = settle_terms(&frame, &terms, builtin_name(lookup) == "first_found")?;
             let terms = terms.as_list().unwrap_or(std::slice::from_ref(&terms));

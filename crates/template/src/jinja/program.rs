@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Origin, Result, Text, Value};
 
 use super::environment::Environment;
@@ -113,7 +114,8 @@ impl Program {
             };
             let is_joined = pieces.len() > 1 || self.script().is_some();
             let item = frame.concat(pieces, holes)?;
-            let may_be_literal = is_joined && self.dialect == Dialect::Inline && scope.environment().is_legacy();
+            let may_be_literal =
+                is_joined && self.dialect == Dialect::Inline && scope.environment().has(Behaviour::TextTemplates);
             let literal = if may_be_literal { item.as_str().and_then(legacy::as_literal) } else { None };
             Ok(literal.map_or(item, Item::Data))
         });

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Result, Text};
 
 use super::environment::Environment;
@@ -30,7 +31,7 @@ impl UsedPlugins {
     }
 
     pub fn of_expression(text: &Text, environment: &Environment) -> Result<Self> {
-        let is_spliced = text.is_template() && environment.is_legacy();
+        let is_spliced = text.is_template() && environment.has(Behaviour::TemplatesInConditions);
         if text.trim().is_empty() || condition::is_wrapped(text) {
             return Self::of_template(text, environment);
         }

@@ -1,5 +1,6 @@
 //! `set_fact` and `set_stats`.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_model::check_name;
 use fleetplay_value::{Error, Map, Result, Value, map};
 
@@ -21,7 +22,7 @@ pub fn set_fact(call: &Call) -> Result<Answer> {
     for (name, value) in &facts {
         call.context().note_variable(name, value);
     }
-    if call.settings().legacy {
+    if call.settings().compat.has(Behaviour::FactBooleans) {
         facts = facts.iter().map(|(name, value)| (name, as_older_versions_read(value))).collect();
     }
     Ok(Answer { is_cacheable, ..map! { "ansible_facts" => facts, "changed" => false }.into() })

@@ -8,6 +8,7 @@ mod stand_ins;
 use std::fmt;
 
 use fleetplay_context::activity;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Result, Text, Value};
 
 use super::args::Args;
@@ -61,7 +62,7 @@ impl Filter {
             let test = || {
                 Some(Test::named(name, environment)).filter(|test| test.foreign_name().is_none()).map(FilterBody::Test)
             };
-            let legacy = || environment.is_legacy().then(test).flatten();
+            let legacy = || environment.has(Behaviour::TestsAsFilters).then(test).flatten();
             own::find(own::TOLERANT, short).map(FilterBody::Tolerant).or_else(own).or_else(plain).or_else(legacy)
         };
         let body = if environment.plugins.outranks(PluginKind::Filter, name) { None } else { native() };

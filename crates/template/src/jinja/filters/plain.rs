@@ -1,6 +1,7 @@
 //! Hands a filter on plain values its input, rendered no further than it needs it.
 
 use fleetplay_context::RunContext;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Map, Result, Value};
 
 use super::{StandIns, own};
@@ -75,9 +76,9 @@ impl Need {
                 text
             }),
             // In older Ansible, `omit` was text already.
-            "string" => {
-                Some(|context, input, text| if input.is_omit() && context.settings.legacy { Value::Omit } else { text })
-            }
+            "string" => Some(|context, input, text| {
+                if input.is_omit() && context.settings.compat.has(Behaviour::OmitIsText) { Value::Omit } else { text }
+            }),
             _ => None,
         };
         Self { depth, iterates, aftermath }

@@ -1,5 +1,6 @@
 //! The methods of dicts, which `hostvars` and `vars` have too.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Result};
 
 use crate::jinja::args::{Args, required};
@@ -8,7 +9,9 @@ use crate::jinja::globals::entries_of;
 use crate::jinja::item::{Entries, Item, Shared};
 
 pub fn call(frame: &Frame, mapping: &Item, name: &str, args: &Args) -> Result<Option<Item>> {
-    if matches!(name, "iteritems" | "iterkeys" | "itervalues" | "has_key") && !frame.scope.environment().is_legacy() {
+    if matches!(name, "iteritems" | "iterkeys" | "itervalues" | "has_key")
+        && !frame.scope.environment().has(Behaviour::Python2Methods)
+    {
         return Err(Error::new("only Python 2 had this method")
             .with_hint("write `.items()`, `.keys()`, `.values()` or `key in mapping`, or run with --legacy"));
     }
