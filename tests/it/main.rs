@@ -25,6 +25,7 @@ mod plan;
 mod recorded;
 mod resume;
 mod secrets;
+mod steering;
 mod supervision;
 mod support;
 mod system;

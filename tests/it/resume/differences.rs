@@ -263,6 +263,51 @@ fn a_stop_gives_the_state_of_the_whole_fleet() {
     let ran = project.run(RUN).exits(2);
     project.run(&["report", "-o", "report.html"]).succeeds();
     for text in [ran.output(), project.run(&["show"]).output(), project.read("report.html")] {
-        assert!(text.contains("Left half way: h3") && text.contains("Not started in the last play: h4, h5"), "{text}");
+        assert!(text.contains("Left half way: h3") && text.contains("Not started: h4, h5"), "{text}");
     }
+}
+
+#[test]
+fn the_environment_that_was_read_must_be_the_same_and_is_not_kept() {
+    let project = project(&GATED.replace("./step first", "\"./step {{ lookup('env', 'RELEASE') | length }}\""));
+    project.command(RUN).env("RELEASE", "Kx81hunter").run().exits(2);
+    project.program("sh", &["-c", "! grep -r Kx81hunter ~"]).run().succeeds();
+    project.write("open", "");
+    project.run(&["resume"]).exits(1).says("has read RELEASE");
+    project.command(&["resume"]).env("RELEASE", "other").run().exits(1).says("has read RELEASE");
+    assert_eq!(log(&project, "h2"), "10");
+    project.command(&["resume"]).env("RELEASE", "Kx81hunter").env("UNREAD", "new").run().succeeds();
+}
+
+#[test]
+fn a_host_that_has_moved_and_a_wider_limit_on_batches_are_refused() {
+    let project = project(&format!("\n  serial: 1{GATED}"));
+    project.run(&[RUN, &["-l", "h2,h3"]].concat()).exits(2).says("Not started: h3");
+    project.write("open", "");
+    project.run(&["resume", "-l", "all"]).exits(1).says("the run was not for h1");
+    project.write("hosts", "h[1:3] ansible_connection=local\nh2 ansible_host=10.0.0.9");
+    project.run(&["resume"]).exits(1).says("another address for h2");
+    project.write("hosts", "h[1:3] ansible_connection=local\nh3 ansible_host=10.0.0.9");
+    project.run(&["resume"]).succeeds();
+}
+
+#[test]
+fn another_commit_is_named_and_another_user_refused() {
+    let project = project(GATED);
+    let commit = "git init -q; git -c user.name=t -c user.email=t@t commit -q --allow-empty -m $$";
+    project.program("sh", &["-ec", commit]).run().succeeds();
+    project.run(RUN).exits(2);
+    project.program("sh", &["-ec", commit]).run().succeeds();
+    project.run(&["resume"]).exits(2).says("the run was at commit");
+    let as_another = r#"sed -i 's/"user":"[^"]*"/"user":"somebody"/' ~/.local/state/fleetplay/runs/*/resume.jsonl"#;
+    project.program("sh", &["-ec", as_another]).run().succeeds();
+    project.run(&["resume"]).exits(1).says("the run was somebody's");
+}
+
+#[test]
+fn the_hosts_of_later_plays_are_in_the_summary() {
+    let project = project(GATED);
+    let play = |host, command| format!("- {{hosts: {host}, gather_facts: false, tasks: [{{command: {command}}}]}}\n");
+    project.write("site.yml", [play("h1", "/bin/true"), play("h2", "/bin/false"), play("all", "/bin/true")].concat());
+    project.run(RUN).exits(2).says("Left half way: h1\n").says("Not started: h3\n");
 }

@@ -4,7 +4,7 @@ mod browser;
 mod terminal;
 
 use browser::probe;
-use terminal::Terminal;
+pub use terminal::Terminal;
 
 use crate::support::Project;
 

@@ -1,5 +1,6 @@
 //! A transport whose hosts are a function, and a run that is made with it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -77,24 +78,31 @@ impl Fleet {
         let folder = tempfile::tempdir().unwrap();
         let playbook = folder.path().join("site.yml");
         std::fs::write(&playbook, format!("- {{hosts: all, gather_facts: false, {play}}}")).unwrap();
-
         let (context, events) = RunContext::unattended(self.settings);
-        let modules = Arc::new(Modules { foreign: Arc::new(NoForeignModules) });
-        let search_path = SearchPath::new(&context);
-        search_path.add_playbook_folder(folder.path());
-        let project = Arc::new(Project {
-            templates: fleetplay_template::environment(&context, Arc::new(NoPlugins)),
-            search_path,
-            context,
-            modules: modules.clone(),
-            plugins: self.plugins,
-            faults: Faults::Refuse,
-        });
         let transport = Arc::new(FakeTransport { answer: self.answer, jobs: Mutex::default() });
-        let engine = Engine::start(&project, modules, transport.clone()).unwrap();
+        let engine = engine(&context, folder.path(), self.plugins, transport.clone());
         let ended = engine.run(engine.load(&[playbook]).unwrap(), RunRecord::default(), |_| Ok(())).unwrap();
         Ran { exit_code: ended.exit_code(), events: events.lock().clone(), jobs: transport.jobs.lock().clone() }
     }
+}
+
+pub fn engine(
+    context: &RunContext,
+    folder: &Path,
+    plugins: Arc<dyn InventoryPlugins>,
+    transport: Arc<dyn Transport>,
+) -> Engine {
+    let (modules, search_path) = (Arc::new(Modules { foreign: Arc::new(NoForeignModules) }), SearchPath::new(context));
+    search_path.add_playbook_folder(folder);
+    let project = Arc::new(Project {
+        templates: fleetplay_template::environment(context, Arc::new(NoPlugins)),
+        context: context.clone(),
+        modules: modules.clone(),
+        faults: Faults::Refuse,
+        search_path,
+        plugins,
+    });
+    Engine::start(&project, modules, transport).unwrap()
 }
 
 pub fn changed() -> Json {
