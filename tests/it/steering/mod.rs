@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::support::{Lab, LabOptions, Project, Ran, Running};
 
 /// `step WORD` logs the word, and then hangs for as long as the host has the file /srv/WORD.
-const STEP: &str = "printf '%s\\n' '#!/bin/sh' 'echo $1 >>/srv/log' 'while [ -e /srv/$1 ]; do flock /srv/$1 sleep 7500; done' \
+const STEP: &str = "printf '%s\\n' '#!/bin/sh' 'echo $1 >>/srv/log' 'while [ -e /srv/$1 ]; do flock /srv/$1 sleep 7500 || :; done' \
                     >/usr/local/bin/step; chmod +x /usr/local/bin/step";
 
 struct Fleet {
