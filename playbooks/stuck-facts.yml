@@ -17,4 +17,4 @@
 
     - name: Go on with the upgrade
       ansible.builtin.debug:
-        msg: upgrading from {{ cluster_version }}
+        msg: upgrading from {{ cluster_version | default('an unknown version') }}

@@ -39,6 +39,14 @@ fn version_2_resumes_and_knows_its_hosts() {
 }
 
 #[test]
+fn version_3_resumes_and_knows_its_environment() {
+    let project = stored(include_str!("v3.jsonl"));
+    project.run(&["resume"]).exits(1).says("has read RELEASE");
+    project.command(&["resume"]).env("RELEASE", "1.2").run().succeeds();
+    assert_eq!(["h1", "h2"].map(|host| log(&project, host)), ["", "open, 4242 777 31 grouped, restart"]);
+}
+
+#[test]
 fn damage_and_a_newer_version_are_named() {
     let whole = include_str!("v1.jsonl");
     stored(&whole.replacen("\"done\"", "\"dune\"", 1)).run(&["resume"]).exits(1).says("damaged").says("resume.jsonl:");

@@ -41,7 +41,7 @@ fn a_run_on_250_hosts_in_a_terminal_and_then_in_a_browser() {
 
     let lines = status(&terminal.wait_until("the straggler alone", is_settled));
     assert!(lines[0].contains("task 2/3  Roll out"), "{lines:#?}");
-    assert_eq!(lines[1], "Install: 248 done, 1 running, 1 failed");
+    assert_eq!(lines[1], "Install: 248 done, 1 running, 1 failed  (Enter to steer)");
     assert!(lines[2].starts_with("  h137  ") && lines[2].contains(" of 10m  unpacking 漢字 000"), "{lines:#?}");
     assert_eq!(lines.len(), 3, "{lines:#?}");
     assert!(terminal.colored_screen().contains("\x1b[32m"));

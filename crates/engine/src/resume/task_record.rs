@@ -58,12 +58,14 @@ impl TaskRecord {
         let key = |(index, item)| {
             let digest = tagged::digest(item);
             let count = seen.entry(digest.clone()).and_modify(|count| *count += 1).or_insert(1);
-            // The first survives a mended list, and the second tells of no secret.
-            let (by_value, by_place) = (format!("{digest}.{count}"), format!("#{index}.1"));
-            // The earlier run may have known other secrets than this one does.
-            let is_recorded = |key: &str| resume.has_item(&who.host, self.play, &self.task, key);
+            // The first survives a mended list. The second has too little of a digest to confirm a guess at a secret.
+            let salted = tagged::digest(&format!("{} {digest}", resume.seed).into());
+            let (by_value, by_place) = (format!("{digest}.{count}"), format!("#{index}.{salted:.4}"));
+            // The earlier run may have known other secrets than this one does, or have been of version 1 or 2.
+            let is_recorded = |key: &String| resume.has_item(&who.host, self.play, &self.task, key);
             let is_secret = || who.no_log || resume.context.secrets.occur_in_value(item);
-            if is_recorded(&by_place) || !is_recorded(&by_value) && is_secret() { by_place } else { by_value }
+            let recorded = [&format!("#{index}.1"), &by_place, &by_value].into_iter().find(|key| is_recorded(key)).cloned();
+            recorded.unwrap_or_else(|| if is_secret() { by_place } else { by_value })
         };
         items.iter().enumerate().map(key).collect()
     }

@@ -7,7 +7,7 @@ use fleetplay_context::{Counts, Event, Finished, Status};
 use fleetplay_model::vars::Source;
 use fleetplay_model::{Task, TaskKind};
 use fleetplay_template::Scope;
-use fleetplay_value::{Map, Merge, Result, Text, Value, map};
+use fleetplay_value::{Error, Map, Merge, Result, Text, Value, map};
 
 use super::batch::Batch;
 use super::host::{Host, HostState};
@@ -34,6 +34,11 @@ pub fn commit(
     let rescued = place.is_rescued && status == Status::Failed && !result.is_ignored && !result.is_final;
     if !result.is_replayed || result.counts_against_host() && !rescued {
         batch.context().emit(Event::Finished(Finished { rescued, ..result.finished() }));
+    }
+    if result.no_log && result.may_still_run && status == Status::Unreachable {
+        let warning = format!("outcome unknown: \"{}\" may have run on {}; `no_log` hides the rest", result.who.task.name, host.name);
+        let hint = "look at the host, then resume with --rerun-unknown or --skip-unknown";
+        batch.context().warn(Error::new(warning).with_hint(hint));
     }
     let is_caught = place.is_rescued && !batch.context().cancel.is_cancelled();
     batch.run.tally(&host.name, |tally| count(&mut tally.counts, &result, task, is_caught));

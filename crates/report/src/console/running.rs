@@ -123,8 +123,10 @@ impl Console {
         let late: Vec<Text> = late.iter().map(|attempt| attempt.who.host.clone()).collect();
         if !late.is_empty() {
             let done = self.running.done.get(&task.id).unwrap_or(&0);
-            let line = format!("  {done} of {} hosts done; waiting for {}", task.host_count, some_of(&late));
-            self.aside(task, Color::Purple, &line);
+            if task.host_count > 1 {
+                let line = format!("  {done} of {} hosts done; waiting for {}", task.host_count, some_of(&late));
+                self.aside(task, Color::Purple, &line);
+            }
             self.offer_steering(task, if is_held { "retry" } else { "skip" }, &late);
         }
     }
@@ -226,8 +228,10 @@ impl Console {
     fn remark(&mut self, now: Instant, host: &Text, remark: Remark) {
         if let Some(remark) = self.running.crowd.offer(now, host, remark) {
             self.aside(&remark.task, remark.color, &remark.text(std::slice::from_ref(host)));
-        }
-        self.release_due(now);
+            if remark.is_notice {
+                self.progress(&remark.task);
+            }
+        } self.release_due(now);
     }
 
     pub(super) fn notice(&mut self, now: Instant, who: Who, evidence: &Evidence) {

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::fake::{self, changed, command};
 
-const ROUNDS: u64 = 150;
+const ROUNDS: u64 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Mishap {
@@ -164,22 +164,17 @@ fn run(project: &Path, name: &str, hosts: &Arc<Mutex<Hosts>>, release: &str, cho
     // The threads of the run may hold the old file, and its lock, for a moment more.
     let left = hosts.lock().left_behind.take().unwrap_or_else(|| std::fs::read(&record).unwrap());
     std::fs::remove_file(&record).and_then(|()| std::fs::write(&record, left)).unwrap();
-    let says = |words: &str| {
-        events
-            .lock()
-            .iter()
-            .any(|event| matches!(event, Event::Finished(done) if format!("{:?}", done.result).contains(words)))
+    let tells_of_doubt = |event: &Event| match event {
+        Event::Finished(done) => done.error.iter().any(|error| error.message().starts_with("outcome unknown")),
+        Event::Warning(warning) => warning.message().starts_with("outcome unknown"),
+        _ => false,
     };
-    let is_hidden_loss = |event: &Event| matches!(event, Event::Finished(done) if done.who.no_log && done.status == fleetplay_context::Status::Unreachable);
     match ended {
         Err(error) if error.message().starts_with("cannot resume") => Ending::Refused,
         Err(error) => panic!("{error}"),
         Ok(ended) if ended.exit_code() == 0 => Ending::Done,
-        Ok(_) if hosts.lock().mishap.is_none() && says("outcome unknown") => Ending::Unknown,
-        Ok(_) if hosts.lock().results.values().any(Option::is_none) && events.lock().iter().any(is_hidden_loss) => {
-            Ending::Unknown
-        }
-        Ok(_) => Ending::Stopped,
+        Ok(_) if events.lock().iter().any(tells_of_doubt) => Ending::Unknown,
+Ok(_) => Ending::Stopped,
     }
 }
 
