@@ -33,4 +33,3 @@ pub fn taken(Steered { action, hosts, time, after, is_forced }: &Steered) -> Opt
 pub fn point(point: Point) -> &'static str {
     if point == Point::Task { "the running task" } else { "this batch" }
 }
-

@@ -58,7 +58,9 @@ fn a_skipped_loop_still_notifies_for_what_it_has_changed() {
         "tasks: [{command: 'step {{ item }}', loop: [a, b, c], notify: r}], handlers: [{name: r, command: step r}]";
     let Some(fleet) = Fleet::new(LabOptions::hosts(1), &["h1"], play) else { return };
     fleet.block("h1", "b");
-    let mut run = fleet.start(&["--notice=1"]); fleet.await_log(&mut run, "h1", "a b"); run.wait_for(" skip h1\n");
+    let mut run = fleet.start(&["--notice=1"]);
+    fleet.await_log(&mut run, "h1", "a b");
+    run.wait_for(" skip h1\n");
     fleet.steer("skip all").succeeds();
     run.finish().succeeds();
     assert_eq!(fleet.log("h1"), "a b r");

@@ -64,7 +64,8 @@ impl TaskRecord {
             // The earlier run may have known other secrets than this one does, or have been of version 1 or 2.
             let is_recorded = |key: &String| resume.has_item(&who.host, self.play, &self.task, key);
             let is_secret = || who.no_log || resume.context.secrets.occur_in_value(item);
-            let recorded = [&format!("#{index}.1"), &by_place, &by_value].into_iter().find(|key| is_recorded(key)).cloned();
+            let recorded =
+                [&format!("#{index}.1"), &by_place, &by_value].into_iter().find(|key| is_recorded(key)).cloned();
             recorded.unwrap_or_else(|| if is_secret() { by_place } else { by_value })
         };
         items.iter().enumerate().map(key).collect()

@@ -36,7 +36,10 @@ pub fn commit(
         batch.context().emit(Event::Finished(Finished { rescued, ..result.finished() }));
     }
     if result.no_log && result.may_still_run && status == Status::Unreachable {
-        let warning = format!("outcome unknown: \"{}\" may have run on {}; `no_log` hides the rest", result.who.task.name, host.name);
+        let warning = format!(
+            "outcome unknown: \"{}\" may have run on {}; `no_log` hides the rest",
+            result.who.task.name, host.name
+        );
         let hint = "look at the host, then resume with --rerun-unknown or --skip-unknown";
         batch.context().warn(Error::new(warning).with_hint(hint));
     }

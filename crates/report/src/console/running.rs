@@ -231,7 +231,8 @@ impl Console {
             if remark.is_notice {
                 self.progress(&remark.task);
             }
-        } self.release_due(now);
+        }
+        self.release_due(now);
     }
 
     pub(super) fn notice(&mut self, now: Instant, who: Who, evidence: &Evidence) {

@@ -174,7 +174,7 @@ fn run(project: &Path, name: &str, hosts: &Arc<Mutex<Hosts>>, release: &str, cho
         Err(error) => panic!("{error}"),
         Ok(ended) if ended.exit_code() == 0 => Ending::Done,
         Ok(_) if events.lock().iter().any(tells_of_doubt) => Ending::Unknown,
-Ok(_) => Ending::Stopped,
+        Ok(_) => Ending::Stopped,
     }
 }
 
