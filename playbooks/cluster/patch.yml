@@ -9,37 +9,24 @@
   any_errors_fatal: true
   vars_files: [settings.yml]
   tasks:
+    - ansible.builtin.import_tasks: tasks/gather.yml
+      vars:
+        cluster_records: []
+
+    - ansible.builtin.import_tasks: tasks/updates.yml
+      vars:
+        only_look: true
+    - ansible.builtin.import_tasks: tasks/needs-reboot.yml
+
     - ansible.builtin.import_tasks: tasks/preflight.yml
+      vars:
+        cluster_goal: ""
+        cluster_has_work: "{{ has_updates or needs_reboot }}"
 
-- name: Patch the control plane
-  hosts: control_plane
-  become: true
-  gather_facts: false
-  serial: 1
-  vars_files: [settings.yml]
-  tasks:
-    - block:
-        - ansible.builtin.import_tasks: tasks/system.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-      rescue:
-        - ansible.builtin.import_tasks: tasks/stop.yml
+- ansible.builtin.import_playbook: part-nodes.yml
+  vars:
+    cluster_title: Patch the nodes
+    cluster_step_number: 0
+    cluster_change: system.yml
 
-- name: Patch the workers
-  hosts: workers:!control_plane
-  become: true
-  gather_facts: false
-  serial: "{{ batch_size | default(1) }}"
-  max_fail_percentage: 0
-  vars_files: [settings.yml]
-  tasks:
-    - block:
-        - ansible.builtin.import_tasks: tasks/system.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-      rescue:
-        - ansible.builtin.import_tasks: tasks/stop.yml
-
-    # max_fail_percentage does not count the hosts that were lost.
-    - ansible.builtin.import_tasks: tasks/stop.yml
-      when: ansible_play_hosts != ansible_play_hosts_all
+- ansible.builtin.import_playbook: part-end.yml

@@ -18,69 +18,23 @@
         quiet: true
       run_once: true
 
-    - ansible.builtin.import_tasks: tasks/preflight.yml
-
-    - name: Check version skew
-      fleetplay.cluster.kubeadm_upgrade:
-        version: "{{ cluster_version }}"
-      check_mode: true
-      changed_when: false
-      diff: false
-      when: inventory_hostname in groups.control_plane
-
-    - name: Check that the packages are on offer
-      ansible.builtin.import_tasks: tasks/packages.yml
+    - ansible.builtin.import_tasks: tasks/gather.yml
       vars:
-        cluster_packages: [kubeadm, kubelet, kubectl]
-        only_look: true
+        cluster_records: ["fleetplay-upgrade-v{{ cluster_target }}.started"]
 
-# No kubelet may be newer than any API server, so all of those come first.
-- name: Upgrade the control plane
-  hosts: control_plane
-  become: true
-  gather_facts: false
-  serial: 1
-  vars_files: [settings.yml]
-  tasks:
-    - block:
-        - ansible.builtin.import_tasks: tasks/kubeadm.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-      rescue:
-        - ansible.builtin.import_tasks: tasks/stop.yml
+    - ansible.builtin.import_tasks: tasks/preflight.yml
+      vars:
+        cluster_goal: "{{ cluster_target }}"
+        cluster_has_work: "{{ ansible_facts.cluster.versions.kubeadm != 'v' ~ cluster_target }}"
 
-- name: Upgrade the kubelets of the control plane
-  hosts: control_plane
-  become: true
-  gather_facts: false
-  serial: 1
-  vars_files: [settings.yml]
-  tasks:
-    - block:
-        - ansible.builtin.import_tasks: tasks/kubelet.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-      rescue:
-        - ansible.builtin.import_tasks: tasks/stop.yml
+# A play cannot loop, so there is one of these for each release that a run may pass through.
+- ansible.builtin.import_playbook: part-release.yml
+  vars: {cluster_step_number: 0}
+- ansible.builtin.import_playbook: part-release.yml
+  vars: {cluster_step_number: 1}
+- ansible.builtin.import_playbook: part-release.yml
+  vars: {cluster_step_number: 2}
+- ansible.builtin.import_playbook: part-release.yml
+  vars: {cluster_step_number: 3}
 
-- name: Upgrade the workers
-  hosts: workers:!control_plane
-  become: true
-  gather_facts: false
-  serial: "{{ batch_size | default(1) }}"
-  max_fail_percentage: 0
-  vars_files: [settings.yml]
-  tasks:
-    - block:
-        - ansible.builtin.import_tasks: tasks/kubeadm.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-        - ansible.builtin.import_tasks: tasks/kubelet.yml
-          vars:
-            fleetplay_diagnose: "{{ cluster_journals }}"
-      rescue:
-        - ansible.builtin.import_tasks: tasks/stop.yml
-
-    # max_fail_percentage does not count the hosts that were lost.
-    - ansible.builtin.import_tasks: tasks/stop.yml
-      when: ansible_play_hosts != ansible_play_hosts_all
+- ansible.builtin.import_playbook: part-end.yml

@@ -1,12 +1,20 @@
+- ansible.builtin.import_tasks: lock.yml
+
+- name: Note the workloads on the node
+  fleetplay.cluster.health:
+    workloads_on: "{{ cluster_node }}"
+    kubeconfig: "{{ cluster_kubeconfig }}"
+  delegate_to: "{{ cluster_kubectl_host }}"
+  throttle: "{{ cluster_throttle }}"
+  register: cluster_before_drain
+  when: not ansible_check_mode
+
 - name: Drain the node
   fleetplay.cluster.drain:
     node: "{{ cluster_node }}"
     kubeconfig: "{{ cluster_kubeconfig }}"
-    ignore_daemonsets: true
     timeout: "{{ drain_timeout | default(omit) }}"
-    force: "{{ drain_force | default(omit) }}"
-    delete_emptydir_data: "{{ drain_delete_emptydir_data | default(omit) }}"
-    disable_eviction: "{{ drain_disable_eviction | default(omit) }}"
-    remove_finalizers: "{{ drain_remove_finalizers | default(omit) }}"
-    force_delete: "{{ drain_force_delete | default(omit) }}"
+  module_defaults:
+    fleetplay.cluster.drain: "{{ cluster_drain }}"
   delegate_to: "{{ cluster_kubectl_host }}"
+  throttle: "{{ cluster_throttle }}"

@@ -1,16 +1,25 @@
+- name: Upgrade a worker with kubeadm
+  ansible.builtin.include_tasks: kubeadm.yml
+  when: not cluster_is_control_plane
+
 - name: See whether the node runs the new kubelet
   fleetplay.cluster.wait:
     kind: node
     name: "{{ cluster_node }}"
     version: "{{ cluster_version }}"
     kubeconfig: "{{ cluster_kubeconfig }}"
+    warn: false
   delegate_to: "{{ cluster_kubectl_host }}"
+  throttle: "{{ cluster_throttle }}"
   check_mode: true
   register: node_now
 
 - when: not node_now.ready or kubeadm_run is changed
   block:
     - ansible.builtin.import_tasks: drain.yml
+
+    # A new kubelet may restart the node's static pods, and its package may restart the kubelet.
+    - ansible.builtin.import_tasks: quorum.yml
 
     - ansible.builtin.import_tasks: packages.yml
       vars:
@@ -31,5 +40,5 @@
         kubeconfig: "{{ cluster_kubeconfig }}"
         timeout: "{{ cluster_ready_timeout }}"
       delegate_to: "{{ cluster_kubectl_host }}"
-
-- ansible.builtin.import_tasks: uncordon.yml
+      throttle: "{{ cluster_throttle }}"
+      when: not ansible_check_mode

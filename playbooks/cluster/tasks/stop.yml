@@ -4,9 +4,15 @@
     fields: {spec.unschedulable: false}
     kubeconfig: "{{ cluster_kubeconfig }}"
     timeout: 30
+    warn: false
   delegate_to: "{{ cluster_kubectl_host }}"
   check_mode: true
+  throttle: "{{ cluster_throttle }}"
   register: schedulable
+  ignore_errors: true
+  ignore_unreachable: true
+
+- ansible.builtin.import_tasks: unlock.yml
   ignore_errors: true
   ignore_unreachable: true
 
@@ -19,3 +25,4 @@
       Left cordoned:
       {{ (schedulable.pending | map(attribute='name') | join(', ') or 'none') if schedulable.pending is defined
          else 'unknown, since the API server could not be asked' }}.
+      Mend the cause, then run the same command again, or `fleetplay resume`.

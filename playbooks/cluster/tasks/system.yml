@@ -17,8 +17,11 @@
 - when: has_updates or needs_reboot
   block:
     - ansible.builtin.import_tasks: drain.yml
+    - ansible.builtin.import_tasks: quorum.yml
     - ansible.builtin.import_tasks: updates.yml
     - ansible.builtin.import_tasks: needs-reboot.yml
+    - ansible.builtin.import_tasks: quorum.yml
+      when: needs_reboot
 
     - name: Reboot
       ansible.builtin.reboot:
@@ -41,5 +44,5 @@
     kubeconfig: "{{ cluster_kubeconfig }}"
     timeout: "{{ cluster_ready_timeout }}"
   delegate_to: "{{ cluster_kubectl_host }}"
-
-- ansible.builtin.import_tasks: uncordon.yml
+  throttle: "{{ cluster_throttle }}"
+  when: not ansible_check_mode

@@ -21,7 +21,11 @@ impl Deadline {
         if args.int("timeout").is_some_and(|seconds| seconds < 0) {
             return Err(Failure::new("timeout cannot be negative"));
         }
-        Ok(Self { started: Instant::now(), allowed: args.seconds("timeout"), overtime: OVERTIME })
+        Ok(Self::after(args.seconds("timeout")))
+    }
+
+    pub fn after(allowed: Duration) -> Self {
+        Self { started: Instant::now(), allowed, overtime: OVERTIME }
     }
 
     /// For work that has nothing to explain afterwards.

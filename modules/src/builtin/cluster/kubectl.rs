@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 
+use super::Version;
 use super::deadline::Deadline;
 use super::words::{one_line, span};
 use crate::module::{Args, Command, Context, Failure, Param, ParamType, Result, expand_home};
@@ -168,6 +169,28 @@ impl Kubectl {
     /// The objects that `kubectl get` finds with these words.
     pub fn get(&self, words: &[&str]) -> Result<Vec<Json>> {
         objects(&self.call(&[&["get", "--output=json"], words].concat())?)
+    }
+
+    /// One try, for a request that may not be repeated blindly, or whose failure is itself the news.
+    pub fn once(&self, words: &[&str], body: Option<&Json>) -> Result<String> {
+        self.attempt(words, body)?.map_err(|trouble| Failure::new(trouble.message))
+    }
+
+    pub fn get_once(&self, words: &[&str]) -> Result<Vec<Json>> {
+        objects(&self.once(&[&["get", "--output=json"], words].concat(), None)?)
+    }
+
+    /// A YAML document that kubeadm keeps in one of its ConfigMaps. Null if there is none.
+    pub fn kubeadm_settings(&self, config_map: &str, key: &str) -> Result<Json> {
+        let found = self.get(&["--ignore-not-found", "-n", "kube-system", "configmap", config_map])?.pop();
+        let Some(text) = found.as_ref().and_then(|found| found["data"][key].as_str()) else { return Ok(Json::Null) };
+        yaml_serde::from_str(text).map_err(Failure::during(format!("the ConfigMap kube-system/{config_map}")))
+    }
+
+    /// What `kubeadm upgrade apply` last recorded in the cluster.
+    pub fn recorded_version(&self) -> Result<Option<Version>> {
+        let settings = self.kubeadm_settings("kubeadm-config", "ClusterConfiguration")?;
+        Ok(settings["kubernetesVersion"].as_str().and_then(Version::parse))
     }
 
     /// For what can be done without: one try, and nothing if it fails.

@@ -2,6 +2,7 @@
 
 use fleetplay_wire::Json;
 
+use super::Version;
 use super::words::one_line;
 
 /// Says who set a cordon where the API server does not: it keeps no managed fields for a node that has lost them.
@@ -58,6 +59,34 @@ pub fn with_reason(mut state: String, source: &Json) -> String {
         message if message.is_empty() => state,
         message => format!("{state}: {message}"),
     }
+}
+
+/// The owner that would replace a pod.
+pub fn controller(pod: &Json) -> Option<&Json> {
+    list(&pod["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)
+}
+
+/// Whether a label selector of the API's takes in these labels.
+pub fn selects(selector: &Json, labels: &Json) -> bool {
+    let holds = |rule: &Json| {
+        let value = labels.get(text(&rule["key"]));
+        let is_listed = value.is_some_and(|value| list(&rule["values"]).contains(value));
+        match text(&rule["operator"]) {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => value.is_some(),
+            _ => value.is_none(),
+        }
+    };
+    let mut equalities = selector["matchLabels"].as_object().into_iter().flatten();
+    selector.is_object()
+        && equalities.all(|(key, value)| labels.get(key) == Some(value))
+        && list(&selector["matchExpressions"]).iter().all(holds)
+}
+
+/// The version that a node's kubelet runs.
+pub fn kubelet_version(node: &Json) -> Option<Version> {
+    Version::parse(text(&node["status"]["nodeInfo"]["kubeletVersion"]))
 }
 
 /// Whether the status is still that of an earlier spec.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::module::{Failure, Result};
+
 /// Without a pre-release or a vendor's suffix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
@@ -18,6 +20,23 @@ impl Version {
             [major, minor, patch] => Some(Self { major, minor, patch }),
             _ => None,
         }
+    }
+
+    /// The `version` argument of a module.
+    pub(super) fn of_argument(written: &str) -> Result<Self> {
+        let wrong = || Failure::new(format!("version must be a full one, such as 1.34.3, not {written:?}"));
+        Self::parse(written).ok_or_else(wrong)
+    }
+
+    /// Reads a minor release, `1.34` or `v1.34`, as its first version.
+    pub(super) fn parse_minor(word: &str) -> Option<Self> {
+        Self::parse(&format!("{word}.0")).filter(|_| word.chars().all(|c| c.is_ascii_digit() || "v.".contains(c)))
+    }
+
+    /// By the tag of an image's name.
+    pub(super) fn of_image(image: &str) -> Option<Self> {
+        // A tag cannot hold a `+`, so kubeadm writes `_`.
+        Self::parse(&split_tag(image).1.replace('_', "+"))
     }
 
     /// The first word of a program's output that is a version, as it is written there.
@@ -40,9 +59,26 @@ impl Version {
         (0..=self.kubelet_lag()).contains(&self.minors_after(kubelet))
     }
 
-    pub(super) fn next_minor(self) -> String {
-        format!("v{}.{}", self.major, self.minor.saturating_add(1))
+    /// The first version of the next minor release.
+    pub(super) fn next_minor(self) -> Self {
+        Self { minor: self.minor.saturating_add(1), patch: 0, ..self }
     }
+
+    /// `1.34`
+    pub(super) fn minor_release(self) -> String {
+        format!("{}.{}", self.major, self.minor)
+    }
+
+    /// `1.34.3`, as packages have it.
+    pub(super) fn numbers(self) -> String {
+        format!("{}.{}", self.minor_release(), self.patch)
+    }
+}
+
+/// An image's repository, and its tag or nothing.
+pub fn split_tag(image: &str) -> (&str, &str) {
+    let name = image.split('@').next().unwrap_or_default();
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, ""))
 }
 
 impl fmt::Display for Version {

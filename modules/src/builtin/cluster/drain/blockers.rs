@@ -41,7 +41,7 @@ pub struct Blocker {
     /// What would clear it by hand.
     command: String,
     /// What would make the module do so.
-    argument: &'static str,
+    pub argument: &'static str,
 }
 
 struct Advisor<'a> {

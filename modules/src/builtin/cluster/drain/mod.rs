@@ -6,12 +6,12 @@ mod pods;
 mod removal;
 mod snapshot;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use fleetplay_wire::Json;
+use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
-use self::blockers::{Blocker, Cause};
+pub(super) use self::blockers::{Blocker, Cause};
 use self::removal::Removal;
 use self::snapshot::Snapshot;
 use super::deadline::Deadline;
@@ -50,7 +50,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 };
 
 /// The name under which the API server records our cordon.
-const MANAGER: &str = "fleetplay";
+pub(super) const MANAGER: &str = "fleetplay";
 
 struct Drain<'a> {
     context: &'a Context,
@@ -64,6 +64,7 @@ struct Drain<'a> {
     /// As of the last look.
     left: Vec<String>,
     ignored: Vec<String>,
+    arrived: Vec<String>,
     blockers: Vec<Blocker>,
     reported: HashSet<(String, Cause)>,
 }
@@ -84,6 +85,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         has_set_cordon: false,
         left: Vec::new(),
         ignored: Vec::new(),
+        arrived: Vec::new(),
         blockers: Vec::new(),
         reported: HashSet::new(),
     };
@@ -100,6 +102,25 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     Ok(drain.summary())
+}
+
+/// What would hold up a drain that has these arguments, from objects that the caller has read.
+pub(super) fn foresee(
+    kubectl: &Kubectl,
+    given: &Object,
+    node: &Json,
+    pods: Vec<Json>,
+    budgets: &[Json],
+) -> Result<Vec<Blocker>> {
+    let args = Args::check(&SPEC, given)?;
+    let mut snapshot = Snapshot::of(&args, node.clone(), pods, None);
+    if !args.flag("disable_eviction") {
+        let is_near = |budget: &&Json| snapshot.leaving.iter().any(|pod| pod.namespace() == object::namespace(budget));
+        snapshot.budgets = budgets.iter().filter(is_near).cloned().collect();
+    }
+    let mut blockers = blockers::of_refused(&snapshot, kubectl);
+    blockers.extend(blockers::of_leaving(&snapshot, &HashMap::new(), kubectl, true));
+    Ok(blockers)
 }
 
 impl Drain<'_> {
@@ -120,7 +141,14 @@ impl Drain<'_> {
     }
 
     fn empty(&mut self, node: Json) -> Result<()> {
-        let mut snapshot = Snapshot::observe(self.kubectl, self.args, node)?;
+        let mut snapshot = Snapshot::observe(self.kubectl, self.args, node, None)?;
+        // Only a look after the cordon finds all that has to leave.
+        if snapshot.refused.is_empty() && !self.is_cordoned {
+            self.cordon(true)?;
+            snapshot = Snapshot::observe(self.kubectl, self.args, snapshot.node, None)?;
+        }
+        // A pod that tolerates the cordon may have a successor here each time that it is evicted.
+        let found: HashSet<_> = snapshot.leaving.iter().map(|pod| pod.uid().to_owned()).collect();
         let mut is_last_look = false;
         loop {
             self.take_stock(&snapshot);
@@ -130,11 +158,13 @@ impl Drain<'_> {
                 self.blockers = blockers::of_refused(&snapshot, self.kubectl);
                 return Err(Failure::new(format!("{pods} may not be evicted without your word")));
             }
-            // Only a look after the cordon proves that the node is empty.
-            if snapshot.leaving.is_empty() && self.is_cordoned {
+            if snapshot.leaving.is_empty() {
+                if !self.arrived.is_empty() {
+                    let (node, pods) = (self.node, some_of(&self.arrived));
+                    self.context.warn(format!("these pods came to {node} in spite of its cordon, and stay: {pods}"));
+                }
                 return Ok(());
             }
-            self.cordon(true)?;
             self.report();
             if is_last_look {
                 let (pods, allowed) = (counted(self.left.len(), "pod"), span(self.deadline.allowed));
@@ -144,7 +174,8 @@ impl Drain<'_> {
             if !self.removal.advance(&snapshot, is_last_look)? && !snapshot.leaving.is_empty() {
                 self.deadline.pause(self.context)?;
             }
-            snapshot = Snapshot::observe(self.kubectl, self.args, snapshot::node(self.kubectl, self.node)?)?;
+            let node = snapshot::node(self.kubectl, self.node)?;
+            snapshot = Snapshot::observe(self.kubectl, self.args, node, Some(&found))?;
         }
     }
 
@@ -158,6 +189,7 @@ impl Drain<'_> {
         }
         self.left = left;
         self.ignored = snapshot.staying.iter().map(|pod| pod.full_name()).collect();
+        self.arrived = snapshot.arrived.iter().map(|pod| pod.full_name()).collect();
         self.blockers = blockers::of_leaving(snapshot, &self.removal.answers, self.kubectl, self.context.check_mode);
     }
 
@@ -177,7 +209,7 @@ impl Drain<'_> {
     }
 
     fn preview(&mut self, node: Json) -> Result<Outcome> {
-        let snapshot = Snapshot::observe(self.kubectl, self.args, node)?;
+        let snapshot = Snapshot::observe(self.kubectl, self.args, node, None)?;
         self.take_stock(&snapshot);
         self.blockers.splice(0..0, blockers::of_refused(&snapshot, self.kubectl));
         self.cordon(true)?;
@@ -204,6 +236,7 @@ impl Drain<'_> {
         self.summary()
             .with("evicted", self.removal.evicted.clone())
             .with("ignored", self.ignored.clone())
+            .with("arrived", self.arrived.clone())
             .with("removed_finalizers", self.removal.removed_finalizers.clone())
             .with("force_deleted", self.removal.force_deleted.clone())
             .with("blockers", json!(self.blockers))

@@ -69,7 +69,7 @@ impl Pod {
         if self.has_finished() {
             return Treatment::Leaves;
         }
-        let controller = list(&metadata["ownerReferences"]).iter().find(|owner| owner["controller"] == true);
+        let controller = object::controller(&self.0);
         if controller.is_some_and(|owner| owner["kind"] == "DaemonSet") {
             return if args.flag("ignore_daemonsets") {
                 Treatment::Stays

@@ -14,7 +14,7 @@ use super::snapshot::Snapshot;
 use crate::module::{Args, Context, Failure, Result};
 
 /// Each eviction is a process.
-const AT_ONCE: usize = 8;
+const AT_ONCE: usize = 4;
 
 type Answer = Result<std::result::Result<String, Trouble>>;
 

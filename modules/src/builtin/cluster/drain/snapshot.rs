@@ -1,5 +1,7 @@
 //! One look at a node and its pods.
 
+use std::collections::HashSet;
+
 use fleetplay_wire::Json;
 
 use super::super::kubectl::Kubectl;
@@ -13,6 +15,8 @@ pub struct Snapshot {
     pub node: Json,
     pub leaving: Vec<Pod>,
     pub staying: Vec<Pod>,
+    /// They came in spite of the cordon.
+    pub arrived: Vec<Pod>,
     pub refused: Vec<(Pod, Cause)>,
     /// Empty if no eviction is still to be made.
     pub budgets: Vec<Json>,
@@ -23,22 +27,30 @@ pub fn node(kubectl: &Kubectl, name: &str) -> Result<Json> {
 }
 
 impl Snapshot {
-    pub fn observe(kubectl: &Kubectl, args: &Args, node: Json) -> Result<Self> {
+    /// With `found`, only the pods of those uids have to leave.
+    pub fn observe(kubectl: &Kubectl, args: &Args, node: Json, found: Option<&HashSet<String>>) -> Result<Self> {
         let on_node = format!("--field-selector=spec.nodeName={}", object::name(&node));
         let selector = format!("--selector={}", args.text("pod_selector"));
+        let pods = kubectl.get(&["pods", "--all-namespaces", &on_node, &selector])?;
+        let mut snapshot = Self::of(args, node, pods, found);
+        if !args.flag("disable_eviction") && !snapshot.leaving.iter().all(Pod::is_terminating) {
+            snapshot.budgets = kubectl.glance(&["poddisruptionbudgets", "--all-namespaces"])?;
+        }
+        Ok(snapshot)
+    }
+
+    pub fn of(args: &Args, node: Json, pods: Vec<Json>, found: Option<&HashSet<String>>) -> Self {
         let mut snapshot = Self { node, ..Self::default() };
-        for pod in kubectl.get(&["pods", "--all-namespaces", &on_node, &selector])?.into_iter().map(Pod) {
+        for pod in pods.into_iter().map(Pod) {
             match pod.treatment(args) {
                 Treatment::Stays => snapshot.staying.push(pod),
+                _ if found.is_some_and(|found| !found.contains(pod.uid())) => snapshot.arrived.push(pod),
                 Treatment::Leaves => snapshot.leaving.push(pod),
                 Treatment::Refused(causes) => {
                     snapshot.refused.extend(causes.into_iter().map(|cause| (pod.clone(), cause)))
                 }
             }
         }
-        if !args.flag("disable_eviction") && !snapshot.leaving.iter().all(Pod::is_terminating) {
-            snapshot.budgets = kubectl.glance(&["poddisruptionbudgets", "--all-namespaces"])?;
-        }
-        Ok(snapshot)
+        snapshot
     }
 }

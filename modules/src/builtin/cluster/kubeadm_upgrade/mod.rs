@@ -1,8 +1,10 @@
 //! Runs `kubeadm upgrade apply` or `kubeadm upgrade node`, unless the host is there already.
 
 mod phases;
-mod record;
-mod versions;
+pub(super) mod record;
+pub(super) mod versions;
+
+use std::time::Duration;
 
 use fleetplay_pycompat::shlex::join_words;
 use serde_json::json;
@@ -13,7 +15,7 @@ use self::versions::Versions;
 use super::deadline::Deadline;
 use super::words::span;
 use super::{Version, kubectl};
-use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Command, Context, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -23,36 +25,47 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[
         &[
             Param::new("version", ParamType::Str).required(),
-            Param::new("mode", ParamType::Str).default("apply").choices(&["apply", "node"]),
-            // kubeadm waits up to five minutes for each of four static pods, as long again if it rolls one back,
-            // and pulls images before that.
-            Param::new("timeout", ParamType::Int).default("2400"),
-            Param::new("node", ParamType::Str),
-            Param::new("kubeadm", ParamType::Path).default("kubeadm"),
-            Param::new("certificate_renewal", ParamType::Bool),
-            Param::new("etcd_upgrade", ParamType::Bool),
-            Param::new("ignore_preflight_errors", ParamType::Strings),
-            Param::new("skip_phases", ParamType::Strings),
-            Param::new("patches", ParamType::Path),
-            Param::new("rootfs", ParamType::Path),
-            Param::new("extra_args", ParamType::List),
+            // No default may kill a transaction, and kubeadm bounds its own waits.
+            Param::new("timeout", ParamType::Int),
+            Param::new("after", ParamType::Str),
         ],
+        OPTIONS,
         kubectl::PARAMS,
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.is_transaction(),
 };
 
+/// How kubeadm is run. The preflight takes the same, to foresee what it will do.
+pub(super) const OPTIONS: &[Param] = &[
+    Param::new("mode", ParamType::Str).default("apply").choices(&["apply", "node"]),
+    Param::new("node", ParamType::Str),
+    Param::new("kubeadm", ParamType::Path).default("kubeadm"),
+    Param::new("certificate_renewal", ParamType::Bool),
+    Param::new("etcd_upgrade", ParamType::Bool),
+    Param::new("ignore_preflight_errors", ParamType::Strings),
+    Param::new("skip_phases", ParamType::Strings),
+    Param::new("patches", ParamType::Path),
+    Param::new("config", ParamType::Path),
+    Param::new("rootfs", ParamType::Path),
+    Param::new("extra_args", ParamType::List),
+];
+
+/// For the questions that come before kubeadm, if no `timeout` is given.
+const QUESTIONS: Duration = Duration::from_secs(600);
 const LAST_LINES: usize = 3;
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
-    let deadline = Deadline::of(args)?;
-    let written = args.text("version");
-    let target = Version::parse(written)
-        .ok_or_else(|| Failure::new(format!("version must be a full one, such as 1.34.3, not {written:?}")))?;
+    let target = Version::of_argument(args.text("version"))?;
     let record = Record::of(args, target);
-    let versions = Versions::observe(context, args, deadline)?;
+    // A kubeadm that an interrupted run has left to finish comes first.
+    let _turn = record.take_turn(context)?;
+    let deadline = if args.has("timeout") { Deadline::of(args)? } else { Deadline::after(QUESTIONS) };
+    let mut versions = Versions::observe(context, args, deadline)?;
+    if let Some(earlier) = args.given("after").filter(|_| context.check_mode) {
+        versions.assume(Version::of_argument(earlier)?);
+    }
     let outcome = |changed| {
         let previous = versions.current().map(|version| version.to_string());
         Outcome::new(changed).with("version", target.to_string()).with("previous_version", previous)
@@ -80,7 +93,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 
     record.start()?;
     let mut phases = Phases::new(context);
-    let command = Command { timeout: Some(deadline.left()), ..Command::new(&argv) };
+    let command =
+        Command { timeout: args.has("timeout").then(|| deadline.left()), transaction: true, ..Command::new(&argv) };
     let output = context.run_watching(&command, &mut |stream, data| phases.hear(stream, data))?;
     let phase = phases.finish(output.rc == 0);
     let outcome = outcome(true)
@@ -105,7 +119,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     Err(outcome.with("phase", phase.as_str()).fail(format!("kubeadm {end} in the phase {phase}{last}")))
 }
 
-fn command_line(args: &Args) -> Vec<String> {
+pub(super) fn command_line(args: &Args) -> Vec<String> {
     let mut argv = vec![args.text("kubeadm").to_owned(), "upgrade".into(), args.text("mode").into()];
     if args.text("mode") == "apply" {
         argv.extend([format!("v{}", args.text("version").trim_start_matches('v')), "--yes".into()]);
@@ -117,7 +131,7 @@ fn command_line(args: &Args) -> Vec<String> {
     for name in ["ignore_preflight_errors", "skip_phases"] {
         argv.extend(Some(args.strings(name).join(",")).filter(|list| !list.is_empty()).map(|list| flag(name, list)));
     }
-    for name in ["patches", "rootfs", "kubeconfig"] {
+    for name in ["patches", "config", "rootfs", "kubeconfig"] {
         argv.extend(args.str(name).map(|path| flag(name, path.into())));
     }
     argv.extend(args.raw("extra_args").map(super::object::list).into_iter().flatten().map(fleetplay_pycompat::to_text));
@@ -125,6 +139,6 @@ fn command_line(args: &Args) -> Vec<String> {
 }
 
 /// The root of the node's files.
-fn root(args: &Args) -> &std::path::Path {
+pub(super) fn root(args: &Args) -> &std::path::Path {
     args.str("rootfs").unwrap_or("/").as_ref()
 }

@@ -7,7 +7,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::super::Version;
-use crate::module::{Args, Failure, Result};
+use crate::builtin::files::turn::Turn;
+use crate::module::{Args, Context, Failure, Result};
 
 pub struct Record {
     folder: PathBuf,
@@ -17,6 +18,10 @@ pub struct Record {
 impl Record {
     pub fn of(args: &Args, version: Version) -> Self {
         Self { folder: super::root(args).join("var/lib/kubelet"), version }
+    }
+
+    pub fn take_turn(&self, context: &Context) -> Result<Turn> {
+        Turn::at(context, &self.folder.join("fleetplay-upgrade"))
     }
 
     pub fn is_unfinished(&self) -> bool {

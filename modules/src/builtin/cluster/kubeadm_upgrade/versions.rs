@@ -6,7 +6,7 @@ use fleetplay_wire::Json;
 
 use super::super::deadline::Deadline;
 use super::super::kubectl::{self, Kubectl};
-use super::super::object::{self, text};
+use super::super::object;
 use super::super::words::{one_line, some_of};
 use super::super::{Version, host};
 use super::record::Record;
@@ -45,18 +45,23 @@ impl Versions {
                 "kubeadm can use only a kubeconfig's current context, which {stated} is not"
             )));
         }
-        let settings = kubectl.get(&["--ignore-not-found", "-n", "kube-system", "configmap", "kubeadm-config"])?;
-        versions.cluster = settings.first().and_then(recorded_version);
+        versions.cluster = kubectl.recorded_version()?;
         let nodes = match is_apply {
             true => kubectl.get(&["nodes"])?,
             // A kubelet that asks for a node of another name is refused.
             false => kubectl.glance(&["--", "nodes", &host::node_name(args)])?,
         };
-        let kubelet = |node: &Json| {
-            Some((object::name(node).to_owned(), Version::parse(text(&node["status"]["nodeInfo"]["kubeletVersion"]))?))
-        };
+        let kubelet = |node: &Json| Some((object::name(node).to_owned(), object::kubelet_version(node)?));
         versions.kubelets = nodes.iter().filter_map(kubelet).collect();
         Ok(versions)
+    }
+
+    /// For a plan: as it will be once earlier tasks have upgraded the cluster to this version.
+    pub fn assume(&mut self, reached: Version) {
+        let kubelets = self.kubelets.iter_mut().map(|(_, version)| version);
+        for version in self.components.iter_mut().chain(&mut self.cluster).chain(kubelets) {
+            *version = reached.max(*version);
+        }
     }
 
     pub fn current(&self) -> Option<Version> {
@@ -81,8 +86,8 @@ impl Versions {
         }
         if let Some(oldest) = control_plane().min().filter(|oldest| target.minors_after(*oldest) > 1) {
             reasons.push(format!(
-                "the control plane is at {oldest} and cannot skip a minor release: go to {} first",
-                oldest.next_minor()
+                "the control plane is at {oldest} and cannot skip a minor release: go to v{} first",
+                oldest.next_minor().minor_release()
             ));
         }
         let too_old = self.kubelets.iter().filter(|(_, version)| target.minors_after(*version) > target.kubelet_lag());
@@ -122,7 +127,7 @@ impl Versions {
 }
 
 /// kubeadm works on the host's own cluster, whichever one the user's kubeconfig names.
-fn own_kubeconfig(args: &Args) -> Option<PathBuf> {
+pub fn own_kubeconfig(args: &Args) -> Option<PathBuf> {
     let inside = |path: &str| super::root(args).join(path.trim_start_matches('/'));
     match args.str("kubeconfig") {
         Some(stated) if args.has("rootfs") => Some(inside(stated)),
@@ -132,9 +137,4 @@ fn own_kubeconfig(args: &Args) -> Option<PathBuf> {
             .into_iter()
             .find(|file| file.exists()),
     }
-}
-
-fn recorded_version(settings: &Json) -> Option<Version> {
-    let mut lines = text(&settings["data"]["ClusterConfiguration"]).lines();
-    Version::parse(lines.find_map(|line| line.strip_prefix("kubernetesVersion:"))?.trim().trim_matches(['"', '\'']))
 }

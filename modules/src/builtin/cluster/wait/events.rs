@@ -7,12 +7,12 @@ use fleetplay_wire::Json;
 use super::super::kubectl::Kubectl;
 use super::super::object::{self, text};
 use super::super::words::{one_line, span};
-use super::Pending;
+use super::tally::Pending;
 use crate::module::Result;
 
 const SHOWN: usize = 3;
 
-pub(super) fn add(kubectl: &Kubectl, pending: &mut [Pending]) -> Result<()> {
+pub fn add(kubectl: &Kubectl, pending: &mut [Pending]) -> Result<()> {
     let objects: Vec<_> = pending.iter().map(|pending| &pending.object).filter(|found| !found.is_null()).collect();
     let Some(first) = objects.first() else { return Ok(()) };
     let of_kind = format!("--field-selector=involvedObject.kind={}", text(&first["kind"]));

@@ -40,15 +40,64 @@ impl<'a> Goal<'a> {
         }
         reasons
             .extend(self.fields.into_iter().flatten().filter_map(|(path, wanted)| unmet_field(object, path, wanted)));
+        if !reasons.is_empty() {
+            let hindrances: Vec<_> = hindrances(object).into_iter().filter(|line| !reasons.contains(line)).collect();
+            reasons.extend(hindrances);
+        }
         Ok(reasons)
     }
 
-    pub fn is_out_of_reach(&self, object: &Json) -> bool {
-        object["kind"] == "Job" && object::is(object, "Failed")
+    /// Why waiting for a pending object is of no use.
+    pub fn out_of_reach(&self, object: &Json) -> Option<&'static str> {
+        match text(&object["kind"]) {
+            "Job" if object::is(object, "Failed") => Some("a job has failed for good"),
+            "ClusterVersion" if self.version.is_some_and(|version| refusal_of(object, version).is_some()) => {
+                Some("the cluster has refused the release")
+            }
+            _ => None,
+        }
     }
 }
 
-fn unmet_by_kind(object: &Json) -> Vec<String> {
+/// The condition in which a ClusterVersion refuses the update to this version, if that is the one requested.
+pub fn refusal_of<'a>(cluster_version: &'a Json, version: &str) -> Option<&'a Json> {
+    let version = version.trim_start_matches('v');
+    let requested = cluster_version["spec"]["desiredUpdate"]["version"].as_str()?;
+    let has_begun = cluster_version["status"]["history"][0]["version"] == version;
+    // Until the operator has seen the request, the condition may be about an earlier one.
+    let is_current = |found: &&Json| !object::is_stale(cluster_version) || names(found, version);
+    let refusal = with_status(cluster_version, &[("ReleaseAccepted", "False"), ("Invalid", "True")]).find(is_current);
+    refusal.filter(|_| requested == version && !has_begun)
+}
+
+/// Whether a condition's message has this version, and not just one that starts like it.
+pub fn names(condition: &Json, version: &str) -> bool {
+    let mut words = text(&condition["message"]).split(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c));
+    words.any(|word| word.trim_end_matches('.') == version)
+}
+
+fn with_status<'a>(object: &'a Json, wanted: &'static [(&str, &str)]) -> impl Iterator<Item = &'a Json> {
+    wanted
+        .iter()
+        .filter_map(|(kind, status)| object::condition(object, kind).filter(|found| found["status"] == *status))
+}
+
+/// What does not make an object unready, but may be why it is.
+pub fn hindrances(object: &Json) -> Vec<String> {
+    let described = |wanted| with_status(object, wanted).map(object::describe).collect();
+    match text(&object["kind"]) {
+        "ClusterVersion" => described(&[
+            ("ReleaseAccepted", "False"),
+            ("Invalid", "True"),
+            ("Failing", "True"),
+            ("Upgradeable", "False"),
+        ]),
+        "MachineConfigPool" if object["spec"]["paused"] == true => vec!["it is paused".into()],
+        _ => Vec::new(),
+    }
+}
+
+pub fn unmet_by_kind(object: &Json) -> Vec<String> {
     // These are only there when something is wrong.
     let alarms = |kinds: &[&str]| -> Vec<String> {
         let raised = kinds.iter().filter(|kind| object::is(object, kind));
@@ -84,18 +133,24 @@ fn unmet_conditions(object: &Json, wanted: &[(&str, &str)]) -> Vec<String> {
     wanted.iter().filter_map(unmet).collect()
 }
 
-fn pod_troubles(pod: &Json) -> Vec<String> {
+pub fn pod_troubles(pod: &Json) -> Vec<String> {
     let unscheduled = object::condition(pod, "PodScheduled").filter(|found| found["status"] == "False");
     let containers =
         ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| list(&pod["status"][field]));
-    let waiting = containers.filter_map(|container| {
-        let state = container["state"].get("waiting")?;
-        Some(object::with_reason(format!("the container {} is waiting", text(&container["name"])), state))
+    let stopped = containers.filter_map(|container| {
+        let (name, state) = (text(&container["name"]), &container["state"]);
+        match (state.get("waiting"), state["terminated"]["exitCode"].as_i64()) {
+            (Some(waiting), _) => Some(object::with_reason(format!("the container {name} is waiting"), waiting)),
+            (None, Some(code)) if code != 0 => {
+                Some(object::with_reason(format!("the container {name} ended with code {code}"), &state["terminated"]))
+            }
+            _ => None,
+        }
     });
-    unscheduled.map(object::describe).into_iter().chain(waiting).collect()
+    unscheduled.map(object::describe).into_iter().chain(stopped).collect()
 }
 
-fn unmet_version(object: &Json, wanted: &str) -> Result<Option<String>> {
+pub fn unmet_version(object: &Json, wanted: &str) -> Result<Option<String>> {
     let status = &object["status"];
     let found = match text(&object["kind"]) {
         "Node" => Some(&status["nodeInfo"]["kubeletVersion"]),

@@ -1,0 +1,12 @@
+- ansible.builtin.import_tasks: lock.yml
+
+# While this file exists, a later run takes the node up again: its gates and its last hook are still owed.
+- name: Note that work on the node has begun
+  ansible.builtin.copy:
+    dest: "{{ cluster_marker }}"
+    content: ""
+    mode: "0644"
+  changed_when: false
+  when: not ansible_check_mode
+
+- ansible.builtin.import_tasks: hook.yml
