@@ -8,6 +8,8 @@ cluster_accept: "{{ preflight_accept | default([]) }}"
 cluster_is_control_plane: "{{ inventory_hostname in groups.control_plane }}"
 cluster_has_manifests: "{{ ansible_facts.cluster.versions.control_plane is not none }}"
 cluster_marker: /var/lib/kubelet/fleetplay-maintenance.started
+cluster_workloads: >-
+  {{ cluster_before_drain.workloads | default({}) | combine((cluster_evicted_earlier.content | b64decode or '{}') | from_json) }}
 # Tasks that run kubectl for many hosts take turns. A drain runs up to four at once.
 cluster_throttle: "{{ drains_at_once | default(5) }}"
 
@@ -59,7 +61,8 @@ cluster_runtime_unit: "{{ ansible_facts.cluster.runtime.name | default('containe
 cluster_static_pod_logs: >-
   for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
   ls -t /var/log/pods/kube-system_$name-*/*/*.log 2>/dev/null | head -n 1 | xargs -r tail -v -n 4; done
+# A worker's kubelet may complain each second that it has no static pods.
 cluster_journals: >-
-  {{ ['journalctl --no-pager --lines 20 --unit kubelet',
+  {{ ['journalctl --no-pager --lines 200 --unit kubelet | grep -v "Unable to read config path" | tail -n 20',
       'journalctl --no-pager --lines 10 --unit ' ~ cluster_runtime_unit | quote]
      + ([cluster_static_pod_logs] if cluster_is_control_plane else []) }}

@@ -9,6 +9,13 @@
   register: cluster_before_drain
   when: not ansible_check_mode
 
+- name: Keep them for a later run, if this one stops
+  ansible.builtin.copy:
+    dest: "{{ cluster_marker }}"
+    content: "{{ cluster_workloads | to_json }}"
+  changed_when: false
+  when: not ansible_check_mode
+
 - name: Drain the node
   fleetplay.cluster.drain:
     node: "{{ cluster_node }}"

@@ -47,7 +47,8 @@
             zone_label: "{{ zone_label | default(omit) }}"
             accept: "{{ cluster_accept }}"
             kubeconfig: "{{ cluster_kubeconfig }}"
-            timeout: "{{ patience }}"
+            timeout: "{{ cluster_ready_timeout }}"
+            request_timeout: 120  # It lists every pod.
           delegate_to: "{{ cluster_kubectl_host }}"
           register: cluster_plan
           # A plan shows only what it counts as a change.

@@ -37,7 +37,7 @@
   fleetplay.cluster.health:
     nodes: ["{{ cluster_node }}"]
     probe: false
-    workloads: "{{ cluster_before_drain.workloads | default({}) }}"
+    workloads: "{{ cluster_workloads }}"
     stable_for: "{{ canary_time | default(0) if inventory_hostname in cluster_step.canaries else 0 }}"
     kubeconfig: "{{ cluster_kubeconfig }}"
     timeout: "{{ cluster_ready_timeout }}"

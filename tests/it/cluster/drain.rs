@@ -11,6 +11,7 @@ fn drains_explain_what_holds_them() {
     a_silent_node_is_named_and_its_pods_forced_only_on_request(&cluster);
     pods_that_need_leave_stop_the_drain_before_it_changes_anything(&cluster);
     a_cordon_of_another_can_be_left(&cluster);
+    a_pod_that_comes_in_spite_of_the_cordon_stays(&cluster);
     mistakes_fail_at_once(&cluster);
 }
 
@@ -65,7 +66,17 @@ fn a_finalizer_is_named_and_removed_only_on_request(cluster: &Cluster) {
     assert_eq!(cluster.module("drain", json!({"node": "a"}), "").0["changed"], false);
 }
 
-fn budget(allowed: u32) -> Json {
+fn a_pod_that_comes_in_spite_of_the_cordon_stays(cluster: &Cluster) {
+    cluster.apply(&[ready_node("t", NEW), pod("first", "t", &[("/metadata/finalizers", json!(["example.com/hold"]))])]);
+    let mut running = cluster.begin("drain", json!({"node": "t"}));
+    running.wait_for("default/first: held by the finalizer");
+    cluster.apply(&[pod("successor", "t", &[])]);
+    cluster.kubectl(r#"patch pod first --type=merge --patch={"metadata":{"finalizers":null}}"#);
+    running.finish().succeeds().says("came to t in spite of its cordon, and stay: default/successor");
+    assert_eq!((&cluster.result()["evicted"], pods_on(cluster, "t")), (&json!(["default/first"]), "successor".into()));
+}
+
+pub fn budget(allowed: u32) -> Json {
     json!({
         "apiVersion": "policy/v1",
         "kind": "PodDisruptionBudget",

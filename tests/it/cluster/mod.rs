@@ -4,7 +4,11 @@
 mod crowd;
 mod drain;
 mod facts;
+mod health;
 mod kubeadm;
+mod lock;
+mod openshift;
+mod preflight;
 mod rolling;
 mod wait;
 
@@ -19,6 +23,7 @@ use crate::support::{Invocation, Lab, LabOptions, Project, Ran, Running, cache, 
 const OLD: &str = "v1.33.5";
 /// That of the real kubeadm and API server.
 const NEW: &str = "v1.34.3";
+const COMPONENTS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 struct Cluster {
     /// tests/kube. It ends before the lab does.
@@ -88,6 +93,11 @@ impl Cluster {
         (self.result(), ran)
     }
 
+    /// Starts one module on h1. `result` has its result when the run has finished.
+    fn begin(&self, module: &str, args: Json) -> Running {
+        self.play(&keeping_result(module, &args, "")).spawn()
+    }
+
     fn result(&self) -> Json {
         serde_json::from_str(&fs::read_to_string(self.lab.path("h1", "/tmp/result")).unwrap()).unwrap()
     }
@@ -108,12 +118,33 @@ fn put(lab: &Lab, host: &str, path: &str, content: &str) {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// The static pods of a control plane, as far as versions go.
+/// A static pod of a control plane, as far as its version and the addresses of tests/kube go.
+fn manifest(name: &str, version: &str) -> String {
+    let flags = "--advertise-address=127.0.0.1, --secure-port=16443, '--etcd-servers=http://127.0.0.1:23790'";
+    format!(
+        "spec:\n  containers:\n  - name: {name}\n    command: [{name}, {flags}]\n    image: example.com:5000/{name}:{version}\n"
+    )
+}
+
+/// The same, as its kubelet reports it.
+fn mirror_pod(name: &str, node: &str, version: &str) -> Json {
+    let flags = [name, "--advertise-address=127.0.0.1", "--secure-port=16443", "--etcd-servers=http://127.0.0.1:23790"];
+    let changes = [
+        ("/metadata/namespace", json!("kube-system")),
+        ("/metadata/labels", json!({"component": name, "node": node})),
+        ("/metadata/annotations", json!({"kubernetes.io/config.mirror": "1"})),
+        ("/metadata/ownerReferences", json!([])),
+        (
+            "/spec/containers/0",
+            json!({"name": name, "command": flags, "image": format!("example.com:5000/{name}:{version}")}),
+        ),
+    ];
+    pod(&format!("{name}-{node}"), node, &changes)
+}
+
 fn put_manifests(lab: &Lab, host: &str, root: &str, version: &str) {
-    for name in ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] {
-        let manifest =
-            format!("spec:\n  containers:\n  - name: {name}\n    image: example.com:5000/{name}:{version}\n");
-        put(lab, host, &format!("{root}/etc/kubernetes/manifests/{name}.yaml"), &manifest);
+    for name in COMPONENTS {
+        put(lab, host, &format!("{root}/etc/kubernetes/manifests/{name}.yaml"), &manifest(name, version));
     }
 }
 
@@ -160,13 +191,13 @@ fn config_map(name: &str, data: Json) -> Json {
 fn define(cluster: &Cluster, kind: &str) {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let name = format!("{plural}.config.openshift.io");
+    let name = format!("{plural}.{}", group_of(kind));
     cluster.apply(&[json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": name},
         "spec": {
-            "group": "config.openshift.io",
+            "group": group_of(kind),
             "scope": "Cluster",
             "names": {"kind": kind, "plural": plural},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
@@ -176,8 +207,12 @@ fn define(cluster: &Cluster, kind: &str) {
     assert_eq!(result["ready"], true, "{result}");
 }
 
+fn group_of(kind: &str) -> &'static str {
+    if kind == "MachineConfigPool" { "machineconfiguration.openshift.io" } else { "config.openshift.io" }
+}
+
 fn openshift(kind: &str, name: &str, status: Json) -> Json {
-    json!({"apiVersion": "config.openshift.io/v1", "kind": kind, "metadata": {"name": name}, "status": status})
+    json!({"apiVersion": format!("{}/v1", group_of(kind)), "kind": kind, "metadata": {"name": name}, "status": status})
 }
 
 /// One field of each item of a list.

@@ -3,11 +3,13 @@
 
 use serde_json::json;
 
-use super::{Cluster, NEW, OLD, kubeadm_config, pod, put, put_manifests, ready_node};
+use super::{COMPONENTS, Cluster, NEW, OLD, kubeadm_config, mirror_pod, pod, put, put_manifests, ready_node};
 use crate::support::{FLEETPLAY, LabOptions, Ran, in_repository};
 
 const HOSTS: [&str; 5] = ["h1", "h2", "h3", "h4", "h5"];
-const INVENTORY: &str = "[control_plane]\nh[1:3]\n[workers]\nh[4:5]\n[all:vars]\nansible_user=deploy\n";
+/// No kubelet here could start a pod.
+const INVENTORY: &str =
+    "[control_plane]\nh[1:3]\n[workers]\nh[4:5]\n[all:vars]\nansible_user=deploy\nprobe_pods=false\nsettle_time=0\n";
 
 #[test]
 fn a_cluster_is_upgraded_and_patched_node_by_node() {
@@ -24,6 +26,7 @@ fn build(cluster: &Cluster) {
     let mut objects = vec![kubeadm_config(OLD), pod("web", "h4", &[]), pod("dns", "h2", &[])];
     objects.push(pod("proxy", "h4", &[("/metadata/ownerReferences/0/kind", json!("DaemonSet"))]));
     objects.extend(HOSTS.map(|host| ready_node(host, OLD)));
+    objects.extend(HOSTS[..3].iter().flat_map(|host| COMPONENTS.map(|name| mirror_pod(name, host, OLD))));
     cluster.apply(&objects);
     project.write("east.ini", INVENTORY);
     std::thread::scope(|scope| {
@@ -68,7 +71,9 @@ fn steps(cluster: &Cluster) -> Vec<String> {
 
 fn a_plan_shows_the_steps_and_takes_none(cluster: &Cluster) {
     steps(cluster);
-    let ran = run(cluster, "plan", "upgrade.yml", &[]);
+    let ran =
+        run(cluster, "plan", "upgrade.yml", &["-e", "kubeadm_patches=/srv", "-e", "kubeadm_node_extra_args=--v=1"]);
+    let ran = ran.says("kubeadm upgrade node --patches=/srv --v=1").says("the inventory has the cluster's 5 nodes");
     let ran = ran.succeeds().says("kubeadm upgrade apply v1.34.3 --yes").says("kubeadm upgrade node");
     ran.says("cordon h4").says("evict default/web").never_says("evict default/proxy");
     assert_eq!((nodes(cluster), steps(cluster)), ("v1.33.5,".repeat(5), vec![]));
@@ -88,6 +93,8 @@ fn a_broken_worker_stops_the_upgrade_and_a_new_run_finishes_it(cluster: &Cluster
     let worker = |host: &str| vec![format!("{host} kubeadm upgrade node"), format!("{host} kubelet {NEW} cordoned")];
     assert_eq!(steps(cluster), [control_plane.map(String::from).to_vec(), kubelets.to_vec(), worker("h4")].concat());
     assert_eq!(cluster.kubectl("get pods -o name"), "pod/proxy");
+    assert_eq!(cluster.kubectl("-n kube-system get lease fleetplay-upgrade --ignore-not-found"), "");
+    cluster.lab.shell("h3", "test -s /var/backups/fleetplay/*/etcd.db");
 
     cluster.lab.shell("h4", "rm /etc/no-network; systemctl restart kubelet; : >/var/log/steps");
     cluster.project.write("host_vars/h4.yml", "{}");
@@ -105,7 +112,7 @@ fn many_clusters_fail_alone_and_a_second_run_changes_nothing(cluster: &Cluster) 
         .project
         .write("clusters.ini", format!("[clusters]\nwest\neast\n[all:vars]\nfleetplay_program={FLEETPLAY}\n"));
     let ran = run(cluster, "run", "many.yml", &["-i", "clusters.ini", "-e", "clusters_at_once=1"]);
-    let ran = ran.exits(2).says("west stopped. node: after 0s, 0 of 1 ready; waiting for stranger");
+    let ran = ran.exits(2).says("west stopped. not healthy after");
     let ran = ran.recaps("west", "failed=1").recaps("east", "changed=0 failed=0");
     assert!(ran.stdout.rfind("  west | ") < ran.stdout.find("  east | "), "{ran}");
     assert_eq!((nodes(cluster), steps(cluster)), ("v1.34.3,".repeat(5), vec![]));
@@ -114,9 +121,23 @@ fn many_clusters_fail_alone_and_a_second_run_changes_nothing(cluster: &Cluster) 
 fn only_the_node_that_needs_it_is_rebooted(cluster: &Cluster) {
     cluster.lab.shell("h4", "/opt/offer kernel 2; /opt/offer kubelet 1.35.0");
     cluster.lab.shell("h5", "/opt/offer editor 2");
-    let ran = run(cluster, "run", "patch.yml", &["--limit", "h3,workers"]);
+    cluster
+        .project
+        .write("hook.yml", "- shell: echo $(date +%s%N) {{ inventory_hostname }} {{ cluster_hook }} >>/var/log/steps");
+    let ran =
+        run(cluster, "run", "patch.yml", &["--limit", "h3,workers", "-e", "before_node=hook.yml after_node=hook.yml"]);
     ran.succeeds().recaps("h3", "changed=0");
-    assert_eq!(steps(cluster), ["h4 reboot".to_owned(), format!("h4 kubelet {NEW} cordoned")]);
+    assert_eq!(
+        steps(cluster),
+        [
+            "h4 before_node",
+            "h4 reboot",
+            &format!("h4 kubelet {NEW} cordoned"),
+            "h4 after_node",
+            "h5 before_node",
+            "h5 after_node"
+        ]
+    );
     assert_eq!(cluster.lab.shell("h5", "dpkg-query -Wf '${Version}' editor"), "2-1.1");
     assert_eq!(nodes(cluster), "v1.34.3,".repeat(5));
 }

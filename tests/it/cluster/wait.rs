@@ -20,7 +20,7 @@ fn waits_explain_what_is_pending() {
     a_wait_survives_the_servers_restart(&cluster);
 }
 
-fn operator(name: &str, is_degraded: bool) -> Json {
+pub fn operator(name: &str, is_degraded: bool) -> Json {
     let degraded = match is_degraded {
         true => condition("Degraded", "True", "RouteDown", &format!("the route of {name}\nis not admitted")),
         false => condition("Degraded", "False", "", ""),
@@ -74,7 +74,8 @@ fn five_lagging_operators_among_32_are_listed(cluster: &Cluster) {
 
 /// Why each object is not ready, from one look.
 fn reasons(cluster: &Cluster, args: Json) -> Json {
-    let (result, _) = cluster.module("wait", args, "check_mode: true");
+    let (result, ran) = cluster.module("wait", args, "check_mode: true");
+    ran.says("a real run would wait here");
     assert_eq!(result["failed"], false, "{result:#}");
     let pending = result["pending"].as_array().unwrap().iter();
     Json::Object(pending.map(|item| (item["name"].as_str().unwrap().into(), item["reasons"].clone())).collect())
@@ -99,7 +100,7 @@ fn a_cluster_version_is_awaited(cluster: &Cluster) {
     );
 }
 
-fn workload(kind: &str, name: &str, status: Json) -> Json {
+pub fn workload(kind: &str, name: &str, status: Json) -> Json {
     let template =
         json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "app", "image": "app"}]}});
     let mut spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});

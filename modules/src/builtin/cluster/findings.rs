@@ -64,15 +64,16 @@ impl Findings {
             let lines: String = self.notes.iter().chain(&self.warnings).map(|line| format!("{line}\n")).collect();
             return Ok(outcome.with_some("diff", context.diff.then(|| json!({"prepared": lines}))));
         }
-        let mut text = format!("refused, for {}:", counted(self.refusals.len(), "reason"));
+        let mut text = format!("refused, for {}.", counted(self.refusals.len(), "reason"));
+        if self.refusals.iter().any(|refusal| refusal.name.is_some()) {
+            text += " To go on in spite of one, put its [name] in `accept`: in the playbooks, `preflight_accept`.";
+        }
+        if context.check_mode {
+            text.extend(self.notes.iter().map(|note| format!("\n  in order: {note}")));
+        }
+        // Last, since a summary shows the end of a message.
         for Refusal { name, detail } in &self.refusals {
             text += &format!("\n  {}{detail}", name.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default());
-        }
-        if self.refusals.iter().any(|refusal| refusal.name.is_some()) {
-            text += "\nTo go on in spite of one, put its [name] in `accept`: in the playbooks, `preflight_accept`.";
-        }
-        if !self.notes.is_empty() {
-            text += &format!("\nIn order:\n  {}", self.notes.join("\n  "));
         }
         Err(outcome.fail(text))
     }

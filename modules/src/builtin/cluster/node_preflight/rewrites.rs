@@ -84,7 +84,7 @@ pub fn unchecked(context: &Context, why: &Failure, findings: &mut Findings) -> R
 
 fn compare(component: &str, found: &Settings, now: &Settings, next: &Settings, findings: &mut Findings) {
     let is_any = |patterns: &[&str], text: &str| patterns.iter().any(|pattern| fnmatch::matches(pattern, text));
-    let (mut changes, mut tuned) = (Vec::new(), Vec::new());
+    let (mut changes, mut tuned, mut has_loss) = (Vec::new(), Vec::new(), false);
     for name in found.keys().chain(next.keys().filter(|name| !found.contains_key(*name))) {
         let (own, then) = (found.get(name), next.get(name));
         if is_same(own, then) {
@@ -100,6 +100,7 @@ fn compare(component: &str, found: &Settings, now: &Settings, next: &Settings, f
         if is_any(TUNING, name) {
             tuned.extend(is_edited.then_some(name.as_str()));
         } else if is_edited && own.is_some() {
+            has_loss = true;
             let home = if component == "kubelet" { "kubelet-config" } else { "kubeadm-config" };
             let advice =
                 format!("To keep it, put it in the ConfigMap kube-system/{home}, or in one of kubeadm's patches");
@@ -111,10 +112,11 @@ fn compare(component: &str, found: &Settings, now: &Settings, next: &Settings, f
     if !tuned.is_empty() {
         findings.warn(format!("{component}: kubeadm would reset {}", tuned.join(", ")));
     }
-    findings.note(match changes.is_empty() {
-        true => format!("{component}: kubeadm would change no setting of its own"),
-        false => format!("{component}: kubeadm would {}", changes.join("; ")),
-    });
+    if !changes.is_empty() {
+        findings.note(format!("{component}: kubeadm would {}", changes.join("; ")));
+    } else if !has_loss {
+        findings.note(format!("{component}: kubeadm would keep its settings"));
+    }
 }
 
 /// The order of `name=value` items in a flag's list makes no difference.

@@ -1,6 +1,7 @@
 //! What would hold up the drain of any node of the rollout, from one list of pods and one of budgets.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use fleetplay_wire::Json;
 
@@ -12,6 +13,9 @@ use super::super::object::{self, text};
 use super::super::words::{counted, some_of};
 use super::inventory::Member;
 use crate::module::{Context, Result};
+
+/// How long a budget that lacks pods is waited for.
+const HEALING: Duration = Duration::from_secs(60);
 
 pub fn check(
     context: &Context,
@@ -44,7 +48,7 @@ pub fn check(
         if blockers.is_empty() {
             found.note(format!("nothing holds up the drain of {}", counted(members.len(), "node")));
         }
-        if awaited.is_empty() || deadline.has_passed() {
+        if awaited.is_empty() || deadline.elapsed() >= HEALING.min(deadline.allowed) {
             *findings = found;
             return Ok(());
         }
@@ -59,7 +63,9 @@ type Placed<'a> = (&'a str, Blocker);
 /// The blockers, and the budgets that would allow an eviction if all their pods were healthy.
 fn look<'a>(kubectl: &Kubectl, members: &[&'a Member]) -> Result<(Vec<Placed<'a>>, Vec<String>)> {
     let mut pods = HashMap::<String, Vec<Json>>::new();
-    for pod in kubectl.get(&["pods", "--all-namespaces"])? {
+    for pod in
+        kubectl.get(&["pods", "--all-namespaces", "--field-selector=status.phase!=Succeeded,status.phase!=Failed"])?
+    {
         pods.entry(text(&pod["spec"]["nodeName"]).into()).or_default().push(pod);
     }
     let budgets = kubectl.get(&["poddisruptionbudgets", "--all-namespaces"])?;
