@@ -52,7 +52,7 @@ fn build(cluster: &Cluster) {
 fn run(cluster: &Cluster, command: &str, playbook: &str, more: &[&str]) -> Ran {
     let playbook = in_repository(&format!("playbooks/cluster/{playbook}"));
     let args = [&[command, playbook.to_str().unwrap(), "-e", "kubernetes_version=1.34.3"], more].concat();
-    cluster.lab.command(&cluster.project, &args).env("ANSIBLE_INVENTORY", "east.ini").run()
+    cluster.lab.command(&cluster.project, &args).env("ANSIBLE_INVENTORY", "east.ini").within(300).run()
 }
 
 /// Each node's version, with `true` after it if it is cordoned.
