@@ -21,7 +21,7 @@ use crate::logging::{self, Log};
 use crate::prompt::TerminalPrompts;
 use crate::steering::keys;
 use crate::steering::server::Server;
-use crate::{detach, signals};
+use crate::{callbacks, detach, signals};
 
 pub struct App {
     pub context: RunContext,
@@ -133,23 +133,35 @@ impl App {
         let loaded = engine.load(paths)?;
         layers.python.name_unsupported();
         crate::check::name_unsupported_connections(&layers.project, &loaded.playbooks);
-        Ok(self.run(&engine, loaded, record)?.exit_code())
+        Ok(self.run(&engine, &layers, loaded, None, record)?.exit_code())
     }
 
     pub fn run_task(&mut self, pattern: &str, task: Map) -> Result<Ended> {
         let layers = self.layers(&[], Faults::Refuse);
         let engine = self.engine(&layers)?;
-        let loaded = engine.load_task(pattern, task)?;
-        self.run(&engine, loaded, RunRecord::default())
+        let loaded = engine.load_task(pattern, task.clone())?;
+        self.run(&engine, &layers, loaded, Some(&task), RunRecord::default())
     }
 
-    fn run(&self, engine: &Engine, loaded: Loaded, record: RunRecord) -> Result<Ended> {
+    fn run(
+        &self,
+        engine: &Engine,
+        layers: &Layers,
+        loaded: Loaded,
+        ad_hoc: Option<&Map>,
+        record: RunRecord,
+    ) -> Result<Ended> {
         signals::listen(&self.context, Some(Event::Stopping));
         let mut server = None;
-        engine.run(loaded, record, |steerer| {
+        let (context, reporter, terminal) = (self.context.clone(), self.reporter.clone(), self.terminal.clone());
+        let screen = callbacks::Screen { context, reporter, terminal, style: self.style };
+        let callbacks = callbacks::start(screen, &layers.python, &loaded.playbooks, ad_hoc)?;
+        let ended = engine.run(loaded, record, |steerer| {
             server = self.open_to_steering(steerer)?;
             Ok(())
-        })
+        });
+        callbacks.into_iter().for_each(callbacks::Running::finish);
+        ended
     }
 
     fn open_to_steering(&self, steerer: Steerer) -> Result<Option<Server>> {

@@ -1,6 +1,7 @@
 //! The command line, `check`, and the wiring of the crates. This crate offers no Rust item to users.
 
 mod app;
+mod callbacks;
 mod check;
 mod cli;
 mod detach;

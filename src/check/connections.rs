@@ -29,7 +29,7 @@ pub fn name_unsupported_connections(project: &Project, playbooks: &[Playbook]) {
         if let Some(name) = written.as_text().filter(|name| !name.is_template() && seen.insert(name.to_string()))
             && let Err(error) = connection(project, name)
         {
-            project.context.warn(error.during("a task will fail").at(written.origin()));
+            project.context.warn_by_name(name, error.during("a task will fail").at(written.origin()));
         }
     };
     for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {

@@ -7,6 +7,7 @@
 extern crate fleetplay_test_attribute;
 
 mod awx;
+mod callbacks;
 mod cli;
 mod cluster;
 mod connection;

@@ -47,6 +47,8 @@ pub struct TaskInfo {
     pub is_handler: bool,
     pub check_mode: bool,
     pub host_count: usize,
+    /// For callback plugins: its keywords, outermost first, with its name and arguments. Neither rendered nor masked.
+    pub written: Vec<(&'static str, Value)>,
 }
 
 /// Whose work an event is about.
@@ -212,6 +214,9 @@ pub enum Event {
     PlayStarted {
         name: String,
         pattern: String,
+        /// Counts plays through the run, from 1. Each batch of a play has the same.
+        number: u32,
+        origin: Origin,
         check_mode: bool,
     },
     BatchStarted(BatchInfo),
@@ -278,6 +283,11 @@ pub enum Event {
     Detail {
         verbosity: u8,
         text: String,
+    },
+    /// Whole lines from a callback plugin, which may have colours.
+    Printed {
+        text: String,
+        to_stderr: bool,
     },
     /// The same warning is shown once.
     Warning(Error),

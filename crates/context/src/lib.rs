@@ -3,6 +3,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 pub mod activity;
+mod callback_result;
 pub mod compat;
 mod event;
 mod files;
@@ -18,6 +19,7 @@ mod text;
 mod wait;
 mod workers;
 
+pub use callback_result::CallbackResults;
 pub use event::{
     BatchInfo, Changes, Counts, CutShort, Doubt, Event, EventSink, Finished, Outlook, Retry, RunInfo, Status, TaskInfo,
     Unfinished, Who, WorkKey,

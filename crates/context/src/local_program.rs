@@ -115,7 +115,7 @@ fn read_ready(pipes: &mut [Pipe], millis: u8) -> io::Result<bool> {
 }
 
 /// Changes when a process of the tree comes or goes, reads or writes, or has computed for a tenth of a second.
-fn work_of(pid: u32) -> u64 {
+pub fn work_of(pid: u32) -> u64 {
     let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
     let nanoseconds = read("schedstat").split(' ').next().and_then(|time| time.parse::<u64>().ok());
     let below: Vec<_> = children(pid).into_iter().map(work_of).collect();

@@ -28,7 +28,7 @@ pub fn censor(mut event: Event, working_for: impl FnOnce() -> Option<Who>) -> Op
     let hidden = |what| Error::new(format!("\"{}\" has {what} that `no_log` hides", who.task.name));
     Some(match event {
         Event::Output { .. } | Event::OutputDropped { .. } | Event::Diagnosis { .. } => return None,
-        Event::Said { .. } | Event::Detail { .. } => return None,
+        Event::Said { .. } | Event::Detail { .. } | Event::Printed { .. } => return None,
         Event::AttemptStarted { who, allowed, live } => Event::AttemptStarted { who, allowed, live },
         Event::Notice { who, evidence } => Event::Notice { who, evidence: of_evidence(evidence) },
         Event::Waiting { who, what: _, elapsed } => Event::Waiting { who, what: HIDDEN_WAIT.into(), elapsed },

@@ -185,6 +185,13 @@ impl RunContext {
         self.emit(Event::Warning(warning));
     }
 
+    /// A warning that comes with every run, and which `ignore_warnings` can therefore switch off.
+    pub fn warn_by_name(&self, name: &str, warning: Error) {
+        if let Some(warning) = self.config().unless_ignored(name, warning) {
+            self.warn(warning);
+        }
+    }
+
     pub fn deprecate(&self, warning: Error) {
         activity::note_deprecation(warning.message());
         self.emit(Event::Deprecation(warning));

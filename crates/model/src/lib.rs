@@ -22,6 +22,6 @@ pub use playbook::{
     Block, HandlerId, Include, Loader, Loop, MetaAction, Play, Playbook, STATEMENTS, Step, Task, TaskKind,
     imports_playbook, listing, main_tasks,
 };
-pub use project::{ArgumentForm, InventoryPlugins, ModuleResolver, Owner, Project};
+pub use project::{ArgumentForm, CacheRequest, InventoryPlugins, ModuleResolver, Owner, Project};
 pub use search_path::SearchPath;
 pub use vars::World;

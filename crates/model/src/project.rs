@@ -52,6 +52,17 @@ pub trait InventoryPlugins: Send + Sync {
 
     /// What the vars plugins have, given the folder of an inventory or a playbook.
     fn vars(&self, folder: &Path, owner: Owner, name: &str, scope: &Scope) -> Result<Map>;
+
+    /// Goes to the cache plugin that `fact_caching` names. Only a read gives anything.
+    fn cached_facts(&self, plugin: &str, _host: &str, _request: CacheRequest) -> Result<Option<Map>> {
+        Err(Error::new(format!("there is no cache plugin named '{plugin}'")))
+    }
+}
+
+pub enum CacheRequest {
+    Read,
+    Write(Map),
+    Remove,
 }
 
 impl InventoryPlugins for NoPlugins {

@@ -1,9 +1,9 @@
-//! Inventory and vars plugins that are written in Python.
+//! Inventory, vars and cache plugins that are written in Python.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use fleetplay_model::{InventoryPlugins, Owner, short_name};
+use fleetplay_model::{CacheRequest, InventoryPlugins, Owner, short_name};
 use fleetplay_template::Scope;
 use fleetplay_value::{Map, Origin, Result, map};
 
@@ -45,5 +45,15 @@ impl InventoryPlugins for PythonInventories {
         let kind = if owner == Owner::Host { "host" } else { "group" };
         let job = map! { "job" => "vars", "folder" => folder, kind => name };
         self.ask(&format!("a vars plugin, for the {kind} {name},"), job, scope, Origin::named("<vars plugin>"))
+    }
+
+    fn cached_facts(&self, plugin: &str, host: &str, request: CacheRequest) -> Result<Option<Map>> {
+        let (verb, facts) = match request {
+            CacheRequest::Read => ("read", None),
+            CacheRequest::Write(facts) => ("write", Some(facts.to_json().into_iter().collect::<Map>())),
+            CacheRequest::Remove => ("remove", None),
+        };
+        let job = map! { "job" => "cache", "name" => plugin, "host" => host, "verb" => verb, "facts" => facts };
+        Ok(self.side.consult(&format!("the cache plugin '{plugin}'"), job, None, None)?.as_map().cloned())
     }
 }

@@ -5,6 +5,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 mod action;
+mod callbacks;
 mod finder;
 mod groups;
 mod installation;
@@ -22,7 +23,7 @@ use fleetplay_context::RunContext;
 use fleetplay_context::compat::Behaviour;
 use fleetplay_engine::Answer;
 use fleetplay_engine::actions::{Call, Foreign, ForeignModules, NoResult, Outcome};
-use fleetplay_model::{InventoryPlugins, SearchPath};
+use fleetplay_model::{InventoryPlugins, Playbook, SearchPath};
 use fleetplay_template::Plugins;
 use fleetplay_value::{Error, Map, Result};
 
@@ -34,6 +35,8 @@ use module::{Modes, Packages};
 use plugins::PythonPlugins;
 use routing::Routing;
 use side::Side;
+
+pub use callbacks::{CallbackFeed, Callbacks, SetConsole};
 
 /// The version of the ansible-core on this machine. Python is asked only if it lies in no usual place.
 pub fn installed_version(context: &RunContext) -> Result<String> {
@@ -62,6 +65,16 @@ impl Python {
 
     pub fn inventory_plugins(&self) -> Arc<dyn InventoryPlugins> {
         Arc::new(PythonInventories::new(&self.runner.side))
+    }
+
+    /// Settles which callbacks the run has, and starts those that are not built in. `ad_hoc` is such a command's task.
+    pub fn start_callbacks(
+        &self,
+        playbooks: &[Playbook],
+        ad_hoc: Option<&Map>,
+        set_console: SetConsole,
+    ) -> Option<(Callbacks, CallbackFeed)> {
+        callbacks::start(&self.runner.side, playbooks, ad_hoc, set_console)
     }
 
     /// Warns of the plugins beside the loaded playbooks and roles that will not run.

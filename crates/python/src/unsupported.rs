@@ -7,14 +7,14 @@ use crate::installation::{Installation, python_files};
 
 pub fn name(at: &Installation) {
     for (kind, instead) in [
-        ("callback", "the output is that of Ansible's default callback"),
-        ("connection", "a host that uses it will fail; `ssh` and `local` are supported"),
+        ("connection", "a host that uses it will fail, unless it has the name of one that is built in"),
         ("strategy", "`linear`, `free` and `host_pinned` are supported"),
         ("become", "a task that uses it will fail"),
     ] {
         for file in python_files(&at.beside_playbooks(&format!("{kind}_plugins"))) {
+            let warning = Error::new(format!("the {kind} plugin {} is not supported", file.display()));
             at.context
-                .warn(Error::new(format!("the {kind} plugin {} is not supported", file.display())).with_hint(instead));
+                .warn_by_name(&file.file_stem().unwrap_or_default().to_string_lossy(), warning.with_hint(instead));
         }
     }
     // ansible-runner keeps the user's choice here, and puts its own callback in that place.
@@ -22,7 +22,8 @@ pub fn name(at: &Installation) {
     if at.context.config().runner_artifacts.is_some()
         && let Some(name) = replaced.filter(|name| !matches!(short_name(name), "default" | "awx_display"))
     {
-        at.context.warn(Error::new(format!("the callback plugin {name} is not supported")));
+        let warning = Error::new(format!("the callback plugin {name} is not supported under ansible-runner"));
+        at.context.warn_by_name("stdout_callback", warning);
     }
     // A task that is loaded already has been refused by now. One in a dynamic include has not.
     let kinds = ["filter_plugins", "test_plugins", "lookup_plugins", "action_plugins", "library"].into_iter();
@@ -31,6 +32,6 @@ pub fn name(at: &Installation) {
         && !at.seems_to_have_core()
         && let Err(error) = at.core()
     {
-        at.context.warn(error.during(format!("a task that uses {} will fail", file.display())));
+        at.context.warn_by_name("ansible_core", error.during(format!("a task that uses {} will fail", file.display())));
     }
 }

@@ -15,6 +15,7 @@ pub mod journal;
 mod json;
 mod junit;
 mod live;
+mod log_file;
 mod page;
 mod plan;
 mod queue;

@@ -7,6 +7,8 @@ use fleetplay_context::neutralise;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use crate::log_file::LogFile;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {
     Out,
@@ -52,6 +54,7 @@ pub struct Page {
     pub colored: bool,
     /// Standard output carries something else.
     pub drops_out: bool,
+    pub log: Option<LogFile>,
     pub(super) runs: Vec<(Channel, String)>,
 }
 
@@ -61,12 +64,45 @@ impl Page {
         for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
             self.span(channel, color, line);
             self.run(channel).push('\n');
+            self.log.iter_mut().for_each(|log| log.begun.push('\n'));
+        }
+        self.end_entry(match color {
+            Color::Red | Color::BrightRed => "ERROR",
+            Color::Purple | Color::BrightPurple => "WARNING",
+            _ => "INFO",
+        });
+    }
+
+    /// Adds somebody's lines with their colours, and without any other control sequence.
+    pub fn colored_lines(&mut self, channel: Channel, text: &str) {
+        for (index, piece) in text.split('\x1b').enumerate() {
+            let is_color = |(code, _): &(&str, &str)| code.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b';'));
+            match piece.strip_prefix('[').and_then(|rest| rest.split_once('m')).filter(is_color) {
+                _ if index == 0 => self.span(channel, Color::Plain, piece),
+                Some((code, rest)) if self.colored => {
+                    let _ = write!(self.run(channel), "\x1b[{code}m");
+                    self.span(channel, Color::Plain, rest);
+                }
+                _ => self.span(channel, Color::Plain, &format!("\x1b{piece}")),
+            }
+        }
+        if self.colored && text.contains('\x1b') {
+            self.run(channel).push_str("\x1b[0m");
+        }
+        self.line(channel, Color::Plain, "");
+    }
+
+    fn end_entry(&mut self, level: &str) {
+        if let Some(log) = &mut self.log {
+            log.begun.pop();
+            log.end_entry(level);
         }
     }
 
     /// Adds a part of a line.
     pub fn span(&mut self, channel: Channel, color: Color, text: &str) {
         let text = neutralise(text);
+        self.log.iter_mut().for_each(|log| log.begun.push_str(&text));
         match color.code() {
             Some(code) if self.colored => drop(write!(self.run(channel), "\x1b[{code}m{text}\x1b[0m")),
             _ => self.run(channel).push_str(&text),
@@ -95,6 +131,7 @@ impl Page {
     }
 
     pub fn write_out(&mut self) {
+        self.log.iter_mut().for_each(LogFile::write_out);
         for (channel, text) in self.runs.drain(..) {
             match channel {
                 Channel::Out if self.drops_out => {}

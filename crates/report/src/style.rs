@@ -9,6 +9,8 @@ pub enum Style {
     Plan,
     /// For commands whose standard output is data.
     FailuresOnly,
+    /// Standard output is a callback's, so there are only notices and errors, on standard error.
+    Replaced,
 }
 
 impl Style {

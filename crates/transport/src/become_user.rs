@@ -1,14 +1,15 @@
-//! Opens a shell as the user whom a task is to run as, through sudo, su or doas.
+//! Opens a shell as the user whom a task is to run as, through one of the become methods.
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::become_methods::{Asks, Parts};
 use crate::line::Line;
 use crate::link::{Cause, Unreachable};
 use crate::process::one_line;
 use crate::shell::{Heard, Shell, quote, quote_all, saying, take_word};
-use crate::target::{Become, BecomeMethod, Target};
+use crate::target::{Become, Target};
 
 const SUDO_PROMPT: &str = "[fleetplay needs the password]:";
 
@@ -27,15 +28,15 @@ pub async fn open(line: &Line, target: &Target, needs: &mut Needs, script: &str)
         shell.run(script).await;
         return Ok(shell);
     };
-    needs.terminal |= to.method == BecomeMethod::Doas && to.password.is_some();
+    needs.terminal |= to.method.asks == Asks::OnATerminal && to.password.is_some();
     loop {
         // What cannot ask for a password will not take the script for one, which saves a round trip.
         let at_once = !needs.terminal && cannot_ask(to);
         let command = if at_once { short_command(to, &target.shell) } else { command(to, &target.shell, *needs) };
         let mut shell = line.shell(&command, needs.terminal).await?;
-        line.doing.set(format!("{} to become {} on {}", to.method.name(), to.user, line.name()));
+        line.doing.set(format!("{} to become {} on {}", to.method.name, to.user, line.name()));
         let terminal = if needs.terminal { ", on a terminal" } else { "" };
-        line.tell(format_args!("becoming {} with {}{terminal}", to.user, to.method.name()));
+        line.tell(format_args!("becoming {} with {}{terminal}", to.user, to.method.name));
         let became = if at_once {
             shell.run(&format!("{}\n{script}", saying("became"))).await;
             await_becoming(&mut shell).await
@@ -49,13 +50,12 @@ pub async fn open(line: &Line, target: &Target, needs: &mut Needs, script: &str)
             }
             return Ok(shell);
         };
-        line.tell(format_args!("{} did not become {}", to.method.name(), to.user));
+        line.tell(format_args!("{} did not become {}", to.method.name, to.user));
         let said = shell.last_words().replace(SUDO_PROMPT, "");
         let mentions = |phrases: &[&str]| refusal == Refusal::Ended && phrases.iter().any(|it| said.contains(it));
         if !needs.terminal && mentions(&["tty", "terminal"]) {
             needs.terminal = true;
-        } else if !needs.own_shell && to.method == BecomeMethod::Su && (mentions(&["not available"]) || is_mute(&shell))
-        {
+        } else if !needs.own_shell && to.method.uses_login_shell && (mentions(&["not available"]) || is_mute(&shell)) {
             needs.own_shell = true;
         } else {
             return Err(explain(refusal, to, line, &said));
@@ -86,7 +86,8 @@ fn is_cluster(word: &str) -> bool {
 
 fn cannot_ask(to: &Become) -> bool {
     let has_n = || sudo_flags(to).iter().any(|word| is_cluster(word) && word.contains('n'));
-    to.method == BecomeMethod::Sudo && to.program.is_none() && to.password.is_none() && to.chdir.is_none() && has_n()
+    let is_plain_sudo = to.method.asks == Asks::LikeSudo && !to.method.uses_login_shell;
+    is_plain_sudo && to.program.is_none() && to.password.is_none() && to.chdir.is_none() && has_n()
 }
 
 /// The login shell becomes sudo, which starts the shell that becomes the agent. Also valid in csh and fish.
@@ -103,22 +104,20 @@ fn command(to: &Become, shell: &str, needs: Needs) -> String {
     // `read` takes the blank line before the script, or else a password that nobody had asked for.
     let inner = quote(&format!("{raw}{}; read fp_line; exec {shell} {reader}", saying("became")));
     let inner = format!("{shell} -c {inner}");
-    let program = to.program.as_deref().unwrap_or(to.method.name());
-    let flags = to.flags.as_deref().unwrap_or_default();
-    let escalate = match to.method {
-        BecomeMethod::Sudo => {
-            let enter = to.chdir.as_ref().map(|folder| format!("cd {} && ", quote(folder))).unwrap_or_default();
-            format!("{enter}{program} {} -u {user} {inner}", quote_all(&sudo_flags(to)))
-        }
-        BecomeMethod::Su => {
-            let own_shell = if needs.own_shell { format!("-s {shell}") } else { String::new() };
-            format!("{program} {flags} {own_shell} {user} -c {}", quote(&inner))
-        }
-        BecomeMethod::Doas => {
-            format!("{program} {flags} {} -u {user} {inner}", if to.password.is_none() { "-n" } else { "" })
-        }
+    let flags = match to.method.asks {
+        Asks::LikeSudo => quote_all(&sudo_flags(to)),
+        Asks::OnItsInput | Asks::OnATerminal => to.flags.clone().unwrap_or_default(),
     };
-    format!("{shell} -c {}", quote(&format!("{raw}{} >&2; {escalate}", saying("logged in"))))
+    let enter = to.chdir.as_ref().map(|folder| format!("cd {} && ", quote(folder))).unwrap_or_default();
+    let escalate = (to.method.line)(Parts {
+        program: to.program.as_deref().unwrap_or(to.method.program),
+        flags: &flags,
+        user: &user,
+        command: &inner,
+        has_password: to.password.is_some(),
+        own_shell: &if needs.own_shell { format!("-s {shell}") } else { String::new() },
+    });
+    format!("{shell} -c {}", quote(&format!("{raw}{} >&2; {enter}{escalate}", saying("logged in"))))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -160,10 +159,10 @@ async fn converse(line: &Line, shell: &mut Shell, to: &Become, terminal: bool) -
         let is_ours = last_line.contains(SUDO_PROMPT);
         // su and PAM ask in any language, so a question is known by its colon and the silence after it.
         let is_question = is_ours || last_line.ends_with([':', '：']);
-        let silence = match to.method {
-            BecomeMethod::Sudo if is_ours => Duration::ZERO,
-            BecomeMethod::Sudo => Duration::from_millis(500),
-            BecomeMethod::Su | BecomeMethod::Doas => Duration::from_millis(50),
+        let silence = match to.method.asks {
+            Asks::LikeSudo if is_ours => Duration::ZERO,
+            Asks::LikeSudo => Duration::from_millis(500),
+            Asks::OnItsInput | Asks::OnATerminal => Duration::from_millis(50),
         };
         tokio::select! {
             biased;
@@ -183,7 +182,7 @@ async fn converse(line: &Line, shell: &mut Shell, to: &Become, terminal: bool) -
                 };
                 if terminal { shell.out.clear() } else { shell.err.clear() }
                 shell.send(format!("{}\n", password.reveal()).as_bytes()).await;
-                line.tell(format_args!("gave {} the password", to.method.name()));
+                line.tell(format_args!("gave {} the password", to.method.name));
                 answered = true;
             }
             () = sleep_until(deadline) => return Err(if logged_in { Refusal::Silent } else { Refusal::NeverLoggedIn }),
@@ -192,7 +191,7 @@ async fn converse(line: &Line, shell: &mut Shell, to: &Become, terminal: bool) -
 }
 
 fn explain(refusal: Refusal, to: &Become, line: &Line, said: &str) -> Unreachable {
-    let (method, user) = (to.method.name(), &to.user);
+    let (method, user) = (to.method.name, &to.user);
     let said = match &to.password {
         Some(password) => one_line(said.replace(password.reveal(), "********").as_bytes()),
         None => said.to_owned(),
@@ -205,7 +204,7 @@ fn explain(refusal: Refusal, to: &Become, line: &Line, said: &str) -> Unreachabl
         Refusal::NoPassword => missing(),
         Refusal::Ended if to.password.is_none() && lacks_password.iter().any(|it| said.contains(it)) => missing(),
         Refusal::WrongPassword => failed(format!("Incorrect {method} password{said}")),
-        Refusal::EndedAfterPassword if to.method != BecomeMethod::Sudo => {
+        Refusal::EndedAfterPassword if to.method.asks != Asks::LikeSudo => {
             failed(format!("Incorrect {method} password, or the account is closed{said}"))
         }
         Refusal::OtherQuestion => failed(format!("{method} wants more than the password to become {user}{said}")),

@@ -5,6 +5,7 @@
 
 mod account;
 mod agent_slot;
+mod become_methods;
 mod become_user;
 mod bootstrap;
 mod bundle;
@@ -17,6 +18,7 @@ mod machines;
 mod plain;
 mod pool;
 mod process;
+mod program;
 mod rejoined;
 mod shell;
 mod slot;
@@ -27,8 +29,9 @@ mod worker;
 
 pub use account::name as own_user;
 
+pub use become_methods::{BECOME_METHODS, BecomeMethod};
 pub use link::{Cause, JobHandle, Payload, Progress, Request, Ticket, Unreachable, Watch};
 pub use pool::Pool;
 pub use ssh::act_as_askpass;
-pub use target::{Become, BecomeMethod, Login, Place, Secret, Target};
+pub use target::{Become, Login, Place, PrivateFile, Program, Secret, Target};
 pub use transport::Transport;

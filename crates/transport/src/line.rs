@@ -9,6 +9,7 @@ use fleetplay_context::RunContext;
 
 use crate::doing::Doing;
 use crate::link::Unreachable;
+use crate::program::Entrance;
 use crate::shell::Shell;
 use crate::ssh::{Network, Opening, Server};
 use crate::target::{Place, step_limit};
@@ -24,6 +25,7 @@ pub struct Line {
 enum Way {
     Local { folder: Option<PathBuf> },
     Ssh(Box<Server>),
+    Program(Box<Entrance>),
 }
 
 impl Line {
@@ -32,6 +34,7 @@ impl Line {
         let way = match place {
             Place::Local { folder } => Way::Local { folder },
             Place::Ssh(login) => Way::Ssh(Box::new(Server::new(login, timeout, network))),
+            Place::Program(program) => Way::Program(Box::new(Entrance::new(program))),
         };
         let line = Self { context, way, timeout, doing: Doing::default() };
         line.doing.set(format!("a connection to {}", line.name()));
@@ -42,6 +45,7 @@ impl Line {
         match &self.way {
             Way::Local { .. } => "localhost",
             Way::Ssh(server) => &server.login.host,
+            Way::Program(entrance) => &entrance.program.host,
         }
     }
 
@@ -59,11 +63,18 @@ impl Line {
             Way::Local { folder } => local::start(command, folder.as_deref(), terminal)
                 .map_err(|error| Unreachable::new(format!("cannot start /bin/sh: {error}")))?,
             Way::Ssh(server) => server.open(Opening::Command { command, terminal }, &self.doing).await?,
+            Way::Program(entrance) => {
+                self.tell(format_args!("starting a shell with {}", entrance.program.executable));
+                entrance.start(command, terminal)?
+            }
         };
         Ok(Shell::new(process, self.step_limit()))
     }
 
     pub fn no_shell(&self, said: &str) -> Unreachable {
+        if let Way::Program(entrance) = &self.way {
+            return Unreachable::new(format!("{} got no shell in {}{said}", entrance.program.executable, self.name()));
+        }
         Unreachable::new(format!("logged in to {}, but got no shell{said}", self.name()))
             .with_hint("the account must be able to run `/bin/sh`, or the one in `ansible_shell_executable`, unasked")
     }

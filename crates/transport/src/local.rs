@@ -1,5 +1,6 @@
 //! Commands on the controller itself.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -18,17 +19,14 @@ pub fn start(script: &str, folder: Option<&Path>, terminal: bool) -> io::Result<
 /// Starts the agent from memory, so that a local run leaves nothing on disk.
 #[cfg(target_os = "linux")]
 pub fn start_agent(agents: &'static [Agent], arguments: &[String], folder: Option<&Path>) -> Option<Process> {
-    use std::fs::File;
     use std::io::Write;
     use std::os::fd::AsRawFd;
     use std::sync::OnceLock;
 
-    use nix::sys::memfd::{MFdFlags, memfd_create};
-
     /// The program carries one agent for this CPU, so one copy serves every run.
     static PROGRAM: OnceLock<Option<File>> = OnceLock::new();
     let program = PROGRAM.get_or_init(|| {
-        let mut file = File::from(memfd_create("fleetplay-agent", MFdFlags::MFD_CLOEXEC).ok()?);
+        let mut file = memory_file("fleetplay-agent").ok()?;
         file.write_all(crate::bundle::for_this_machine(agents)?.program).ok()?;
         Some(file)
     });
@@ -42,6 +40,16 @@ pub fn start_agent(_: &'static [Agent], _: &[String], _: Option<&Path>) -> Optio
     None
 }
 
+#[cfg(target_os = "linux")]
+pub fn memory_file(name: &str) -> io::Result<File> {
+    Ok(nix::sys::memfd::memfd_create(name, nix::sys::memfd::MFdFlags::MFD_CLOEXEC)?.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn memory_file(_: &str) -> io::Result<File> {
+    Err(io::Error::other("only on Linux can it be given credentials or variables unseen"))
+}
+
 fn command(program: &str, folder: Option<&Path>) -> Command {
     let mut command = Command::new(program);
     if let Some(folder) = folder.filter(|folder| folder.is_dir()) {
@@ -50,7 +58,7 @@ fn command(program: &str, folder: Option<&Path>) -> Command {
     command
 }
 
-fn on_terminal(mut command: Command) -> io::Result<Process> {
+pub fn on_terminal(mut command: Command) -> io::Result<Process> {
     let pty = nix::pty::openpty(None, None)?;
     for end in [&pty.master, &pty.slave] {
         fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;

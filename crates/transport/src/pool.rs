@@ -24,11 +24,11 @@ use crate::machines::Machines;
 use crate::rejoined::Rejoined;
 use crate::slot::Slot;
 use crate::ssh::Network;
-use crate::target::{Login, Place, Target};
+use crate::target::{Place, Target};
 use crate::transport::Transport;
 use crate::worker::Worker;
 
-/// Pipes to the system's ssh or a proxy, and a file in transit.
+/// Pipes to the system's ssh, a proxy or a container's program, and a file in transit.
 const WIDE_SEAT: u32 = 10;
 /// A socket, and a file in transit.
 const NARROW_SEAT: u32 = 2;
@@ -247,11 +247,11 @@ impl Pool {
 
     async fn start(&self, host: &Host, slot: &AgentSlot, is_again: bool) -> Result<Worker, Unreachable> {
         // The controller itself takes no seat, so that a task delegated to it never waits for one.
-        if let Place::Ssh(login) = &slot.target.place {
-            host.seat.get(|| self.take_seat(host, login)).await?;
-            if host.control_persist.get().is_none() {
-                let _ = host.control_persist.set(self.network.control_persist(login).await);
-            }
+        if !slot.target.is_local() {
+            host.seat.get(|| self.take_seat(host, &slot.target.place)).await?;
+        }
+        if let (Place::Ssh(login), None) = (&slot.target.place, host.control_persist.get()) {
+            let _ = host.control_persist.set(self.network.control_persist(login).await);
         }
         // On the threads that serve connections, so that no render on the caller's can make a login look slow.
         let login = Worker::start(self.starter(host, slot), is_again, self.context.clone(), self.checksums.clone());
@@ -261,8 +261,13 @@ impl Pool {
     }
 
     /// When none is free, closes the connection that has been idle for longest.
-    async fn take_seat(&self, host: &Host, login: &Login) -> Result<OwnedSemaphorePermit, Unreachable> {
-        let is_narrow = self.descriptors.available_permits() < PLENTY && self.network.is_in_process(login).await;
+    async fn take_seat(&self, host: &Host, place: &Place) -> Result<OwnedSemaphorePermit, Unreachable> {
+        let is_narrow = match place {
+            Place::Ssh(login) => {
+                self.descriptors.available_permits() < PLENTY && self.network.is_in_process(login).await
+            }
+            _ => false,
+        };
         let width = if is_narrow { NARROW_SEAT } else { WIDE_SEAT };
         loop {
             if let Ok(seat) = self.descriptors.clone().try_acquire_many_owned(width) {

@@ -7,6 +7,8 @@ use std::time::Duration;
 use fleetplay_context::secrets::Secrets;
 use fleetplay_context::settings::SshClient;
 
+use crate::become_methods::BecomeMethod;
+
 /// Equal targets share one agent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -21,6 +23,30 @@ pub struct Target {
 pub enum Place {
     Local { folder: Option<PathBuf> },
     Ssh(Login),
+    Program(Program),
+}
+
+/// A program on the controller that runs a command somewhere else, as `podman exec` and `chroot` do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Program {
+    /// The container, pod or folder.
+    pub host: String,
+    pub executable: String,
+    pub arguments: Vec<String>,
+    /// What follows them and the flag of `private_file`. The command is one more word, a line for `sh`.
+    pub up_to_command: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub private_file: Option<PrivateFile>,
+    /// The command is an ordinary process of the controller, in other files.
+    pub is_chroot: bool,
+}
+
+/// What must stand in no argument list and on no disk. The program gets the path of a file in memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PrivateFile {
+    AfterFlag(&'static str, Secret),
+    /// The variable is a list of paths, and this is the first.
+    FirstIn(&'static str, Secret),
 }
 
 /// What the user stated, before ssh_config has its say. Equal logins share one connection.
@@ -45,19 +71,12 @@ pub struct Login {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Become {
-    pub method: BecomeMethod,
+    pub method: &'static BecomeMethod,
     pub user: String,
     pub password: Option<Secret>,
     pub program: Option<String>,
     pub flags: Option<String>,
     pub chdir: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BecomeMethod {
-    Sudo,
-    Su,
-    Doas,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -85,16 +104,6 @@ pub fn step_limit(timeout: Duration) -> Duration {
     timeout * 3
 }
 
-impl BecomeMethod {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sudo => "sudo",
-            Self::Su => "su",
-            Self::Doas => "doas",
-        }
-    }
-}
-
 impl Target {
     /// The same host, as the user who logs in.
     pub fn without_become(&self) -> Self {
@@ -110,10 +119,16 @@ impl Target {
             Some(letters) => !letters.starts_with('-') && letters.contains(['i', 'l']),
             None => false,
         };
-        to.program.iter().chain(&to.flags).flat_map(|words| words.split_whitespace()).any(asks_for_it)
+        to.method.logs_in
+            || to.program.iter().chain(&to.flags).flat_map(|words| words.split_whitespace()).any(asks_for_it)
     }
 
     pub fn is_local(&self) -> bool {
         matches!(self.place, Place::Local { .. })
+    }
+
+    /// Whether a reboot there is one of the controller.
+    pub fn is_this_machine(&self) -> bool {
+        matches!(self.place, Place::Local { .. } | Place::Program(Program { is_chroot: true, .. }))
     }
 }

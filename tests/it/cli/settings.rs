@@ -44,8 +44,15 @@ fn an_unsupported_setting_is_named_once_and_a_wrong_one_stops_the_run() {
 }
 
 #[test]
-fn an_unsupported_fact_cache_is_named() {
-    let project = Project::new().file("site.yml", showing("hi"));
-    let ran = project.command(&["run", "site.yml"]).env("ANSIBLE_CACHE_PLUGIN", "community.general.redis").run();
-    ran.succeeds().says("the fact cache `community.general.redis` is not supported");
+fn each_warning_about_the_settings_says_how_to_switch_it_off() {
+    let project = Project::new().file("site.yml", showing("hi")).file("strategy_plugins/bold.py", "");
+    let settings = "[defaults]\njinja2_extensions = jinja2.ext.i18n\n[fleetplay]\nstal = 5\n";
+    let names = ["jinja2_extensions", "stal", "FLEETPLAY_BUDGT", "bold"];
+    let run = |more: &str| {
+        project.write("ansible.cfg", format!("{settings}{more}"));
+        project.command(&["run", "-i", "localhost,", "site.yml"]).env("FLEETPLAY_BUDGT", "5").run().succeeds()
+    };
+    names.iter().fold(run(""), |ran, name| ran.says(&format!("add `{name}` to `ignore_warnings`")));
+    run("ignore_warnings = stal").says("jinja2_extensions").never_says("`stal`");
+    run(&format!("ignore_warnings = {}", names.join(", "))).never_says("WARNING");
 }

@@ -1,4 +1,4 @@
-//! sudo, su and doas.
+//! The become methods.
 
 use std::fs;
 
@@ -57,6 +57,9 @@ echo | setpriv --reuid abroad env LC_ALL=ja_JP.utf8 timeout 1 su asker 2>&1 | he
         "su_nologin": su("root", "closed", &[]),
         "su_false": su("root", "mute", &[]),
         "sudo_nologin": row("deploy", &[("user", "closed")]),
+        "sudosu": row("deploy", &[("method", "community.general.sudosu"), ("user", "app")]),
+        "sudosu_password": row("asker", &[("method", "sudosu"), PASSWORD]),
+        "sudosu_nologin": row("deploy", &[("method", "sudosu"), ("user", "closed")]),
         "doas": row("deploy", &[("method", "doas")]),
         "doas_password": row("asker", &[("method", "doas"), PASSWORD]),
     });
@@ -167,4 +170,21 @@ fn no_sudo_outlives_a_run_that_is_killed() {
     until(r#"[ $(pgrep -cfx "sleep 600") = 2 ]"#);
     run.signal(nix::sys::signal::Signal::SIGKILL);
     until(r#"! pgrep -x "sudo|fleetplay" && ! pgrep -fx "sleep 600""#);
+}
+
+#[test]
+fn the_sections_of_the_configuration_name_the_users() {
+    let Some(lab) = Lab::start(LabOptions::hosts(1)) else { return };
+    let project = Project::new();
+    let who = |configuration: &str, flags: &[&str]| {
+        project.write("ansible.cfg", configuration);
+        lab.command(&project, &[&["exec", "h1", "-a", "id -un"], flags].concat())
+    };
+    who("[DEFAULT]\nremote_user = deploy\n[defaults]\n", &[]).run().says("\ndeploy\n");
+    who("[DEFAULT]\nremote_user = deploy\n[defaults]\nremote_user = app", &[]).run().says("\napp\n");
+    who("[DEFAULT]\nremote_user = deploy\n", &[]).run().says("\nroot\n");
+    let su = "[privilege_escalation]\nbecome = true\nbecome_method = su\nbecome_user = asker\n[su_become_plugin]\nuser = app";
+    who(su, &[]).run().says("\napp\n");
+    who(su, &[]).env("ANSIBLE_BECOME_USER", "deploy").run().says("\ndeploy\n");
+    who(su, &["--become-user", "root"]).run().says("\nroot\n");
 }

@@ -9,6 +9,7 @@ mod host_keys;
 mod install;
 mod invisible;
 mod logins;
+mod programs;
 mod routes;
 mod without_agent;
 

@@ -71,13 +71,13 @@ fn a_run_that_uses_no_plugin_starts_no_python() {
 fn plugins_that_will_not_run_are_named_first() {
     let tasks = "\n    - debug:\n    - {ping: , connection: pigeon, when: false}";
     let project = Project::new().file("site.yml", play("localhost", tasks));
-    let files = ["callback_plugins/chatty.py", "connection_plugins/pigeon.py", "strategy_plugins/bold.py"];
+    let files = ["connection_plugins/pigeon.py", "strategy_plugins/bold.py"];
     files.iter().for_each(|file| project.write(file, ""));
-    let run = project.command(&["run", "site.yml"]).env("ANSIBLE_CALLBACKS_ENABLED", "timer").on_terminal();
+    let run = project.command(&["run", "site.yml"]).on_terminal();
     let screen = run.run().succeeds().stdout;
     let before = screen.split("PLAY [").next().unwrap();
     let named = files.iter().map(|file| format!("{file} is not supported"));
-    for text in named.chain(["`pigeon` is not supported", "will not run: timer"].map(String::from)) {
+    for text in named.chain(["`pigeon` is not supported".into()]) {
         assert!(before.contains(&text), "{text}:\n{screen}");
     }
 }

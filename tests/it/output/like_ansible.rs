@@ -6,6 +6,8 @@ fn project() -> Project {
     Project::new()
         .file("hosts", "one ansible_connection=local\ntwo ansible_connection=local\n")
         .file("lines.yml", include_str!("lines.yml"))
+        .file("forms.yml", include_str!("forms.yml"))
+        .file("callbacks/transcript.py", include_str!("transcript.py"))
         .file("diffs.yml", include_str!("diffs.yml"))
         .file("included.yml", "- debug: {msg: included}")
         .file("roles/part/tasks/main.yml", "- {name: In a role, debug: {msg: role}}")
@@ -19,11 +21,14 @@ fn comparable(stdout: &str, project: &Project) -> Vec<String> {
     let mut in_error = false;
     let kept = stdout.lines().filter(|line| {
         in_error = line.starts_with("[ERROR]") || (in_error && !is_result(line));
-        !in_error && !line.contains("config file")
+        !in_error && !line.contains("config file") && !line.starts_with("An exception occurred")
     });
     let general = |line: &str| match line.starts_with("+++ after") {
         true => "+++ after".into(),
-        false if line.contains("\"delta\"") => line.replace(|letter: char| letter.is_ascii_digit(), "0"),
+        false if line.contains("\"id\": ") => "id".into(),
+        false if line.ends_with("Z\"") || line.ends_with("Z\",") || line.contains("\"delta\"") => {
+            line.replace(|letter: char| letter.is_ascii_digit(), "0")
+        }
         false => line.replace(&*project.folder().to_string_lossy(), "."),
     };
     kept.map(general).collect()
@@ -80,4 +85,33 @@ fn ad_hoc_commands() {
     assert_same("fail", "exec", &["one", "-m", "fail"], &[]);
     assert_same("shell", "exec", &["one", "-m", "shell", "-a", "echo out; echo err >&2"], &[]);
     assert_same("one-line-shell", "exec", &["one", "-m", "shell", "-a", "echo out; exit 3", "-o"], &[]);
+}
+
+#[test]
+fn the_outputs_that_are_built_in() {
+    let no_python = ("FLEETPLAY_PYTHON", "/bin/false");
+    for name in ["json", "minimal", "oneline", "yaml"] {
+        assert_same(name, "run", &["forms.yml"], &[("ANSIBLE_STDOUT_CALLBACK", name), no_python]);
+    }
+    let yaml = ("ANSIBLE_CALLBACK_RESULT_FORMAT", "yaml");
+    assert_same("yaml-results", "run", &["forms.yml", "-v"], &[yaml, no_python]);
+    assert_same("exact-yaml-results", "run", &["forms.yml"], &[yaml, ("ANSIBLE_CALLBACK_FORMAT_PRETTY", "0")]);
+}
+
+#[test]
+fn a_plugin_gets_the_calls_that_ansible_makes() {
+    let Some(_) = oracle() else { return };
+    let settings = [("ANSIBLE_CALLBACK_PLUGINS", "callbacks"), ("ANSIBLE_STDOUT_CALLBACK", "transcript")];
+    assert_same("transcript", "run", &["lines.yml"], &settings);
+}
+
+#[test]
+fn a_plugin_that_extends_the_default_one() {
+    let Some(_) = oracle() else { return };
+    assert_same(
+        "extended",
+        "run",
+        &["lines.yml"],
+        &[("ANSIBLE_STDOUT_CALLBACK", "community.general.default_without_diff")],
+    );
 }

@@ -37,6 +37,7 @@ kinds! {
     Event::Included { .. } => Some("included"),
     Event::HandlerNotified { .. } => Some("handler_notified"),
     Event::Detail { .. } => Some("detail"),
+    Event::Printed { .. } => None,
     Event::Warning(_) => Some("warning"),
     Event::Deprecation(_) => Some("deprecation"),
     Event::Error(_) => Some("error"),

@@ -7,11 +7,9 @@ use std::sync::OnceLock;
 use fleetplay_value::{Error, ErrorKind, Origin, Result, Value, key_value, path};
 
 use super::file::{self, Entries};
+use super::misspelt::Named;
 use super::table::{self, Setting, Type};
 use super::{misspelt, parse_duration, parse_size};
-
-/// The settings by which ansible-runner asks for its events.
-const SET_BY_RUNNER: [&str; 2] = ["DEFAULT_STDOUT_CALLBACK", "DEFAULT_LOAD_CALLBACK_PLUGINS"];
 
 pub struct Config {
     pub file: Option<PathBuf>,
@@ -33,7 +31,7 @@ impl Config {
         let mut config = Self {
             file,
             runner_artifacts: runner_artifacts(),
-            warnings,
+            warnings: Vec::new(),
             values: HashMap::new(),
             stated: HashMap::new(),
             python: OnceLock::new(),
@@ -41,11 +39,12 @@ impl Config {
         for setting in table::all() {
             let default = config.default_of(setting);
             let value = match find(setting, &entries) {
-                Some((text, origin)) => config.take(setting, &text, origin, &default)?,
+                Some((text, origin)) => config.take(setting, &text, origin, &default, &mut warnings)?,
                 None => default,
             };
             config.values.insert(setting.name, value);
         }
+        config.warnings = warnings.into_iter().filter_map(|(name, it)| config.unless_ignored(&name, it)).collect();
         Ok(config)
     }
 
@@ -74,7 +73,14 @@ impl Config {
         }
     }
 
-    fn take(&mut self, setting: &Setting, text: &str, origin: Origin, default: &Value) -> Result<Value> {
+    fn take(
+        &mut self,
+        setting: &Setting,
+        text: &str,
+        origin: Origin,
+        default: &Value,
+        warnings: &mut Vec<Named>,
+    ) -> Result<Value> {
         let from_file = origin.line > 0;
         let spelled = if from_file { setting.key().to_owned() } else { origin.to_string() };
         let place = from_file.then_some(&origin);
@@ -85,26 +91,20 @@ impl Config {
                     Error::of(ErrorKind::Options, format!("`{spelled}` must be {wanted}, not '{text}'")).at(place);
                 if text.contains(" #") { error.with_hint("a comment after a value starts with `;`") } else { error }
             })?;
-        if value != *default
-            && value.is_truthy() | default.is_truthy()
-            && table::is_unsupported(setting.name)
-            && !(self.runner_artifacts.is_some() && SET_BY_RUNNER.contains(&setting.name))
-        {
+        self.stated.insert(setting.name, origin.clone());
+        if value != *default && value.is_truthy() | default.is_truthy() && table::is_unsupported(setting.name, &value) {
             let warning = Error::new(format!("the setting `{spelled}` is not supported, and has no effect")).at(place);
-            self.warnings.push(match setting.name {
-                "DEFAULT_STDOUT_CALLBACK" | "CALLBACKS_ENABLED" => {
-                    warning.with_hint(format!("these callback plugins will not run: {text}"))
-                }
-                _ => warning,
-            });
+            warnings.push((setting.key().into(), warning));
         }
-        let is_known_cache = ["memory", "jsonfile", ""].contains(&text.trim().rsplit('.').next().unwrap_or(text));
-        if setting.name == "CACHE_PLUGIN" && !is_known_cache {
-            let warning = Error::new(format!("the fact cache `{text}` is not supported, so facts last for one run"));
-            self.warnings.push(warning.at(place).with_hint("use `jsonfile`"));
-        }
-        self.stated.insert(setting.name, origin);
         Ok(value)
+    }
+
+    /// The warning, with the way to switch it off by this name. `None` if the user has done so.
+    pub fn unless_ignored(&self, name: &str, warning: Error) -> Option<Error> {
+        let how = format!("to hide this warning, add `{name}` to `ignore_warnings` under [fleetplay]");
+        let hint = warning.hint().map_or(how.clone(), |hint| format!("{hint}\n      {how}"));
+        let is_ignored = self.list("FLEETPLAY_IGNORE_WARNINGS").iter().any(|listed| listed.eq_ignore_ascii_case(name));
+        (!is_ignored).then(|| warning.with_hint(hint))
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {

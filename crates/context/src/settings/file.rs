@@ -1,18 +1,32 @@
 //! Finding and reading ansible.cfg.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use fleetplay_value::{Error, ErrorKind, Origin, Result, path, source};
 
+use super::misspelt::Named;
+
 const NAME: &str = "ansible.cfg";
 
-/// The entries of a file, by `section.key`.
-pub type Entries = HashMap<String, (String, Origin)>;
+#[derive(Default)]
+pub struct Entries {
+    /// By `section.key`.
+    pub written: HashMap<String, (String, Origin)>,
+    sections: HashSet<String>,
+}
+
+impl Entries {
+    /// As in Python's configparser, `[DEFAULT]` stands in every section that the file has.
+    pub fn get(&self, name: &str) -> Option<&(String, Origin)> {
+        let (section, key) = name.rsplit_once('.')?;
+        self.written.get(name).or_else(|| self.sections.get(section).and(self.written.get(&format!("DEFAULT.{key}"))))
+    }
+}
 
 /// The first that exists of `ANSIBLE_CONFIG`, `./ansible.cfg`, `~/.ansible.cfg` and `/etc/ansible/ansible.cfg`.
-pub fn find(warnings: &mut Vec<Error>) -> Option<PathBuf> {
+pub fn find(warnings: &mut Vec<Named>) -> Option<PathBuf> {
     let stated = std::env::var("ANSIBLE_CONFIG").ok().map(|path| path::absolute(&path::expand(&path)));
     let stated = stated.map(|path| if path.is_dir() { path.join(NAME) } else { path });
     if let Some(path) = stated.filter(|path| path.exists()) {
@@ -24,7 +38,8 @@ pub fn find(warnings: &mut Vec<Error>) -> Option<PathBuf> {
             return Some(here);
         }
         let ignored = format!("ignoring {}, since it is in a world writable directory", here.display());
-        warnings.push(Error::new(ignored).with_hint("run `chmod o-w .`, or name the file in ANSIBLE_CONFIG"));
+        let hint = "run `chmod o-w .`, or name the file in ANSIBLE_CONFIG";
+        warnings.push(("world_writable".into(), Error::new(ignored).with_hint(hint)));
     }
     [path::expand("~/.ansible.cfg"), Path::new("/etc/ansible").join(NAME)].into_iter().find(|path| path.exists())
 }
@@ -36,7 +51,7 @@ pub fn read(path: &Path) -> Result<Entries> {
 
 /// The dialect of Python's configparser: `=` or `:`, indented continuation lines, and `;` comments after a value.
 fn parse(text: &str, path: &Path) -> Result<Entries> {
-    let mut entries = Entries::new();
+    let (mut entries, mut sections) = (HashMap::<_, (String, Origin)>::new(), HashSet::new());
     let mut section = None;
     let mut last: Option<(String, usize)> = None;
     for (line, origin) in source::placed_lines(text, path) {
@@ -50,6 +65,7 @@ fn parse(text: &str, path: &Path) -> Result<Entries> {
         {
             value.extend(["\n", line]);
         } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+            sections.insert(name.to_owned());
             (section, last) = (Some(name), None);
         } else {
             let (key, value) = line.split_once(['=', ':']).ok_or_else(|| {
@@ -65,7 +81,7 @@ fn parse(text: &str, path: &Path) -> Result<Entries> {
             last = Some((name, indent));
         }
     }
-    Ok(entries)
+    Ok(Entries { written: entries, sections })
 }
 
 fn without_comment(line: &str) -> &str {

@@ -1,5 +1,6 @@
 //! Flags, environment and ansible.cfg, settled into one value.
 
+mod callbacks;
 mod config;
 mod file;
 mod misspelt;
@@ -18,6 +19,7 @@ use fleetplay_value::{Map, Merge};
 
 use crate::compat::Compat;
 
+pub use callbacks::{NativeCallbacks, StdoutCallback, TimingCallback};
 pub use config::Config;
 pub(crate) use misspelt::variable as misspelt_variable;
 pub use units::{parse_duration, parse_size};
@@ -169,6 +171,8 @@ pub struct DisplaySettings {
     pub custom_stats: bool,
     pub deprecation_warnings: bool,
     pub one_line: bool,
+    /// Settled when a run begins, since a plugin beside the playbook outranks one that is built in.
+    pub callbacks: NativeCallbacks,
     /// The folder of `--tree`.
     pub tree: Option<PathBuf>,
     pub diff_context: usize,

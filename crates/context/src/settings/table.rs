@@ -1,5 +1,7 @@
 //! The settings of Ansible that fleetplay knows: their names, types and defaults.
 
+use fleetplay_value::Value;
+
 use Type::{Choice, Duration, Flag, List, Number, Path, PathList, SearchPath, Size, Text};
 
 #[derive(Clone, Copy)]
@@ -52,8 +54,12 @@ pub fn all() -> impl Iterator<Item = &'static Setting> {
     SUPPORTED.iter().chain(OWN).chain(NOT_NEEDED).chain(UNSUPPORTED)
 }
 
-pub fn is_unsupported(name: &str) -> bool {
-    UNSUPPORTED.iter().any(|setting| setting.name == name)
+pub fn is_unsupported(name: &str, value: &Value) -> bool {
+    let is_built_in = |name: &Value| matches!(name.as_str(), Some("jinja2.ext.do" | "jinja2.ext.loopcontrols"));
+    match name {
+        "DEFAULT_JINJA2_EXTENSIONS" => !value.as_items().iter().all(is_built_in),
+        _ => UNSUPPORTED.iter().any(|setting| setting.name == name),
+    }
 }
 
 const fn row(
@@ -154,6 +160,16 @@ const SUPPORTED: &[Setting] = &[
     row("SUDO_FLAGS", "SUDO_FLAGS", "sudo_become_plugin.flags", Text, "-H -S -n"),
     row("SUDO_USER", "SUDO_USER", "sudo_become_plugin.user", Text, "root"),
     row("SUDO_CHDIR", "SUDO_CHDIR", "sudo_become_plugin.chdir", Text, ""),
+    row("SUDO_PASS", "SUDO_PASS", "sudo_become_plugin.password", Text, ""),
+    row("SU_EXE", "SU_EXE", "su_become_plugin.executable", Text, "su"),
+    row("SU_FLAGS", "SU_FLAGS", "su_become_plugin.flags", Text, ""),
+    row("SU_USER", "SU_USER", "su_become_plugin.user", Text, "root"),
+    row("SU_PASS", "SU_PASS", "su_become_plugin.password", Text, ""),
+    row("DOAS_EXE", "DOAS_EXE", "doas_become_plugin.executable", Text, "doas"),
+    row("DOAS_FLAGS", "DOAS_FLAGS", "doas_become_plugin.flags", Text, ""),
+    row("DOAS_USER", "DOAS_USER", "doas_become_plugin.user", Text, ""),
+    row("DOAS_PASS", "DOAS_PASS", "doas_become_plugin.password", Text, ""),
+    row("BECOME_PASS", "BECOME_PASS", "", Text, ""),
     row("SSH_EXECUTABLE", "SSH_EXECUTABLE", "ssh_connection.ssh_executable", Text, "ssh"),
     row("PRIVATE_KEY", "PRIVATE_KEY", "", Text, ""),
     row("PKCS11_PROVIDER", "PKCS11_PROVIDER", "ssh_connection.pkcs11_provider", Text, ""),
@@ -166,8 +182,27 @@ const SUPPORTED: &[Setting] = &[
     row("DEFAULT_BECOME_FLAGS", "BECOME_FLAGS", "privilege_escalation.become_flags", Text, ""),
     row("DEFAULT_BECOME_ASK_PASS", "BECOME_ASK_PASS", "privilege_escalation.become_ask_pass", Flag, "no"),
     row("BECOME_PASSWORD_FILE", "BECOME_PASSWORD_FILE", "become_password_file", Path, ""),
-    row("BECOME_PASS", "BECOME_PASS SUDO_PASS", "sudo_become_plugin.password", Text, ""),
 
+    row("PODMAN_EXECUTABLE", "PODMAN_EXECUTABLE", "", Text, "podman"),
+    row("PODMAN_EXTRA_ARGS", "PODMAN_EXTRA_ARGS", "podman_extra_args", Text, ""),
+    row("DOCKER_EXTRA_ARGS", "", "docker_connection.extra_cli_args", Text, ""),
+    row("DOCKER_WORKING_DIR", "DOCKER_WORKING_DIR", "docker_connection.working_dir", Text, ""),
+    row("DOCKER_PRIVILEGED", "DOCKER_PRIVILEGED", "docker_connection.privileged", Flag, "no"),
+    row("CHROOT_EXE", "CHROOT_EXE", "chroot_connection.exe", Text, "chroot"),
+
+    row("DEFAULT_STDOUT_CALLBACK", "STDOUT_CALLBACK", "stdout_callback", Text, "default"),
+    row("CALLBACKS_ENABLED", "CALLBACKS_ENABLED", "callbacks_enabled", List, ""),
+    row("DEFAULT_LOAD_CALLBACK_PLUGINS", "LOAD_CALLBACK_PLUGINS", "bin_ansible_callbacks", Flag, "no"),
+    row("DEFAULT_CALLBACK_PLUGIN_PATH", "CALLBACK_PLUGINS", "callback_plugins", SearchPath, "@home/plugins/callback:/usr/share/ansible/plugins/callback"),
+    row("CALLBACK_RESULT_FORMAT", "CALLBACK_RESULT_FORMAT", "callback_result_format", Choice("json yaml"), "json"),
+    row("CALLBACK_FORMAT_PRETTY", "CALLBACK_FORMAT_PRETTY", "callback_format_pretty", Flag, ""),
+    row("JSON_INDENT", "JSON_INDENT", "json_indent", Number, "4"),
+    row("PROFILE_TASKS_OUTPUT_LIMIT", "$PROFILE_TASKS_TASK_OUTPUT_LIMIT", "callback_profile_tasks.task_output_limit", Text, "20"),
+    row("PROFILE_TASKS_SORT_ORDER", "$PROFILE_TASKS_SORT_ORDER", "callback_profile_tasks.sort_order", Text, "descending"),
+    row("PROFILE_TASKS_SUMMARY_ONLY", "$PROFILE_TASKS_SUMMARY_ONLY", "callback_profile_tasks.summary_only", Flag, "no"),
+    row("DEFAULT_LOG_PATH", "LOG_PATH", "log_path", Path, ""),
+    row("VERBOSE_TO_STDERR", "VERBOSE_TO_STDERR", "verbose_to_stderr", Flag, "no"),
+    row("SHOW_TASK_PATH_ON_FAILURE", "SHOW_TASK_PATH_ON_FAILURE", "show_task_path_on_failure", Flag, "no"),
     row("DEFAULT_VERBOSITY", "VERBOSITY", "verbosity", Number, "0"),
     row("ANSIBLE_FORCE_COLOR", "FORCE_COLOR", "force_color", Flag, "no"),
     row("ANSIBLE_NOCOLOR", "NOCOLOR", "nocolor", Flag, "no"),
@@ -193,7 +228,7 @@ const SUPPORTED: &[Setting] = &[
     row("LOOKUP_URL_USE_NETRC", "LOOKUP_URL_USE_NETRC", "url_lookup.use_netrc", Text, ""),
 ];
 
-/// Each but `compat` is also a variable: the name in lower case.
+/// Those that can differ between hosts or tasks are also variables: the name in lower case.
 #[rustfmt::skip]
 pub const OWN: &[Setting] = &[
     row("FLEETPLAY_LIVE", "$FLEETPLAY_LIVE", "fleetplay.live", Choice("auto always never"), "auto"),
@@ -205,6 +240,8 @@ pub const OWN: &[Setting] = &[
     row("FLEETPLAY_DIAGNOSE", "$FLEETPLAY_DIAGNOSE", "fleetplay.diagnose", Text, ""),
     row("FLEETPLAY_SSH", "$FLEETPLAY_SSH", "fleetplay.ssh", Choice("auto builtin system"), "auto"),
     row("FLEETPLAY_COMPAT", "$FLEETPLAY_COMPAT", "fleetplay.compat", Choice(crate::compat::CHOICES), ""),
+    row("FLEETPLAY_CALLBACK_WAIT", "$FLEETPLAY_CALLBACK_WAIT", "fleetplay.callback_wait", Duration, "20"),
+    row("FLEETPLAY_IGNORE_WARNINGS", "$FLEETPLAY_IGNORE_WARNINGS", "fleetplay.ignore_warnings", List, ""),
 ];
 
 /// These tune machinery that fleetplay does not have. They are here for the `config` lookup.
@@ -220,7 +257,6 @@ const NOT_NEEDED: &[Setting] = &[
     row("DEFAULT_UNDEFINED_VAR_BEHAVIOR", "ERROR_ON_UNDEFINED_VARS", "error_on_undefined_vars", Flag, "yes"),
     row("DEFAULT_MODULE_COMPRESSION", "", "module_compression", Text, "ZIP_DEFLATED"),
     row("DEFAULT_NO_TARGET_SYSLOG", "NO_TARGET_SYSLOG", "no_target_syslog", Flag, "no"),
-    row("DEFAULT_CALLBACK_PLUGIN_PATH", "CALLBACK_PLUGINS", "callback_plugins", SearchPath, "@home/plugins/callback:/usr/share/ansible/plugins/callback"),
     row("DEFAULT_STRATEGY_PLUGIN_PATH", "STRATEGY_PLUGINS", "strategy_plugins", SearchPath, "@home/plugins/strategy:/usr/share/ansible/plugins/strategy"),
     row("DEFAULT_CONNECTION_PLUGIN_PATH", "CONNECTION_PLUGINS", "connection_plugins", SearchPath, "@home/plugins/connection:/usr/share/ansible/plugins/connection"),
     row("COLOR_OK", "COLOR_OK", "colors.ok", Text, "green"),
@@ -232,15 +268,9 @@ const NOT_NEEDED: &[Setting] = &[
 /// Each of these earns a warning when it is set to anything but its default.
 #[rustfmt::skip]
 const UNSUPPORTED: &[Setting] = &[
-    row("DEFAULT_STDOUT_CALLBACK", "STDOUT_CALLBACK", "stdout_callback", Text, "default"),
-    row("CALLBACKS_ENABLED", "CALLBACKS_ENABLED", "callbacks_enabled", List, ""),
-    row("CALLBACK_RESULT_FORMAT", "CALLBACK_RESULT_FORMAT", "callback_result_format", Text, "json"),
-    row("DEFAULT_LOAD_CALLBACK_PLUGINS", "LOAD_CALLBACK_PLUGINS", "bin_ansible_callbacks", Flag, "no"),
     row("DISPLAY_ARGS_TO_STDOUT", "DISPLAY_ARGS_TO_STDOUT", "display_args_to_stdout", Flag, "no"),
     row("SHOW_PER_HOST_START", "SHOW_PER_HOST_START", "show_per_host_start", Flag, "no"),
-    row("VERBOSE_TO_STDERR", "VERBOSE_TO_STDERR", "verbose_to_stderr", Flag, "no"),
     row("MAX_FILE_SIZE_FOR_DIFF", "MAX_DIFF_SIZE", "max_diff_size", Number, "104448"),
-    row("DEFAULT_LOG_PATH", "LOG_PATH", "log_path", Path, ""),
     row("DEFAULT_KEEP_REMOTE_FILES", "KEEP_REMOTE_FILES", "keep_remote_files", Flag, "no"),
     row("DEFAULT_JINJA2_EXTENSIONS", "JINJA2_EXTENSIONS", "jinja2_extensions", List, ""),
     row("ALLOW_EMBEDDED_TEMPLATES", "ALLOW_EMBEDDED_TEMPLATES", "allow_embedded_templates", Flag, "yes"),
@@ -249,5 +279,7 @@ const UNSUPPORTED: &[Setting] = &[
     row("PLUGIN_FILTERS_CFG", "", "plugin_filters_cfg", Path, ""),
     row("COLLECTIONS_SCAN_SYS_PATH", "COLLECTIONS_SCAN_SYS_PATH", "collections_scan_sys_path", Flag, "yes"),
     row("SSH_AGENT", "SSH_AGENT", "connection.ssh_agent", Text, "none"),
+    row("LOG_VERBOSITY", "LOG_VERBOSITY", "log_verbosity", Number, ""),
+    row("DEFAULT_ALLOW_UNSAFE_LOOKUPS", "", "allow_unsafe_lookups", Flag, "no"),
     row("ASYNC_DIR", "ASYNC_DIR", "async_dir", Text, "~/.ansible_async"),
 ];

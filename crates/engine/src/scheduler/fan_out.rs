@@ -53,6 +53,7 @@ pub fn task_info(
         is_handler: task.keywords.is_handler,
         check_mode: check_mode.unwrap_or(batch.context().settings.check),
         host_count,
+        written: task.for_callbacks(name.as_deref()),
     })
 }
 

@@ -30,8 +30,15 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
         .flatten()
         .unwrap_or(run.context().settings.check);
     let pattern = play.pattern()?.trim_end_matches(',').to_owned();
-    let announce =
-        || run.context().emit(Event::PlayStarted { name: name.clone(), pattern: pattern.clone(), check_mode });
+    let announce = || {
+        run.context().emit(Event::PlayStarted {
+            name: name.clone(),
+            pattern: pattern.clone(),
+            number,
+            origin: play.origin.clone(),
+            check_mode,
+        })
+    };
 
     let mut hosts = run.record.select(run.world(), &pattern)?;
 

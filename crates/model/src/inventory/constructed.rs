@@ -37,7 +37,7 @@ pub fn apply(graph: &mut Graph, options: &Map, files: &VarsFiles) -> Result<()> 
     let files = if flag(options, "use_vars_plugins")? == Some(true) { files } else { &no_files };
     let uses_extra_vars =
         flag(options, "use_extra_vars")?.unwrap_or_else(|| context.config().flag("INVENTORY_USE_EXTRA_VARS"));
-    let cache = FactCache::open(context)?;
+    let cache = FactCache::open(&files.project)?;
     for host in graph.listed_hosts().collect::<Vec<_>>() {
         let facts = cache.as_ref().and_then(|cache| cache.read(&graph.host(host).name)).unwrap_or_default();
         let scope = |graph: &Graph| -> Result<Scope> {

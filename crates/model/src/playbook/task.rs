@@ -150,6 +150,18 @@ impl Task {
         self.args.iter().filter_map(Value::as_map).flatten().collect()
     }
 
+    /// What callback plugins are told of it, given its rendered name.
+    pub fn for_callbacks(&self, name: Option<&str>) -> Vec<(&'static str, Value)> {
+        let own = [
+            ("name", name.unwrap_or_default().into()),
+            ("args", self.args.clone().into()),
+            ("vars", self.keywords.vars.clone().into()),
+            ("loop", self.looping.as_ref().map(|looping| &looping.source).into()),
+            ("role_path", self.keywords.role.as_ref().map(|role| role.path.as_path()).into()),
+        ];
+        self.keywords.written().iter().cloned().chain(own).collect()
+    }
+
     /// Changes when the task is edited, but not when it moves.
     pub fn fingerprint(&self) -> &str {
         self.written.1.get_or_init(|| tagged::digest(&vec![self.written_title().into(), self.written.0.clone()].into()))

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use fleetplay_context::RunContext;
 use fleetplay_value::{Map, Merge, Result, Text};
 use parking_lot::RwLock;
 
 use super::facts;
 use crate::fact_cache::FactCache;
+use crate::project::Project;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -53,11 +53,11 @@ impl Changes {
 }
 
 impl Hosts {
-    pub(super) fn new(context: &RunContext) -> Result<Self> {
+    pub(super) fn new(project: &Project) -> Result<Self> {
         Ok(Self {
             learned: RwLock::default(),
-            cache: FactCache::open(context)?,
-            merge: context.settings.hash_behaviour,
+            cache: FactCache::open(project)?,
+            merge: project.context.settings.hash_behaviour,
             changes: RwLock::default(),
         })
     }

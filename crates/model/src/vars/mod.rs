@@ -34,7 +34,7 @@ pub struct World {
 
 impl World {
     pub fn load(project: &Arc<Project>) -> Result<Arc<Self>> {
-        let (inventory, hosts) = (Inventory::load(project)?, Hosts::new(&project.context)?);
+        let (inventory, hosts) = (Inventory::load(project)?, Hosts::new(project)?);
         Ok(Arc::new(Self { project: project.clone(), inventory, hosts, custom_stats: Mutex::default() }))
     }
 

@@ -182,6 +182,9 @@ def make_connection(job: dict[str, Any], variables: dict[str, Any], loader: Any)
         # The agent has become that user already.
         become.build_become_command = lambda cmd, shell: cmd
         connection.set_become_plugin(become)
+    # `synchronize` must not take a container for a host that ssh can reach.
+    if job["login"]["connection"].split(".")[-1] not in ("local", "ssh", "smart", "paramiko", "paramiko_ssh"):
+        connection.transport = job["login"]["connection"]
     Wire(connection)
     return connection, context
 

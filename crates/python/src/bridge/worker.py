@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import traceback
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any
 
 from ansible.errors import AnsibleUndefinedVariable
 
-from . import actions, codec, inventories, line, releases, templating, world
+from . import actions, caches, codec, inventories, line, releases, templating, world
 
 Job = dict[str, Any]
 Step = Callable[[Job], Any]
@@ -23,6 +24,8 @@ JOBS: dict[str, Step] = {
     "action": actions.run,
     "inventory": inventories.parse,
     "vars": inventories.variables,
+    "cache": caches.serve,
+    "callback": lambda job: importlib.import_module("bridge.callbacks").serve(job),
 }
 # Ansible runs these in a process that ends with the task, and plugins count on it. This loads what can be shared.
 FORKED_AFTER: dict[str, Step] = {"lookup": templating.load_lookup, "action": actions.load}

@@ -55,12 +55,13 @@ class Printed(io.TextIOBase):
     """Stands in for the standard streams, so that what a plugin prints keeps its place in the output."""
 
     encoding = "utf-8"
+    kind = "output"
     _partial = ""
 
     def write(self, text: str) -> int:
         whole, ended, self._partial = (self._partial + text).rpartition("\n")
         if ended:
-            line.send("output", text=whole)
+            line.send(self.kind, text=whole)
         return len(text)
 
     def fileno(self) -> int:

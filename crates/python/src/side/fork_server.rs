@@ -14,8 +14,7 @@ macro_rules! sources {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../bridge/", $name, ".py")))),*] };
 }
 
-const SOURCES: [(&str, &str); 9] =
-    sources!("actions" "codec" "inventories" "line" "fork_server" "releases" "templating" "worker" "world");
+const SOURCES: &[(&str, &str)] = &sources!("actions" "caches" "callbacks" "stand_ins" "codec" "inventories" "line" "fork_server" "releases" "templating" "worker" "world");
 /// Reads `boot.py` from the socket, so that the process has a short command line. `-P` is too new to rely on.
 const START: &str = "import os; exec(os.read(0, int(os.read(0, 8)))) # fleetplay plugins";
 const TIME_TO_READ: Duration = Duration::from_secs(10);

@@ -63,6 +63,25 @@ impl Side {
         })?
     }
 
+    /// A worker outside the pool, for a job that lasts as long as the run. The caller sends it the job.
+    pub fn own_worker(&self, job: &mut Map) -> std::io::Result<std::os::unix::net::UnixStream> {
+        self.add_surroundings(job);
+        fork_server::fork(self, false)
+    }
+
+    fn add_surroundings(&self, job: &mut Map) {
+        let paths = |folders: Vec<std::path::PathBuf>| {
+            folders
+                .iter()
+                .chain(&self.at.context.settings.playbook_dir)
+                .map(|folder| folder.as_path())
+                .collect::<Value>()
+        };
+        job.insert("playbook_folders", paths(self.at.search_path.playbook_folders()));
+        job.insert("plugin_parents", paths(self.at.search_path.all_folders()));
+        job.insert("verbosity", u32::from(self.at.context.settings.verbosity));
+    }
+
     pub fn close(&self) {
         if let Some(running) = self.fork_server.lock().take() {
             running.close();

@@ -99,16 +99,7 @@ impl<'a> Worker<'a> {
         };
         let socket = connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
         let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, turn };
-        let paths = |folders: Vec<std::path::PathBuf>| {
-            folders
-                .iter()
-                .chain(&side.at.context.settings.playbook_dir)
-                .map(|folder| folder.as_path())
-                .collect::<Value>()
-        };
-        job.insert("playbook_folders", paths(side.at.search_path.playbook_folders()));
-        job.insert("plugin_parents", paths(side.at.search_path.all_folders()));
-        job.insert("verbosity", u32::from(side.at.context.settings.verbosity));
+        side.add_surroundings(&mut job);
         worker.send(job).await;
         Ok(worker)
     }

@@ -1,5 +1,6 @@
 //! Results as `ansible` prints them, with and without `--one-line`.
 
+use fleetplay_context::settings::StdoutCallback;
 use fleetplay_context::{Finished, Status};
 use fleetplay_value::{Map, Value};
 
@@ -17,7 +18,8 @@ impl Console {
             Style::FailuresOnly => return,
             _ => Channel::Out,
         };
-        let one_line = self.options.display.one_line;
+        let one_line =
+            self.options.display.one_line || self.options.display.callbacks.stdout == StdoutCallback::OneLine;
         if !one_line {
             self.diff_of(done);
             if has_failed && !is_explained {
@@ -56,7 +58,7 @@ impl Console {
             Status::Ok | Status::Changed | Status::Failed if is_command => {
                 format!(" | rc={rc} >>\n{}{}{}\n", field("stdout"), field("stderr"), field("msg"))
             }
-            _ if one_line && done.verbose => {
+            _ if one_line && done.verbose && !done.looped => {
                 let is_shown = |field: &str| field != "failed" && !field.starts_with("_ansible_");
                 let shown: Map = done.result.iter().filter(|(field, _)| field.as_str().is_none_or(is_shown)).collect();
                 format!("{mark} => {}", dump(&shown.into(), Layout::Indented).replace('\n', ""))

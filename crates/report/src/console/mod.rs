@@ -2,24 +2,29 @@
 
 mod adhoc;
 mod brief;
+mod callbacks;
 mod errors;
 pub(super) mod evidence;
+mod json_document;
 mod line_grouping;
 mod recap;
 mod results;
 mod retries;
 mod running;
+mod timing;
+mod yaml;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use fleetplay_context::settings::DisplaySettings;
-use fleetplay_context::settings::Output;
+use fleetplay_context::settings::{Output, StdoutCallback};
 use fleetplay_context::{Event, RunContext, TaskInfo, Who};
 use fleetplay_value::Text;
 use unicode_width::UnicodeWidthStr;
 
+use crate::log_file::LogFile;
 use crate::page::{Channel, Color, Page, terminal_size};
 use crate::plan::Plan;
 use crate::steering;
@@ -29,7 +34,9 @@ use crate::summary::Summary;
 #[derive(Clone)]
 pub struct Options {
     pub context: RunContext,
+    /// That of the command, unless `stdout_callback` asks for another.
     pub style: Style,
+    pub is_playbook: bool,
     pub verbosity: u8,
     pub check_mode: bool,
     pub width: usize,
@@ -43,7 +50,13 @@ impl Options {
         let width = terminal_size().map_or(0, |(columns, _)| columns);
         Self {
             context: context.clone(),
-            style,
+            style: match settings.display.callbacks.stdout {
+                StdoutCallback::Default => style,
+                StdoutCallback::Yaml => Style::Playbook,
+                StdoutCallback::Minimal | StdoutCallback::OneLine => Style::Adhoc,
+                StdoutCallback::Json | StdoutCallback::Plugin => Style::Replaced,
+            },
+            is_playbook: style == Style::Playbook,
             verbosity: settings.verbosity,
             check_mode: settings.check,
             width,
@@ -65,13 +78,14 @@ pub struct Console {
     running: running::Running,
     plan: Plan,
     summary: Summary,
+    callbacks: callbacks::Callbacks,
 }
 
 impl Console {
     pub fn new(options: Options) -> Self {
-        let (page, heading, said, running, plan, summary) = Default::default();
+        let (page, heading, said, running, plan, summary, callbacks) = Default::default();
         let mut console =
-            Self { page, options: options.clone(), steerable: None, heading, said, running, plan, summary };
+            Self { page, options: options.clone(), steerable: None, heading, said, running, plan, summary, callbacks };
         console.configure(options);
         console
     }
@@ -79,14 +93,25 @@ impl Console {
     pub fn configure(&mut self, options: Options) {
         self.page.colored = options.display.color;
         self.page.drops_out = options.display.output == Output::Json;
+        if self.page.log.is_none() && !options.display.is_replay {
+            self.page.log = LogFile::of(&options.context);
+        }
         self.options = options;
     }
 
     pub fn show(&mut self, now: Instant, event: Event) {
+        let for_callbacks = self.has_callbacks().then(|| event.clone());
+        self.show_own(now, event);
+        if let Some(event) = for_callbacks {
+            self.run_callbacks(now, &event);
+        }
+    }
+
+    fn show_own(&mut self, now: Instant, event: Event) {
         match self.options.style {
-            Style::Playbook => self.summary.take(now, &event),
+            _ if self.options.is_playbook => self.summary.take(now, &event),
             Style::Plan => self.plan.take(&event, self.options.display.diff_context),
-            Style::Adhoc | Style::FailuresOnly => {}
+            _ => {}
         }
         match event {
             Event::RunStarted(run) => self.steerable = run.steerable.then(|| run.id.clone()),
@@ -123,9 +148,11 @@ impl Console {
             Event::Error(error) => self.error(&error),
             Event::Detail { verbosity, text } if verbosity <= self.options.verbosity => {
                 let color = if verbosity == 0 { Color::Plain } else { Color::Blue };
-                let is_data = matches!(self.options.style, Style::FailuresOnly | Style::Plan);
+                let is_data = matches!(self.options.style, Style::FailuresOnly | Style::Plan | Style::Replaced)
+                    || verbosity > 0 && self.options.context.config().flag("VERBOSE_TO_STDERR");
                 self.page.line(if is_data { Channel::Err } else { Channel::Out }, color, &text);
             }
+            Event::Printed { text, to_stderr } => self.printed(&text, to_stderr),
             Event::Stopping => {
                 let text =
                     "[ERROR]: User interrupted execution\nEnding what is running; interrupt again to leave at once.";

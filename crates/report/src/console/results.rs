@@ -1,9 +1,10 @@
 //! The line for each result, as Ansible's default callback has it.
 
+use fleetplay_context::settings::StdoutCallback;
 use fleetplay_context::{Finished, Status};
 use fleetplay_value::{Error, ErrorKind, Map, Value};
 
-use super::{Console, host_label};
+use super::{Console, host_label, yaml};
 use crate::diff;
 use crate::failure::FailureMessage;
 use crate::json::{Layout, dump};
@@ -18,6 +19,10 @@ impl Console {
         match self.options.style {
             Style::Playbook => {}
             Style::Plan => return,
+            Style::Replaced if is_explained || !matches!(done.status, Status::Failed | Status::Unreachable) => return,
+            Style::Replaced if done.ignored || is_loop_total(done) && done.error.is_none() => return,
+            Style::Replaced => return self.explain_failure(done),
+            Style::Adhoc if done.who.item.is_some() => return,
             Style::Adhoc | Style::FailuresOnly => return self.adhoc_result(done, is_explained),
         }
         match done.status {
@@ -95,6 +100,10 @@ impl Console {
         if !is_explained && (!is_loop_total(done) || done.error.is_some()) {
             self.explain_failure(done);
         }
+        let origin = &done.who.task.origin;
+        if self.options.verbosity < 2 && self.options.context.config().flag("SHOW_TASK_PATH_ON_FAILURE") {
+            self.page.line(Channel::Out, Color::Gray, &format!("task path: {}:{}", origin.file.display(), origin.line));
+        }
         let (host, details) = (host_label(&done.who), || self.details(done, self.layout(done)));
         let line = match (item_label(done), done.status) {
             (Some(item), _) => Some((Color::Red, format!("failed: [{host}] {item} => {}", details()))),
@@ -113,7 +122,8 @@ impl Console {
     }
 
     pub(super) fn failure_channel(&self) -> Channel {
-        let to_stderr = self.options.display.failed_to_stderr || self.options.style == Style::FailuresOnly;
+        let to_stderr = self.options.display.failed_to_stderr
+            || matches!(self.options.style, Style::FailuresOnly | Style::Replaced);
         if to_stderr { Channel::Err } else { Channel::Out }
     }
 
@@ -169,7 +179,22 @@ impl Console {
             _ => !field.starts_with("_ansible_"),
         };
         let shown: Map = done.result.iter().filter(|(field, _)| field.as_str().is_none_or(is_shown)).collect();
-        dump(&shown.into(), layout)
+        self.formatted(shown, layout)
+    }
+
+    fn formatted(&self, result: Map, layout: Layout) -> String {
+        let config = self.options.context.config();
+        let is_pretty = config.origin("CALLBACK_FORMAT_PRETTY").map(|_| config.flag("CALLBACK_FORMAT_PRETTY"));
+        let yaml = match self.options.display.callbacks.stdout {
+            _ if layout == Layout::Tight => return dump(&result.into(), layout),
+            StdoutCallback::Yaml if !result.contains("censored") => yaml::of_community(result.clone()),
+            _ if config.text("CALLBACK_RESULT_FORMAT") == Some("yaml") => {
+                yaml::result_format(result.clone(), is_pretty == Some(false))
+            }
+            _ => None,
+        };
+        let layout = is_pretty.map_or(layout, |is_pretty| if is_pretty { Layout::Indented } else { Layout::Line });
+        yaml.unwrap_or_else(|| dump(&result.into(), layout))
     }
 }
 

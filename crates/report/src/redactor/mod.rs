@@ -88,6 +88,7 @@ impl Redactor {
             }
             Event::PlayStarted { name: text, .. }
             | Event::HandlerNotified { handler: text, .. }
+            | Event::Printed { text, .. }
             | Event::Detail { text, .. } => self.text(text),
             Event::Waiting { what: text, .. } | Event::Said { text, .. } => self.live_text(text),
             Event::Warning(error) | Event::Deprecation(error) | Event::Error(error) => self.error(error),

@@ -110,7 +110,13 @@ impl Reader {
         Some(match record {
             Record::RunStarted { .. } | Record::Unknown => return None,
             Record::PlaybookStarted { path, plays } => Event::PlaybookStarted { path: Path::new(&path).into(), plays },
-            Record::PlayStarted { name, check_mode } => Event::PlayStarted { name, pattern: String::new(), check_mode },
+            Record::PlayStarted { name, check_mode } => Event::PlayStarted {
+                name,
+                pattern: String::new(),
+                number: 0,
+                origin: Origin::named("<play>"),
+                check_mode,
+            },
             Record::BatchStarted { number, batches, hosts, tasks } => {
                 if number == 1 {
                     self.outline = tasks.into_iter().map(Into::into).collect();
@@ -131,6 +137,7 @@ impl Reader {
                     is_handler: handler,
                     check_mode,
                     host_count: hosts,
+                    written: Vec::new(),
                 });
                 self.tasks.insert(id, task.clone());
                 Event::TaskStarted(task)

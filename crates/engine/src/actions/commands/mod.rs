@@ -30,7 +30,7 @@ async fn raw(call: &Call) -> Outcome {
     let target = call.target()?;
     let mut args = with_shell(call, call.args_among(&["_raw_params", "executable"]))?;
     // Ansible hands the line to sshd as it is, so the login shell runs it. To the module, that is an empty name.
-    if !target.is_local()
+    if matches!(target.place, fleetplay_transport::Place::Ssh(_))
         && target.without_become() == *target
         && call.args.get("executable").is_none_or(Value::is_null)
     {

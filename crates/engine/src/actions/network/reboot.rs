@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub async fn run(call: &Call) -> Outcome {
     let args = checked(&MODULE, call)?;
     let failed = |rebooted: bool, why: String| map! { "changed" => false, "failed" => true, "elapsed" => 0, "rebooted" => rebooted, "msg" => why };
-    if call.target()?.is_local() {
+    if call.target()?.is_this_machine() {
         return Ok(failed(false, "Running reboot with local connection would reboot the control node.".into()));
     }
     if call.check_mode {

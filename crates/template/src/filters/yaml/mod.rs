@@ -41,6 +41,15 @@ fn to_nice_yaml(input: &Value, args: &Arguments) -> Result<Value> {
 
 /// PyYAML's `dump`, with its options.
 pub fn dump(value: &Value, options: Map) -> Result<String> {
+    write(value, options, false)
+}
+
+/// The same, with text of several lines as blocks.
+pub fn dump_readable(value: &Value, options: Map) -> Result<String> {
+    write(value, options, true)
+}
+
+fn write(value: &Value, options: Map, has_blocks: bool) -> Result<String> {
     let args = Arguments { positional: Vec::new(), named: options };
     // The result is text in any encoding.
     let [indent, width, flow, style, sort_keys, start, end, unicode, canonical, line_break, _] = args.bind([
@@ -72,6 +81,7 @@ pub fn dump(value: &Value, options: Map) -> Result<String> {
         flow: flow.value().map(Value::is_truthy),
         sort_keys: sort_keys.truth_or(true),
         wide_letters: Vec::new(),
+        has_blocks,
         style: match style.str()? {
             Some("'") => sys::YAML_SINGLE_QUOTED_SCALAR_STYLE,
             Some("\"") => sys::YAML_DOUBLE_QUOTED_SCALAR_STYLE,
@@ -103,6 +113,7 @@ struct Writer {
     sort_keys: bool,
     style: sys::yaml_scalar_style_t,
     wide_letters: Vec<char>,
+    has_blocks: bool,
 }
 
 impl Writer {
@@ -161,7 +172,8 @@ impl Writer {
     }
 
     fn scalar(&mut self, text: &str, tag: &CStr, plain: bool, quoted: bool) -> Result<()> {
-        self.emitter.emit(Event::Scalar { text, tag, plain, quoted, style: self.style })
+        let style = if self.has_blocks && text.contains('\n') { sys::YAML_LITERAL_SCALAR_STYLE } else { self.style };
+        self.emitter.emit(Event::Scalar { text, tag, plain, quoted, style })
     }
 }
 

@@ -1,12 +1,14 @@
 //! Where a task runs and as whom, settled from variables, keywords and settings, in that order.
 
+mod programs;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use fleetplay_context::settings::{ConnectionSettings, SshClient};
 use fleetplay_model::{Keywords, short_name};
 use fleetplay_template::Scope;
-use fleetplay_transport::{Become, BecomeMethod, Login, Place, Secret, Target};
+use fleetplay_transport::{BECOME_METHODS, Become, BecomeMethod, Login, Place, Secret, Target};
 use fleetplay_value::{Error, Result, Text, Value};
 
 /// A task's own connection keywords, rendered.
@@ -63,8 +65,8 @@ impl Connection<'_> {
                 (Place::Ssh(self.login(user.as_deref(), timeout)?), user)
             }
             _ => {
-                let error = Error::new(format!("the connection plugin `{kind}` is not supported"));
-                return Err(self.place_of("ansible_connection", error.with_hint("use `ssh` or `local`")));
+                let (program, user) = self.program(&kind)?;
+                (Place::Program(program), user)
             }
         };
         // As in Ansible, nobody becomes themselves, so that root needs no sudo.
@@ -110,19 +112,17 @@ impl Connection<'_> {
     pub fn become_user(&self) -> Result<String> {
         let method = self.become_method()?;
         let method = without_collection(&method);
-        let user = self.word(&[&format!("ansible_{method}_user"), "ansible_become_user"])?;
-        let user = user.or_else(|| self.keywords.become_user.clone()).or_else(|| self.of_sudo(method, "SUDO_USER"));
-        let user = user.or_else(|| self.defaults().become_user.clone());
+        let family = become_method(method).map_or(method, |method| method.program);
+        let user = self.word(&[&format!("ansible_{family}_user"), "ansible_become_user"])?;
+        let user = user.or_else(|| self.keywords.become_user.clone());
+        let user = user.or_else(|| self.become_setting(family, "USER", &self.defaults().become_user));
         Ok(user.filter(|user| !user.is_empty()).unwrap_or_else(|| "root".into()))
     }
 
     fn login(&self, user: Option<&str>, timeout: Duration) -> Result<Login> {
         let defaults = self.defaults();
-        let words = |name: &str, text: Option<String>| {
-            let unclosed = || self.place_of(name, Error::new(format!("`{name}` has a quote that is never closed")));
-            shlex::split(&text.unwrap_or_default()).ok_or_else(unclosed)
-        };
-        let split = |name: &str, default: &Option<String>| words(name, self.text(&[name])?.or_else(|| default.clone()));
+        let split =
+            |name: &str, default: &Option<String>| self.split(name, self.text(&[name])?.or_else(|| default.clone()));
         let checking = self.flag(&["ansible_ssh_host_key_checking", "ansible_host_key_checking"])?;
         let stated = [
             ("-o", (!checking.unwrap_or(defaults.host_key_checking)).then(|| "StrictHostKeyChecking=no".to_owned())),
@@ -132,7 +132,7 @@ impl Connection<'_> {
         ];
         let ssh_args = self.text(&["ansible_ssh_args"])?.or_else(|| defaults.ssh_args.clone());
         let has_default_args = ssh_args.is_none();
-        let mut arguments = words("ansible_ssh_args", ssh_args)?;
+        let mut arguments = self.split("ansible_ssh_args", ssh_args)?;
         arguments.extend(stated.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
         arguments.extend(split("ansible_ssh_common_args", &defaults.ssh_common_args)?);
         arguments.extend(split("ansible_ssh_extra_args", &defaults.ssh_extra_args)?);
@@ -170,23 +170,26 @@ impl Connection<'_> {
             return Ok(None);
         }
         let (name, keywords, defaults) = (self.become_method()?, &self.keywords, self.defaults());
-        let known = [BecomeMethod::Sudo, BecomeMethod::Su, BecomeMethod::Doas];
-        let Some(method) = known.into_iter().find(|method| method.name() == without_collection(&name)) else {
+        let Some(method) = become_method(without_collection(&name)) else {
             let error = Error::new(format!("the become method `{name}` is not supported"));
-            return Err(self.place_of("ansible_become_method", error.with_hint("use `sudo`, `su` or `doas`")));
+            let hint = one_of(BECOME_METHODS.iter().map(|method| method.name));
+            return Err(self.place_of("ansible_become_method", error.with_hint(hint)));
         };
-        let own = |option: &str| format!("ansible_{}_{option}", method.name());
-        let of_sudo = |name: &str| self.of_sudo(method.name(), name);
+        let own = |option: &str| format!("ansible_{}_{option}", method.program);
+        let setting = |option, settled| self.become_setting(method.program, option, settled);
         let password = self.word(&[&own("pass"), "ansible_become_pass", "ansible_become_password"])?;
         let program = self.word(&[&own("exe"), "ansible_become_exe"])?.or_else(|| keywords.become_exe.clone());
         let flags = self.text(&[&own("flags"), "ansible_become_flags"])?.or_else(|| keywords.become_flags.clone());
         Ok(Some(Become {
             method,
             user: self.become_user()?,
-            password: self.secret(password.or_else(|| defaults.become_password.clone())),
-            program: program.or_else(|| of_sudo("SUDO_EXE")).or_else(|| defaults.become_exe.clone()),
-            flags: flags.or_else(|| of_sudo("SUDO_FLAGS")).or_else(|| defaults.become_flags.clone()),
-            chdir: self.word(&[&own("chdir")])?.or_else(|| of_sudo("SUDO_CHDIR")),
+            password: self.secret(password.or_else(|| setting("PASS", &defaults.become_password))),
+            program: program.or_else(|| setting("EXE", &defaults.become_exe)),
+            flags: flags.or_else(|| setting("FLAGS", &defaults.become_flags)),
+            chdir: match method.name {
+                "sudo" => self.word(&[&own("chdir")])?.or_else(|| self.configured("SUDO_CHDIR")),
+                _ => None,
+            },
         }))
     }
 
@@ -197,11 +200,23 @@ impl Connection<'_> {
     /// A setting that the user has stated.
     fn configured(&self, name: &str) -> Option<String> {
         let config = self.scope.context().config();
-        config.origin(name).and(config.text(name)).map(str::to_owned)
+        config.origin(name).and_then(|_| config.text(name)).map(str::to_owned)
     }
 
-    fn of_sudo(&self, method: &str, setting: &str) -> Option<String> {
-        if method == BecomeMethod::Sudo.name() { self.configured(setting) } else { None }
+    /// A flag outranks the environment, which outranks the file. In each, the method's own name outranks the general one.
+    /// `settled` is what the general one and the flags came to.
+    fn become_setting(&self, family: &str, option: &str, settled: &Option<String>) -> Option<String> {
+        let own = format!("{}_{option}", family.to_uppercase());
+        let general = if option == "PASS" { "BECOME_PASS".into() } else { format!("DEFAULT_BECOME_{option}") };
+        let in_environment = |name| self.scope.context().config().origin(name).is_some_and(|origin| origin.line == 0);
+        let is_outranked = *settled != self.configured(&general) || in_environment(&general) && !in_environment(&own);
+        self.configured(&own).filter(|_| !is_outranked).or_else(|| settled.clone())
+    }
+
+    /// The words in the text of the variable `name`.
+    fn split(&self, name: &str, text: Option<String>) -> Result<Vec<String>> {
+        let unclosed = || self.place_of(name, Error::new(format!("`{name}` has a quote that is never closed")));
+        shlex::split(&text.unwrap_or_default()).ok_or_else(unclosed)
     }
 
     fn secret(&self, text: Option<String>) -> Option<Secret> {
@@ -245,4 +260,12 @@ impl Connection<'_> {
 
 fn without_collection(name: &str) -> &str {
     name.strip_prefix("community.general.").unwrap_or_else(|| short_name(name))
+}
+
+fn become_method(name: &str) -> Option<&'static BecomeMethod> {
+    BECOME_METHODS.iter().find(|method| method.name == name)
+}
+
+fn one_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    format!("use one of {}", names.collect::<Vec<_>>().join(", "))
 }
