@@ -7,6 +7,7 @@ mod facts;
 mod health;
 mod kubeadm;
 mod lock;
+mod node_preflight;
 mod openshift;
 mod preflight;
 mod rolling;
@@ -116,6 +117,13 @@ fn put(lab: &Lab, host: &str, path: &str, content: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, content).unwrap();
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+/// The stand-ins from node/, in /opt.
+fn put_node_scripts(lab: &Lab, host: &str) {
+    for file in fs::read_dir(in_repository("tests/it/cluster/node")).unwrap().map(Result::unwrap) {
+        put(lab, host, &format!("/opt/{}", file.file_name().display()), &fs::read_to_string(file.path()).unwrap());
+    }
 }
 
 /// A static pod of a control plane, as far as its version and the addresses of tests/kube go.

@@ -3,7 +3,9 @@
 
 use serde_json::json;
 
-use super::{COMPONENTS, Cluster, NEW, OLD, kubeadm_config, mirror_pod, pod, put, put_manifests, ready_node};
+use super::{
+    COMPONENTS, Cluster, NEW, OLD, kubeadm_config, mirror_pod, pod, put, put_manifests, put_node_scripts, ready_node,
+};
 use crate::support::{FLEETPLAY, LabOptions, Ran, in_repository};
 
 const HOSTS: [&str; 5] = ["h1", "h2", "h3", "h4", "h5"];
@@ -36,14 +38,7 @@ fn build(cluster: &Cluster) {
                 put(lab, host, "/etc/kubernetes/admin.conf", &project.read("kube/config"));
                 put_manifests(lab, host, "", OLD);
             }
-            for file in std::fs::read_dir(in_repository("tests/it/cluster/node")).unwrap().map(Result::unwrap) {
-                put(
-                    lab,
-                    host,
-                    &format!("/opt/{}", file.file_name().display()),
-                    &std::fs::read_to_string(file.path()).unwrap(),
-                );
-            }
+            put_node_scripts(lab, host);
             scope.spawn(move || lab.shell(host, "/opt/install"));
         }
     });
