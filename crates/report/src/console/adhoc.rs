@@ -58,7 +58,7 @@ impl Console {
             Status::Ok | Status::Changed | Status::Failed if is_command => {
                 format!(" | rc={rc} >>\n{}{}{}\n", field("stdout"), field("stderr"), field("msg"))
             }
-            _ if one_line && done.verbose && !done.looped => {
+            _ if one_line && done.verbose && !done.looped && !done.result.contains("censored") => {
                 let is_shown = |field: &str| field != "failed" && !field.starts_with("_ansible_");
                 let shown: Map = done.result.iter().filter(|(field, _)| field.as_str().is_none_or(is_shown)).collect();
                 format!("{mark} => {}", dump(&shown.into(), Layout::Indented).replace('\n', ""))
