@@ -16,11 +16,15 @@ pub mod cluster;
 pub mod commands;
 pub mod files;
 pub mod foreign;
+pub mod mysql;
 pub mod network;
 pub mod system;
 
 pub fn all() -> impl Iterator<Item = &'static Module> {
-    [commands::ALL, files::ALL, system::ALL, network::ALL, cluster::ALL, foreign::ALL].into_iter().flatten().copied()
+    [commands::ALL, files::ALL, system::ALL, network::ALL, mysql::ALL, cluster::ALL, foreign::ALL]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 /// Finds a module by any of its names.

@@ -44,7 +44,7 @@ fn a_missing_ansible_core_is_named_before_anything_runs() {
         project.write("site.yml", play("localhost", &format!("\n    - command: touch touched\n    - {task}")));
         project.command(&["run", "site.yml"]).env("FLEETPLAY_PYTHON", project.path("bare/bin/python")).run()
     };
-    for task in ["greet: name=Ann", "dawdle: seconds=0", "debconf: name=a"] {
+    for task in ["greet: name=Ann", "dawdle: seconds=0", "subversion: repo=a"] {
         run(task).exits(4).says("ansible-core").says("pipx install ansible-core").says("site.yml:5");
         assert!(!project.path("touched").exists());
     }

@@ -13,13 +13,13 @@ fn old() -> Option<PathBuf> {
 
 const OF_THE_CORE: &str = r#"
     - {setup: {gather_subset: "!all,!min,python"}}
-    - {dpkg_selections: {name: dpkg, selection: hold}, check_mode: true, register: held}
+    - {yum_repository: {name: a, description: a, baseurl: a, reposdir: /, keepalive: no}, check_mode: true, register: added}
     - {runner: {script: "echo grüß; cat", key: "{{ 'schl' }}üssel"}, register: ran}
     - {stumble: , ignore_errors: true, register: stumbled}
     - assert:
         that:
           - ansible_facts.python.version_info[:2] | join('.') == version
-          - held is changed and held.before == 'install'
+          - added is changed and added.repo == 'a'
           - ran.stdout_lines == ['grüß', '********']
           - "stumbled.msg == 'Task failed: Module failed: zu spät'""#;
 
@@ -36,7 +36,7 @@ fn modules_run_under_each_python_that_the_core_supports() {
             .says("localhost | grüß")
             .never_says("schlüssel");
 
-        (project.run(&["exec", "localhost", "-m", "debconf", "-a", "name=a", "-e", &python]).exits(2))
+        (project.run(&["exec", "localhost", "-m", "subversion", "-a", "repo=a", "-e", &python]).exits(2))
             .says("need Python 3.8 or later")
             .says(&format!("on the host is Python {version}."))
             .says("ansible-core 2.16");

@@ -4,9 +4,12 @@ mod accounts;
 mod apt;
 mod dnf;
 mod host;
+mod mysql;
 mod names;
 mod pip;
 mod services;
+mod settings;
+mod sources;
 mod transactions;
 mod turns;
 
@@ -22,15 +25,32 @@ fn host_with(options: LabOptions, fixtures: &[&str]) -> Option<Lab> {
     Some(lab)
 }
 
+/// A host on which a script of the differential generator has run.
+fn host_as_for(script: &str) -> Option<Lab> {
+    let lab = Lab::start(LabOptions::hosts(1))?;
+    lab.shell("h1", &std::fs::read_to_string(in_repository(&format!("tests/differential/hosts/{script}.sh"))).unwrap());
+    Some(lab)
+}
+
 /// Runs each task once, written as for `converges`. The condition beside it must hold for its result, `r`,
 /// and the task must fail only if the condition says `r is failed`.
 #[track_caller]
 fn results(lab: &Lab, cases: &[(&str, &str)]) -> Ran {
+    lab.run(&judging(cases), &["run", "results.yml"]).succeeds()
+}
+
+/// The same without ansible-core, so that a task that is handed over fails, and says why it was.
+#[track_caller]
+fn native_results(lab: &Lab, cases: &[(&str, &str)]) -> Ran {
+    lab.command(&judging(cases), &["run", "results.yml"]).env("FLEETPLAY_PYTHON", "/bin/false").run().succeeds()
+}
+
+fn judging(cases: &[(&str, &str)]) -> Project {
     let mut play = "- hosts: h1\n  remote_user: root\n  gather_facts: false\n  tasks:\n".to_owned();
     for (task, condition) in cases {
         let (may_fail, condition) = (condition.contains("r is failed"), serde_json::to_string(condition).unwrap());
         play += &format!("  - {{{task}, register: r, ignore_errors: {may_fail}}}\n");
         play += &format!("  - assert: {{that: {condition}, quiet: true, fail_msg: '{{{{ r | to_json }}}}'}}\n");
     }
-    lab.run(&Project::new().file("results.yml", play), &["run", "results.yml"]).succeeds()
+    Project::new().file("results.yml", play)
 }

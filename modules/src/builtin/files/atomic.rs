@@ -263,7 +263,7 @@ fn overwrite(source: &Path, dest: &Path) -> io::Result<u64> {
 }
 
 /// Copies a file to `NAME.PID.DATE@TIME~`, with its owner, mode and times.
-fn backup(context: &Context, path: &Path) -> Result<String> {
+pub fn backup(context: &Context, path: &Path) -> Result<String> {
     let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d@%H:%M:%S");
     let mut name = path.as_os_str().to_owned();
     name.push(format!(".{}.{time}~", std::process::id()));

@@ -66,7 +66,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 };
 
 const LOST_RACE: &[&str] = &["Could not get lock", "locked by another process"];
-const LOCKS: Locks = Locks {
+pub(super) const LOCKS: Locks = Locks {
     owner: "apt",
     all: &[
         Lock::Record("/var/lib/dpkg/lock-frontend"),
