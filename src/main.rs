@@ -1,4 +1,4 @@
-//! The command line, `check`, and the wiring of the crates. This crate offers no Rust item to users.
+//! The command line, `check`, `why`, and the wiring of the crates. This crate offers no Rust item to users.
 
 mod app;
 mod callbacks;
@@ -6,9 +6,13 @@ mod check;
 mod cli;
 mod detach;
 mod logging;
+mod place;
 mod prompt;
 mod signals;
 mod steering;
+mod stored;
+mod table;
+mod why;
 
 use std::process::ExitCode;
 

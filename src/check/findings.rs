@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fleetplay_context::RunContext;
 use fleetplay_model::Task;
-use fleetplay_value::{Error, Origin, path};
+use fleetplay_value::{Error, Origin};
 use serde::Serialize;
 use serde_json::json;
+
+use super::accepted::{self, Baseline, Known};
+use crate::place::Place;
 
 /// How many places the text gives for one name, without `-v`.
 const FEW: usize = 3;
@@ -15,7 +19,12 @@ const FEW: usize = 3;
 pub struct Findings {
     pub tasks: Counts,
     problems: Vec<Remark>,
+    /// What runs, but hardly as it was meant, and what fails only in some runs.
+    warnings: Vec<Remark>,
     undecided: Vec<Remark>,
+    accepted: Vec<Remark>,
+    /// The entries of the baseline that nothing matches any more.
+    outdated: Vec<Known>,
     /// By kind and name.
     python: BTreeMap<(&'static str, String), Vec<Place>>,
     /// By module.
@@ -32,31 +41,12 @@ pub struct Counts {
     pub broken: usize,
 }
 
-#[derive(Default, PartialEq, Serialize)]
-struct Place {
-    file: String,
-    line: u32,
-}
-
 #[derive(PartialEq, Serialize)]
-struct Remark {
-    message: String,
+pub struct Remark {
+    pub message: String,
     hint: Option<String>,
     #[serde(flatten)]
-    place: Place,
-}
-
-impl From<&Origin> for Place {
-    fn from(origin: &Origin) -> Self {
-        let file = origin.file.strip_prefix(path::absolute(Path::new(""))).unwrap_or(&origin.file);
-        Self { file: file.display().to_string(), line: origin.line }
-    }
-}
-
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.line == 0 { f.write_str(&self.file) } else { write!(f, "{}:{}", self.file, self.line) }
-    }
+    pub place: Place,
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
@@ -67,8 +57,43 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
 
 impl Findings {
     pub fn problem(&mut self, error: Error) {
+        self.fault(error, true);
+    }
+
+    /// One that is not sure to fail the run is a warning.
+    pub fn fault(&mut self, error: Error, is_fatal: bool) {
         let place = error.origin().map(Place::from).unwrap_or_default();
-        add_once(&mut self.problems, Remark { message: error.to_string(), hint: error.hint().map(Into::into), place });
+        let remark = Remark { message: error.to_string(), hint: error.hint().map(Into::into), place };
+        add_once(if is_fatal { &mut self.problems } else { &mut self.warnings }, remark);
+    }
+
+    /// Those that are not accepted.
+    pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
+        self.problems.iter().chain(&self.warnings).chain(&self.undecided)
+    }
+
+    pub fn mask_secrets(&mut self, context: &RunContext) {
+        for remark in self.problems.iter_mut().chain(&mut self.warnings).chain(&mut self.undecided) {
+            remark.message = context.secrets.mask(&remark.message).into_owned();
+            remark.hint = remark.hint.as_ref().map(|hint| context.secrets.mask(hint).into_owned());
+        }
+    }
+
+    pub fn accept_commented(&mut self, context: &RunContext) {
+        self.accept(|Remark { place, .. }| {
+            context.read_text(Path::new(&place.file)).is_ok_and(|text| accepted::by_comment(&text, place.line))
+        });
+    }
+
+    pub fn accept_known(&mut self, mut baseline: Baseline) {
+        self.accept(|remark| baseline.take(remark));
+        self.outdated = baseline.findings;
+    }
+
+    fn accept(&mut self, mut is_known: impl FnMut(&Remark) -> bool) {
+        for list in [&mut self.problems, &mut self.warnings, &mut self.undecided] {
+            self.accepted.extend(list.extract_if(.., |remark| is_known(remark)));
+        }
     }
 
     pub fn undecided(&mut self, task: &Task, why: &str) {
@@ -99,7 +124,10 @@ impl Findings {
         json!({
             "tasks": self.tasks,
             "problems": self.problems,
+            "warnings": self.warnings,
             "undecided": self.undecided,
+            "accepted": self.accepted,
+            "outdated": self.outdated,
             "python": python.collect::<Vec<_>>(),
             "unlimited": unlimited.collect::<Vec<_>>(),
         })
@@ -117,7 +145,8 @@ impl Findings {
             let hint = hint.as_ref().map(|hint| format!("    hint: {hint}\n")).unwrap_or_default();
             format!("  {place}: {message}\n{hint}")
         };
-        let sections: [(&str, String); 4] = [
+        let outdated = |Known { file, message }: &Known| format!("  {file}: {message}\n");
+        let sections: [(&str, String); 7] = [
             (
                 "No time limit of their own (--stall and --budget apply)",
                 self.unlimited.iter().map(|(module, places)| entry(module.clone(), places)).collect(),
@@ -126,7 +155,10 @@ impl Findings {
                 "Needs Python",
                 self.python.iter().map(|((kind, name), at)| entry(format!("{kind} {name}"), at)).collect(),
             ),
+            ("Accepted", self.accepted.iter().filter(|_| every_place).map(remark).collect()),
+            ("In the baseline, and no longer found", self.outdated.iter().map(outdated).collect()),
             ("Not checked", self.undecided.iter().map(remark).collect()),
+            ("Likely mistakes", self.warnings.iter().map(remark).collect()),
             ("Will not run", self.problems.iter().map(remark).collect()),
         ];
         let sections = sections.iter().filter(|(_, body)| !body.is_empty());
@@ -138,10 +170,16 @@ impl Findings {
         // Rounded down, so that 100% means all.
         let share = (native * 100).checked_div(total).unwrap_or(100);
         let verdict = match self.problems.len() {
+            0 if !self.warnings.is_empty() || !self.accepted.is_empty() => "No problems.".to_owned(),
+            0 if !self.undecided.is_empty() => "Nothing is missing or unsupported in what was checked.".to_owned(),
             0 => "Nothing is missing or unsupported.".to_owned(),
             1 => "1 problem.".to_owned(),
             count => format!("{count} problems."),
         };
-        format!("Tasks: {total}. Native: {native} ({share}%). Python: {python}. {verdict}\n")
+        let others =
+            [("Likely mistakes", &self.warnings), ("Not checked", &self.undecided), ("Accepted", &self.accepted)];
+        let others = others.iter().filter(|(_, list)| !list.is_empty());
+        let others: String = others.map(|(title, list)| format!(" {title}: {}.", list.len())).collect();
+        format!("Tasks: {total}. Native: {native} ({share}%). Python: {python}. {verdict}{others}\n")
     }
 }

@@ -76,7 +76,7 @@ fn file_variants(task: &Task, written: &Map, loader: &Loader) -> Vec<Map> {
 }
 
 /// The text for each item, if its only template is the variable of a loop over a list that is written out.
-fn for_each_item(task: &Task, template: &str) -> Vec<String> {
+pub fn for_each_item(task: &Task, template: &str) -> Vec<String> {
     let is_plain = |looping: &&Loop| matches!(looping.lookup.as_deref(), None | Some("items" | "list"));
     let Some(looping) = task.looping.as_ref().filter(is_plain) else { return Vec::new() };
     let variable = looping.control.all("loop_var").next().and_then(Value::as_str).unwrap_or("item");

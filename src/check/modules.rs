@@ -1,12 +1,12 @@
 //! Which code would run a task, and whether the task says how long it may take.
 
 use fleetplay_context::settings::Settings;
-use fleetplay_engine::actions::{Modules, Resolved};
+use fleetplay_engine::actions::{Modules, Resolved, controller_spec};
+use fleetplay_engine::mistakes;
 use fleetplay_model::{Task, TaskKind, short_name};
-use fleetplay_value::{Error, Map, Result, Text};
-use fleetplay_wire::{ModuleSpec, Param};
+use fleetplay_value::{Error, Result};
 
-use super::Findings;
+use super::{Findings, arguments};
 
 enum Runner {
     Native {
@@ -14,15 +14,18 @@ enum Runner {
     },
     /// With what the report calls it.
     Python(String),
+    /// For its arguments, which have been reported.
+    Refused,
 }
 
-pub fn judge(task: &Task, modules: &Modules, settings: &Settings, findings: &mut Findings) {
+/// `is_fatal`: nothing in the playbook lets a failure of the task pass.
+pub fn judge(task: &Task, is_fatal: bool, modules: &Modules, settings: &Settings, findings: &mut Findings) {
     findings.tasks.total += 1;
     if task.action.is_template() {
         findings.tasks.undecided += 1;
         return findings.undecided(task, "its module is named by a template");
     }
-    let is_open_ended = match runner(task, modules, settings) {
+    let is_open_ended = match runner(task, is_fatal, modules, settings, findings) {
         Ok(Runner::Native { is_open_ended }) => {
             findings.tasks.native += 1;
             is_open_ended
@@ -32,6 +35,7 @@ pub fn judge(task: &Task, modules: &Modules, settings: &Settings, findings: &mut
             findings.needs_python("module", &name, &task.origin);
             true
         }
+        Ok(Runner::Refused) => return findings.tasks.broken += 1,
         Err(error) => {
             findings.tasks.broken += 1;
             return findings.problem(error.at(&task.origin));
@@ -43,40 +47,51 @@ pub fn judge(task: &Task, modules: &Modules, settings: &Settings, findings: &mut
     }
 }
 
-fn runner(task: &Task, modules: &Modules, settings: &Settings) -> Result<Runner> {
+fn runner(
+    task: &Task,
+    is_fatal: bool,
+    modules: &Modules,
+    settings: &Settings,
+    findings: &mut Findings,
+) -> Result<Runner> {
     if task.kind != TaskKind::Module {
         return Ok(Runner::Native { is_open_ended: false });
     }
     let (name, resolved) = (short_name(&task.action), modules.resolve(&task.action, &task.keywords.collections())?);
+    let mut args = task.written_args();
+    for mistake in mistakes::in_arguments(&resolved, &args) {
+        findings.fault(mistake.at(&task.origin), false);
+    }
     if let Resolved::Foreign(_) = resolved {
         return Ok(Runner::Python(name.to_owned()));
     }
-    let mut args = task.written_args();
     resolved.drop_retired_arguments(&mut args, settings);
     let waits_for_user =
         resolved.is(|action| action.waits_for_user) && !args.contains("seconds") && !args.contains("minutes");
     let native = Runner::Native { is_open_ended: resolved.traits().is_open_ended || waits_for_user };
     // One that stands in hands its arguments to whichever module suits the host.
-    let (Some(module), false) = (resolved.spec(), resolved.is(|action| action.stands_in)) else { return Ok(native) };
+    let spec = resolved.spec().or_else(|| controller_spec(resolved.action()?.name));
+    let (Some(module), false) = (spec, resolved.is(|action| action.stands_in)) else { return Ok(native) };
     if !resolved.is(|action| action.ignores_others) {
-        refuse_unknown_arguments(module, &args)?;
+        let faults = arguments::faults(task, module, &args, findings);
+        let is_refused = is_fatal && !faults.is_empty();
+        for fault in faults {
+            findings.fault(fault.at(&task.origin), is_fatal);
+        }
+        if is_refused {
+            return Ok(Runner::Refused);
+        }
     }
     let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null())) else {
         return Ok(native);
     };
     match modules.foreign.find(module.names[0], &[])? {
         Some(_) => Ok(Runner::Python(format!("{name}, with `{lacking}`"))),
+        None if args.get(lacking).is_some_and(arguments::may_be_omitted) => {
+            findings
+                .undecided(task, &format!("it needs Python, which is not installed, unless `{lacking}` is omitted"));
+            Ok(native)
+        }
         None => Err(Error::new(format!("the native {name} lacks `{lacking}`, and its Python module is not installed"))),
-    }
-}
-
-fn refuse_unknown_arguments(module: &ModuleSpec, args: &Map) -> Result<()> {
-    let known = || module.params().flat_map(Param::names).chain(module.lacks.iter().copied());
-    let is_known = |key: &Text| key.is_template() || key.starts_with('_') || known().any(|name| name == key.as_str());
-    match args.keys().filter_map(|key| key.as_text()).find(|key| !is_known(key)) {
-        Some(key) => Err(Error::new(format!("{} has no argument `{key}`", module.short_name()))
-            .at(key.origin())
-            .suggesting(key, known())),
-        None => Ok(()),
     }
 }

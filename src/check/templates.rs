@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use fleetplay_context::RunContext;
 use fleetplay_engine::actions::Action;
-use fleetplay_model::{Keywords, Play, Project, RoleUse, Task, files};
+use fleetplay_model::{Keywords, Play, Project, RoleUse, Task};
 use fleetplay_template::{Environment, PluginKind, UsedPlugins};
 use fleetplay_value::{Error, Map, Origin, Result, Text, Value, path, source};
 use indexmap::IndexSet;
 
+use super::sources::Sources;
 use super::{Findings, connections};
 
 const CONDITIONS: [&str; 5] = ["when", "until", "changed_when", "failed_when", "break_when"];
@@ -23,6 +24,7 @@ pub struct Templates {
     files: IndexSet<PathBuf>,
     /// Other files under a role's `templates`, which may be in any syntax.
     spare_files: IndexSet<PathBuf>,
+    with_own_syntax: HashSet<PathBuf>,
     roles: HashSet<PathBuf>,
     layers: HashSet<*const Map>,
 }
@@ -39,8 +41,8 @@ enum Form {
 
 impl Templates {
     pub fn new(project: &Arc<Project>) -> Self {
-        let (texts, files, spare_files, roles, layers) = Default::default();
-        Self { project: project.clone(), texts, files, spare_files, roles, layers }
+        let (texts, files, spare_files, with_own_syntax, roles, layers) = Default::default();
+        Self { project: project.clone(), texts, files, spare_files, with_own_syntax, roles, layers }
     }
 
     pub fn of_play(&mut self, play: &Play) {
@@ -69,7 +71,7 @@ impl Templates {
         }
     }
 
-    pub fn of_task(&mut self, task: &Task, action: Option<&Action>) {
+    pub fn of_task(&mut self, task: &Task, action: Option<&Action>, sources: Sources, findings: &mut Findings) {
         self.of_keywords(&task.keywords);
         if let Some(looping) = &task.looping {
             self.of_value(&looping.source);
@@ -89,11 +91,17 @@ impl Templates {
             self.add(whole, Form::Template);
         }
 
-        let has_own_syntax = args.keys().filter_map(Value::as_str).any(|name| name.ends_with("_string"));
-        let file = if has_own_syntax { None } else { action.and_then(|action| args.get(action.template_file?)) };
-        let bases = task.keywords.role.iter().map(|role| &role.path).chain(task.keywords.folders.iter().rev());
-        let folders = bases.flat_map(|base| [base.join("templates"), base.clone()]);
-        self.files.extend(file.and_then(|file| files::find(&file.to_string(), folders).ok()));
+        if action.is_none_or(|action| action.template_file.is_none()) {
+            return;
+        }
+        if args.keys().filter_map(Value::as_str).any(|name| name.ends_with("_string")) {
+            self.with_own_syntax.extend(sources.found);
+            return findings.undecided(task, "its template has delimiters of its own");
+        }
+        if sources.is_computed {
+            findings.undecided(task, "which template it renders is known only in a run");
+        }
+        self.files.extend(sources.found);
     }
 
     fn of_keywords(&mut self, keywords: &Keywords) {
@@ -162,9 +170,14 @@ impl Templates {
             report(environment, found, |_| origin.clone(), findings);
         }
         for file in self.files.union(&self.spare_files) {
-            let found = UsedPlugins::of_file(file, environment);
-            if found.is_ok() || self.files.contains(file) {
-                report(environment, found, |name| first_mention(&project.context, file, name), findings);
+            let place_of = |name: &str| first_mention(&project.context, file, name);
+            match UsedPlugins::of_file(file, environment) {
+                Err(error) if !self.files.contains(file) => {
+                    if file.extension().is_some_and(|ending| ending == "j2") && !self.with_own_syntax.contains(file) {
+                        findings.fault(error.during("a task that picks this template fails").at(&place_of("")), false);
+                    }
+                }
+                found => report(environment, found, place_of, findings),
             }
         }
     }
@@ -205,7 +218,7 @@ fn first_mention(context: &RunContext, file: &Path, name: &str) -> Origin {
     source::origin_after(&text[..text.find(name).unwrap_or(0)], file)
 }
 
-fn files_below(folder: &Path) -> Vec<PathBuf> {
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = path::sorted_entries(folder).unwrap_or_default().into_iter();
     let below = |entry: PathBuf| if entry.is_dir() && !entry.is_symlink() { files_below(&entry) } else { vec![entry] };
     entries.flat_map(below).filter(|file| file.is_file()).collect()

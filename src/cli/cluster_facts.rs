@@ -3,7 +3,8 @@
 use fleetplay_modules::builtin::cluster::Version;
 use fleetplay_value::{Map, Text, Value};
 
-use super::facts::{columns, fact};
+use super::facts::fact;
+use crate::table::columns;
 
 pub const MODULE: &str = "fleetplay.cluster.facts";
 

@@ -2,7 +2,7 @@
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use super::{check, exec, facts, install, inventory, modules, plan, resume, run, runs, steer, vault};
+use super::{check, exec, facts, install, inventory, modules, plan, resume, run, runs, steer, vault, why};
 
 /// Runs Ansible playbooks over pooled SSH: fast, live, and never silently stuck
 #[derive(Parser)]
@@ -59,6 +59,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   fleetplay check site.yml
   fleetplay check -i hosts.ini site.yml --json
+  fleetplay check site.yml --strict --baseline check-baseline.json
 
 Without -v, only the first few places of each name are shown. The exit code is 1 if something will not run.")]
     Check(check::Check),
@@ -67,6 +68,7 @@ Without -v, only the first few places of each name are shown. The exit code is 1
     #[command(after_help = "Examples:
   fleetplay exec -i hosts.ini all -m ping
   fleetplay exec -i hosts.ini web -a 'df -h /'
+  fleetplay exec -i hosts.ini all -a 'uname -r' --group
   fleetplay exec -i web1,web2 all -b -m service -a 'name=nginx state=restarted'")]
     Exec(exec::Exec),
 
@@ -86,13 +88,23 @@ Without -v, only the first few places of each name are shown. The exit code is 1
   fleetplay report -o upgrade.html")]
     Report(runs::Report),
 
-    /// Show the facts of hosts as a table
+    /// Ask a fleet about its facts: list, filter, group and compare them
     #[command(after_help = "Examples:
   fleetplay facts -i hosts.ini
   fleetplay facts -i hosts.ini db --fact kernel --fact default_ipv4.gateway
+  fleetplay facts -i hosts.ini --where 'ansible_facts.memtotal_mb < 4096' --sort memtotal_mb
+  fleetplay facts -i hosts.ini --group-by packages.openssl
+  fleetplay facts -i hosts.ini --compare web1 web2
+  fleetplay facts -i hosts.ini --since last.json --save last.json
   fleetplay facts -i hosts.ini --cluster --become
   fleetplay facts -i hosts.ini --json -a gather_subset=network")]
     Facts(facts::Facts),
+
+    /// Show where a host's variable is defined, and which definition wins; connects to no host
+    #[command(after_help = "Examples:
+  fleetplay why -i hosts.ini web1 http_port
+  fleetplay why -i hosts.ini web1 nginx.workers site.yml -e env=prod")]
+    Why(why::Why),
 
     /// Show the inventory, as ansible-inventory does
     #[command(after_help = "Examples:
@@ -108,7 +120,7 @@ Without -v, only the first few places of each name are shown. The exit code is 1
   fleetplay vault rekey --vault-password-file old.txt --new-vault-password-file new.txt secrets.yml")]
     Vault(vault::Vault),
 
-    /// Print the reference of the native modules
+    /// Describe a native module, with its arguments and an example
     #[command(after_help = "Example:
   fleetplay modules copy lineinfile")]
     Modules(modules::Reference),

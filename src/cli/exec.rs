@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use fleetplay_context::neutralise;
-use fleetplay_context::settings::Config;
+use fleetplay_context::settings::{Config, Live};
 use fleetplay_engine::actions::native;
 use fleetplay_model::{Faults, Inventory, imports_playbook};
 use fleetplay_report::Style;
@@ -36,6 +36,9 @@ pub struct Exec {
     /// One line for each host
     #[arg(short, long)]
     one_line: bool,
+    /// Print equal answers once, the largest group of hosts first
+    #[arg(long, conflicts_with = "one_line")]
+    group: bool,
     /// Also write each host's result as JSON to a file in this folder
     #[arg(short, long, value_name = "FOLDER")]
     tree: Option<String>,
@@ -57,6 +60,10 @@ impl Exec {
         settings.playbook_dir = self.playbook_dir.as_deref().map(flags::path).or(settings.playbook_dir);
         self.outputs.apply(&mut settings, task.is_some())?;
         settings.display.one_line = self.one_line;
+        settings.display.folds_answers = self.group;
+        if self.group && settings.display.live == Live::Auto {
+            settings.display.live = Live::Never;
+        }
         settings.display.tree = self.tree.as_deref().map(flags::path);
         if let Some(seconds) = self.task_timeout {
             settings.task_timeout = (seconds > 0).then(|| Duration::from_secs(seconds.into()));

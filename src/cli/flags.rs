@@ -26,7 +26,7 @@ pub struct Loading {
     pub limit: Option<String>,
     /// Variables as name=value, as YAML or JSON, or from @FILE; may be repeated
     #[arg(short, long, value_name = "VARS")]
-    extra_vars: Vec<String>,
+    pub extra_vars: Vec<String>,
     /// Follow this release of ansible-core, from 2.14 to 2.22, or the one that is `installed` [default: 2.19]
     #[arg(long, value_name = "RELEASE", value_parser = level::parse)]
     compat: Option<Wanted>,

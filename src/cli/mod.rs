@@ -20,6 +20,7 @@ mod run;
 mod runs;
 mod steer;
 mod vault;
+mod why;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -99,6 +100,7 @@ fn dispatch(command: Command, app: &mut App) -> Result<u8> {
         Command::Check(check) => check.run(app),
         Command::Exec(exec) => exec.run(app),
         Command::Facts(facts) => facts.run(app),
+        Command::Why(why) => why.run(app),
         Command::Inventory(inventory) => inventory.run(app),
         Command::Modules(reference) => reference.run(app),
         Command::Vault(vault) => vault.run(app),
@@ -131,9 +133,13 @@ fn version(drop_in: Option<&str>, config: &Config) -> String {
 /// With sorted keys and four spaces, as Ansible prints it.
 fn json_text(mut json: serde_json::Value) -> String {
     json.sort_all_objects();
+    indented(&json)
+}
+
+fn indented(json: &serde_json::Value) -> String {
     let mut text = Vec::new();
     let formatter = serde_json::ser::PrettyFormatter::with_indent(b"    ");
-    serde::Serialize::serialize(&json, &mut serde_json::Serializer::with_formatter(&mut text, formatter))
+    serde::Serialize::serialize(json, &mut serde_json::Serializer::with_formatter(&mut text, formatter))
         .expect("JSON values can be written to memory");
     String::from_utf8_lossy(&text).into_owned() + "\n"
 }

@@ -68,7 +68,7 @@ fn table(runs: &[Overview]) -> String {
     };
     let headings = ["RUN", "STARTED", "TOOK", "STATE", "HOSTS", "CHANGED", "FAILED", "COMMAND"];
     let headings = headings.map(|heading| Some(heading.to_owned())).to_vec();
-    super::facts::columns([headings].into_iter().chain(runs.iter().map(row)).collect())
+    crate::table::columns([headings].into_iter().chain(runs.iter().map(row)).collect())
 }
 
 #[derive(Args)]

@@ -145,7 +145,7 @@ impl Activity {
     }
 
     /// Makes this the thread's activity while `work` runs.
-    pub(crate) fn enter(self: &Arc<Self>, work: impl FnOnce()) {
+    pub fn enter(self: &Arc<Self>, work: impl FnOnce()) {
         CURRENT.set(Some(self.clone()));
         work();
         CURRENT.take();

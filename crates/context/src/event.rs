@@ -115,6 +115,17 @@ pub struct Finished {
     pub outlook: Option<Arc<Outlook>>,
 }
 
+/// The field of a failed result that says what to try. Like the next, it is never registered.
+pub const HINT: &str = "_ansible_hint";
+/// The field of a skipped result that lists what its condition read.
+pub const CONDITION_READ: &str = "_ansible_condition_read";
+
+impl Finished {
+    pub fn hint(&self) -> Option<&str> {
+        self.error.as_ref().and_then(Error::hint).or_else(|| self.result.get(HINT)?.as_str())
+    }
+}
+
 /// What a plan says of a task that it could not simulate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outlook {

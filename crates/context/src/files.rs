@@ -70,6 +70,16 @@ impl RunContext {
 
     /// Reads the first of `x`, `x.yml`, `x.yaml` and `x.json` that exists. A folder stands for all the files in it.
     pub fn load_vars(&self, path_without_extension: &Path, allow_dir: bool) -> Result<Option<Map>> {
+        let Some(files) = self.vars_files(path_without_extension, allow_dir)? else { return Ok(None) };
+        let mut vars = Map::new();
+        for file in files {
+            vars.merge(&self.load_mapping(&file)?, self.settings.hash_behaviour);
+        }
+        Ok(Some(vars))
+    }
+
+    /// The files that `load_vars` reads, in order.
+    pub fn vars_files(&self, path_without_extension: &Path, allow_dir: bool) -> Result<Option<Vec<PathBuf>>> {
         let extensions = self.config().list("YAML_FILENAME_EXTENSIONS");
         let mut candidates = std::iter::once("").chain(extensions.iter().map(String::as_str)).map(|extension| {
             let mut name = path_without_extension.as_os_str().to_owned();
@@ -80,14 +90,14 @@ impl RunContext {
         else {
             return Ok(None);
         };
-        let mut vars = Map::new();
-        self.add_vars(&found, &extensions, &mut vars)?;
-        Ok(Some(vars))
+        let mut files = Vec::new();
+        Self::add_files(&found, &extensions, &mut files)?;
+        Ok(Some(files))
     }
 
-    fn add_vars(&self, path: &Path, extensions: &[String], vars: &mut Map) -> Result<()> {
+    fn add_files(path: &Path, extensions: &[String], files: &mut Vec<PathBuf>) -> Result<()> {
         if !path.is_dir() {
-            vars.merge(&self.load_mapping(path)?, self.settings.hash_behaviour);
+            files.push(path.into());
             return Ok(());
         }
         for entry in path::sorted_entries(path)? {
@@ -98,7 +108,7 @@ impl RunContext {
                 None => entry.exists(),
             };
             if wanted {
-                self.add_vars(&entry, extensions, vars)?;
+                Self::add_files(&entry, extensions, files)?;
             }
         }
         Ok(())

@@ -24,6 +24,7 @@ pub use event::{
     BatchInfo, Changes, Counts, CutShort, Doubt, Event, EventSink, Finished, Outlook, Retry, RunInfo, Status, TaskInfo,
     Unfinished, Who, WorkKey,
 };
+pub use event::{CONDITION_READ, HINT};
 pub use limits::{Extension, GaveUp, StatedWaits, TaskLimits};
 pub use run_context::{INTERRUPTED, Prompts, RunContext, Unattended};
 pub use supervisor::{Lost, Supervisor};

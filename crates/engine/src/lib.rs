@@ -3,6 +3,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 pub mod actions;
+pub mod mistakes;
 mod plan;
 mod result;
 pub mod resume;

@@ -16,7 +16,7 @@ pub mod vars;
 
 pub use faults::Faults;
 pub use inventory::Inventory;
-pub use keywords::{Keywords, RoleUse};
+pub use keywords::{Keywords, RoleUse, is_task_keyword};
 pub use names::{check_name, short_name};
 pub use playbook::{
     Block, HandlerId, Include, Loader, Loop, MetaAction, Play, Playbook, STATEMENTS, Step, Task, TaskKind,

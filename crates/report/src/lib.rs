@@ -36,6 +36,7 @@ mod tree;
 pub use attach::attach;
 pub use consumer::Consumer;
 pub use html::page as html_page;
+pub use json::json_line;
 pub use junit::Junit;
 pub use plan::Tallier;
 pub use replay::{Selection, show};

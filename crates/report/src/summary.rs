@@ -18,6 +18,8 @@ use crate::text::{abridge, counted, place};
 const SLOW: Duration = Duration::from_secs(2);
 const SLOWEST_SHOWN: usize = 5;
 const CAUSES_SHOWN: usize = 10;
+/// A failure that so many results and lines of the recap follow is still on the screen.
+const JUST_ABOVE: usize = 12;
 
 struct Failure {
     task: Arc<TaskInfo>,
@@ -41,6 +43,8 @@ struct Slow {
 #[derive(Default)]
 pub struct Summary {
     failures: IndexMap<(Origin, u64), Failure>,
+    /// The results and lines of the recap since the latest failure. `None` once another task has started.
+    since_failure: Option<usize>,
     /// Why the first failed item of each unfinished loop failed.
     loops: HashMap<WorkKey, String>,
     started: HashMap<u64, Started, foldhash::fast::RandomState>,
@@ -55,6 +59,12 @@ pub struct Summary {
 
 impl Summary {
     pub fn take(&mut self, now: Instant, event: &Event) {
+        self.since_failure = self.since_failure.and_then(|lines| match event {
+            Event::TaskStarted(_) | Event::PlayStarted { .. } => None,
+            Event::Finished(_) | Event::Output { .. } => Some(lines + 1),
+            Event::Recap { hosts, .. } => Some(lines + hosts.len()),
+            _ => Some(lines),
+        });
         match event {
             Event::PlayStarted { .. } => self.started.clear(),
             Event::TaskStarted(task) if ShownAs::of(task) != ShownAs::Meta => {
@@ -86,6 +96,7 @@ impl Summary {
             let key = (task.origin.clone(), digest::likeness(&cause, host));
             let failure = self.failures.entry(key).or_insert(Failure { task: task.clone(), cause, hosts: Vec::new() });
             failure.hosts.push(host.clone());
+            self.since_failure = Some(0);
         }
     }
 
@@ -111,6 +122,10 @@ impl Summary {
     }
 
     pub fn print(mut self, page: &mut Page) {
+        let is_lone = self.failures.values().map(|failure| failure.hosts.len()).sum::<usize>() == 1;
+        if is_lone && !page.drops_out && self.since_failure.is_some_and(|lines| lines <= JUST_ABOVE) {
+            self.failures.clear();
+        }
         let mut line = |color, text: String| page.line(Channel::Err, color, &text);
         if !self.slow.is_empty() {
             line(Color::Bold, "Slowest tasks:".into());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use fleetplay_context::RunContext;
 
-pub use jinja::{Environment, FileOptions, NoPlugins, PluginKind, Plugins, Scope, UsedPlugins, Variables};
+pub use jinja::{Environment, FileOptions, NoPlugins, PluginKind, Plugins, Read, Scope, UsedPlugins, Variables};
 pub use lookups::find_file;
 
 /// What the templates of one run share.

@@ -33,6 +33,11 @@ impl Args {
         Ok(Self(args))
     }
 
+    /// Whether one value would pass.
+    pub fn check_one(param: &Param, value: Json) -> Result<()> {
+        accept(param, value).map(drop)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.raw(name).is_some()
     }

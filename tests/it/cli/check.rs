@@ -111,3 +111,88 @@ fn follows_every_role_that_a_templated_name_could_mean() {
     let ran = project.run(&["check", "site.yml"]).exits(1).says("Tasks: 2.").says("1 problem");
     ran.says("roles/net/calico/tasks/reset.yml:1: copy has no argument `dset`");
 }
+
+fn with_tasks(tasks: &str) -> Project {
+    let site = "- hosts: all\n  roles: [web]\n  handlers: [{name: restart, debug: }]\n";
+    Project::new().file("site.yml", site).file("roles/web/tasks/main.yml", tasks)
+}
+
+#[test]
+fn what_would_fail_is_a_problem() {
+    for (task, cause) in [
+        ("- file: {state: touch}", "file needs the argument `path`"),
+        ("- file: {path: /a, state: directroy}", "did you mean `directory`?"),
+        ("- file: {path: /a, recurse: maybe}", "unable to convert"),
+        ("- file: path=/a b", "no free text"),
+        ("- debug: {mgs: a}", "did you mean `msg`?"),
+        ("- ping: {when: true}", "keyword of the task"),
+        ("- template: {src: gone.j2, dest: /a}", "no file 'gone.j2'"),
+        ("- {copy: {src: '{{ item }}.conf', dest: /a}, loop: [gone]}", "no file 'gone.conf'"),
+        ("- {template: {src: '{{ item }}.j2', dest: /a}, loop: [open]}", "no `endif`"),
+        ("- {ping: , notify: restrat}", "did you mean `restart`?"),
+    ] {
+        let project = with_tasks(task).file("roles/web/templates/open.j2", "{% if a %}");
+        project.run(&["check", "site.yml"]).exits(1).says(cause).says("1 problem.");
+    }
+}
+
+#[test]
+fn what_may_well_run_is_listed_and_fails_only_a_strict_check() {
+    for (task, section, cause) in [
+        ("- ping: {old: '{{ a | default(omit) }}'}", "undecided", "only while that is omitted"),
+        ("- ping: '{{ all }}'", "undecided", "names of its arguments"),
+        ("- template: {src: '{{ a }}.j2', dest: /a}", "undecided", "which template"),
+        ("- {template: {src: gone.j2, dest: /a}, when: a}", "warnings", "gone.j2"),
+        ("- {ping: {old: 1}, ignore_errors: true}", "warnings", "`old`"),
+        ("- {block: [ping: {old: 1}], rescue: [ping: ]}", "warnings", "`old`"),
+        ("- fetch: {src: /a, dest: got, flat: true}\n- copy: {src: got, dest: /a}", "warnings", "'got'"),
+    ] {
+        let project = with_tasks(task);
+        let report: Json =
+            serde_json::from_str(&project.run(&["check", "site.yml", "--json"]).succeeds().stdout).unwrap();
+        assert!(entries(&report, section, "message")[0].contains(cause), "{report}");
+        project.run(&["check", "site.yml", "--strict"]).exits(1);
+    }
+    let sound =
+        "- {file: {state: touch}, module_defaults: {file: {path: /a}}}\n- copy: {src: /a, dest: /b, remote_src: true}";
+    with_tasks(sound).run(&["check", "site.yml", "--strict"]).succeeds();
+    let spare = with_tasks("- ping:").file("roles/web/templates/open.j2", "{% if a %}");
+    spare.run(&["check", "site.yml"]).succeeds().says("templates/open.j2:1: a task that picks this template fails");
+}
+
+#[test]
+fn a_comment_accepts_the_findings_of_its_entry_alone() {
+    let tasks = "
+# fleetplay: accept, since it is for the old hosts
+- name: One
+  ping:
+    one: 1
+- ping:
+    two: 2  # fleetplay: accept
+    three: 3
+- block:  # fleetplay: accept
+  - four:
+- ping: {five: 5}
+- name: Six
+  six:  # fleetplay: accept
+";
+    let ran = with_tasks(tasks).run(&["check", "site.yml"]).exits(1);
+    ran.says("2 problems. Accepted: 4.").says("`three`").says("`five`");
+}
+
+#[test]
+fn a_baseline_accepts_what_it_lists_wherever_that_moves() {
+    let project = with_tasks("- ping: {old: 1}\n");
+    let check = |flags: &[&str]| project.run(&[&["check", "site.yml"], flags].concat());
+    check(&["--write-baseline", "known.json"]).succeeds();
+    assert_eq!(project.read("known.json"), include_str!("baseline-1.json"));
+    let with = |tasks: &str| {
+        project.write("roles/web/tasks/main.yml", tasks);
+        check(&["--baseline", "known.json"])
+    };
+    with("- ping:\n- ping: {old: 1}\n").succeeds().says("Accepted: 1.");
+    with("- ping: {old: 1}\n- ping: {old: 1}\n").exits(1).says("1 problem. Accepted: 1.");
+    with("- ping:\n").succeeds().says("no longer found");
+    check(&["--baseline", "site.yml"]).exits(4).says("is no file of");
+    check(&["--write-baseline", "site.yml"]).exits(1).says("is no file of");
+}

@@ -1,7 +1,9 @@
 //! Flags, settings, the names of the binary, and the commands that need no host.
 
 mod check;
+mod mistakes;
 mod settings;
+mod why;
 
 use crate::support::{FLEETPLAY, Project, in_repository};
 
@@ -132,6 +134,6 @@ fn the_reference_of_modules_has_not_drifted() {
     let project = Project::new();
     let page = std::fs::read_to_string(in_repository("docs/modules.md")).unwrap();
     assert!(project.run(&["modules"]).succeeds().stdout == page, "run `cargo run -q modules > docs/modules.md`");
-    project.run(&["modules", "ping"]).succeeds().says("| `data` | text | `pong` |");
+    project.run(&["modules", "ping"]).succeeds().says("  data (text; default pong)\n      What to answer");
     project.run(&["modules", "pnig"]).exits(1).says("did you mean `ping`?");
 }

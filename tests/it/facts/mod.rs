@@ -1,5 +1,7 @@
 //! Facts: the same as Ansible's, shown as a table, and never held up for long.
 
+mod questions;
+
 use serde_json::{Value, json};
 
 use crate::support::{FLEETPLAY, Lab, LabOptions, Project, oracle};

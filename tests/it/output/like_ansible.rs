@@ -18,10 +18,13 @@ fn project() -> Project {
 /// Without the paragraphs that explain an error, which are in our own words, and without times and paths that are made up anew.
 fn comparable(stdout: &str, project: &Project) -> Vec<String> {
     let is_result = |line: &str| ["fatal: ", "failed: ", "one | "].iter().any(|start| line.starts_with(start));
-    let mut in_error = false;
+    let (mut in_error, mut is_skipping) = (false, false);
     let kept = stdout.lines().filter(|line| {
         in_error = line.starts_with("[ERROR]") || (in_error && !is_result(line));
-        !in_error && !line.contains("config file") && !line.starts_with("An exception occurred")
+        // What a false condition read is ours too.
+        let is_reading = is_skipping && line.starts_with("  ");
+        is_skipping = is_reading || line.starts_with("skipping: ");
+        !in_error && !is_reading && !line.contains("config file") && !line.starts_with("An exception occurred")
     });
     let general = |line: &str| match line.starts_with("+++ after") {
         true => "+++ after".into(),

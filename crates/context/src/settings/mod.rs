@@ -173,6 +173,8 @@ pub struct DisplaySettings {
     pub one_line: bool,
     /// Settled when a run begins, since a plugin beside the playbook outranks one that is built in.
     pub callbacks: NativeCallbacks,
+    /// `exec --group`
+    pub folds_answers: bool,
     /// The folder of `--tree`.
     pub tree: Option<PathBuf>,
     pub diff_context: usize,

@@ -155,6 +155,7 @@ fn display(config: &Config) -> DisplaySettings {
         deprecation_warnings: config.flag("DEPRECATION_WARNINGS"),
         one_line: false,
         callbacks: NativeCallbacks::default(),
+        folds_answers: false,
         tree: None,
         check_mode_markers: config.flag("CHECK_MODE_MARKERS"),
         show_secrets: false,

@@ -21,6 +21,7 @@ pub use action::Action;
 pub(crate) use call::AddedHosts;
 pub use call::{Call, NoResult, Outcome, Route, Services};
 use controller::arguments::Arguments;
+pub use controller::specs::{ANY_NAME, controller_spec};
 pub(crate) use defaults::{module_defaults, qualified};
 pub use foreign::{Foreign, ForeignModules, Located, NoForeignModules};
 pub(crate) use held_output::HeldOutput;

@@ -25,7 +25,11 @@ pub fn commit(
     run_once: bool,
 ) -> Result<Vec<IncludeRequest>> {
     let everyone = if run_once { &batch.hosts[..] } else { std::slice::from_ref(host) };
+    let no_log = result.no_log;
     let set_on_all = |source, variables: &Map| {
+        if no_log {
+            batch.world().hosts.note_unlogged(variables);
+        }
         for host in everyone {
             batch.world().hosts.add(&host.name, source, variables);
         }

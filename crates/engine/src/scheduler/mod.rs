@@ -65,8 +65,9 @@ impl Engine {
         let (project, paths) = (self.project.clone(), paths.to_vec());
         self.supervised(async move {
             let world = World::load(&project)?;
-            world.inventory.check_targets("all")?;
-            let playbooks = paths.iter().map(|path| Playbook::load(path, &world)).collect::<Result<_>>()?;
+            let playbooks: Vec<_> = paths.iter().map(|path| Playbook::load(path, &world)).collect::<Result<_>>()?;
+            let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
+            world.inventory.check_plays(plays.flat_map(|play| play.keywords.entries("hosts")))?;
             Ok(Loaded { world, playbooks })
         })
     }
@@ -154,9 +155,13 @@ impl Ended {
         self.0.exit_code()
     }
 
-    /// Of the hosts that got through.
-    pub fn facts(&self) -> Vec<(Text, Map)> {
-        let facts = |host: Text| (host.clone(), Map::clone(&self.0.world().hosts.get(&host).facts));
-        self.0.successful_hosts().into_iter().map(facts).collect()
+    /// With what the hosts have told.
+    pub fn world(&self) -> &Arc<World> {
+        self.0.world()
+    }
+
+    /// Those that took part, in the inventory's order.
+    pub fn hosts(&self) -> Vec<Text> {
+        self.0.counted_hosts()
     }
 }

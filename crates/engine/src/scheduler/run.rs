@@ -145,15 +145,18 @@ impl Run {
         self.task_starts.fetch_add(1, Ordering::Relaxed)
     }
 
-    pub fn successful_hosts(&self) -> Vec<Text> {
+    pub fn counted_hosts(&self) -> Vec<Text> {
         let hosts = self
             .world()
             .inventory
             .host_names()
             .into_iter()
             .chain(self.tallies.lock().keys().cloned().collect::<Vec<_>>());
-        let is_successful = |host: &Text| self.tallies.lock().get(host).is_some_and(|tally| tally.out.is_none());
-        hosts.filter(is_successful).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        hosts
+            .filter(|host| self.tallies.lock().contains_key(host))
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub fn exit_code(&self) -> u8 {

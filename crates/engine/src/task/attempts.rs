@@ -19,6 +19,9 @@ use crate::result::{Answer, Grounds, TaskResult};
 
 pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
     let mut prepared = prepare(item)?;
+    for mistake in crate::mistakes::in_arguments(&prepared.call.resolved, &prepared.call.args) {
+        item.of.context().warn(mistake.at(&item.of.task.origin));
+    }
     let plan = item.of.plan();
     if let Some(stand_in) =
         plan.as_ref().and_then(|plan| plan.before_attempt(&prepared.call, prepared.background.is_some()))
@@ -45,6 +48,7 @@ pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
             judge(call, &mut result);
             if result.status == Status::Failed {
                 call.show_held_output();
+                crate::mistakes::explain(call, &mut result);
             }
             unmet = first_unmet(call, &result, attempts)?;
         }

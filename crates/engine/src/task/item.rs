@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::{TaskRun, attempts};
 use crate::actions::{AddedHosts, Queueing};
-use crate::result::{Effect, TaskResult, fields};
+use crate::result::{Effect, TaskResult};
 use crate::resume::Intents;
 use crate::steering::Running;
 
@@ -95,7 +95,8 @@ impl<'a> ItemRun<'a> {
 
     async fn run_if_due(&self) -> Result<TaskResult> {
         if let Some(condition) = self.keywords().false_condition(&self.scope)? {
-            return Ok(TaskResult::new(self.who.clone(), fields::skipped_by(condition)));
+            let fields = super::skipped::skipped_by(condition, &self.of.play.services.world, &self.scope);
+            return Ok(TaskResult::new(self.who.clone(), fields));
         }
         if self.of.task.kind != TaskKind::Module {
             return self.include();

@@ -116,7 +116,7 @@ pub async fn run(looping: &Loop, whole: &ItemRun<'_>, finished: &FinishedItems) 
         // `when: list is defined` guards a loop over that list.
         Err(error) => match whole.keywords().false_condition(&whole.scope) {
             Ok(Some(condition)) if error.kind() == ErrorKind::Undefined => {
-                TaskResult::new(who, fields::skipped_by(condition))
+                TaskResult::new(who, super::skipped::skipped_by(condition, &whole.of.play.services.world, &whole.scope))
             }
             _ => TaskResult::of_error(who, error),
         },

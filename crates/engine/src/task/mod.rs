@@ -7,6 +7,7 @@ mod item;
 mod loops;
 mod pipelining;
 mod prepare;
+mod skipped;
 mod steered;
 
 use std::sync::Arc;

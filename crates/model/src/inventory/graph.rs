@@ -26,6 +26,8 @@ pub type Set<T> = IndexSet<T, RandomState>;
 pub struct Host {
     pub name: Text,
     pub vars: Arc<Map>,
+    /// Earlier definitions in the sources, oldest first.
+    pub overridden: Vec<(Value, Value)>,
     /// `inventory_file` and `inventory_dir` of the source that named it first. `None` for the implicit localhost.
     pub source: Option<Arc<Map>>,
     groups: Set<GroupId>,
@@ -34,6 +36,7 @@ pub struct Host {
 pub struct Group {
     pub name: Text,
     pub vars: Arc<Map>,
+    pub overridden: Vec<(Value, Value)>,
     pub priority: i64,
     pub children: Set<GroupId>,
     parents: Vec<GroupId>,
@@ -142,7 +145,13 @@ impl Graph {
         let name = Text::from(name);
         let entry = self.hosts.entry(name.clone());
         let id = HostId(entry.index());
-        entry.or_insert_with(|| Host { name, vars: Arc::default(), source: None, groups: Set::default() });
+        entry.or_insert_with(|| Host {
+            name,
+            vars: Arc::default(),
+            overridden: Vec::new(),
+            source: None,
+            groups: Set::default(),
+        });
         id
     }
 
@@ -187,8 +196,8 @@ impl Graph {
         let id = GroupId(entry.index());
         entry.or_insert_with(|| {
             self.changes += 1;
-            let (vars, children, parents, joined) = Default::default();
-            Group { name, vars, priority: 1, children, parents, joined, depth: 0 }
+            let (vars, overridden, children, parents, joined) = Default::default();
+            Group { name, vars, overridden, priority: 1, children, parents, joined, depth: 0 }
         });
         Ok(id)
     }
@@ -230,8 +239,10 @@ impl Graph {
             self.context.note_variable(name, value);
             self.context.note_vaults(value);
         }
-        let own = &mut self.hosts[host.0].vars;
-        if vars.iter().any(|(name, value)| own.get_by(name) != Some(value)) {
+        let Host { vars: own, overridden, .. } = &mut self.hosts[host.0];
+        let known = overridden.len();
+        overridden.extend(placed_among(own, vars));
+        if overridden.len() > known || vars.iter().any(|(name, value)| own.get_by(name) != Some(value)) {
             let before = own.clone();
             Arc::make_mut(own).merge(vars, self.context.settings.hash_behaviour);
             self.changes += u64::from(before != *own);
@@ -248,6 +259,7 @@ impl Graph {
             let wrong = || Error::new(format!("{PRIORITY} must be a whole number, not '{priority}'")).at(name.origin());
             group.priority = priority.to_int().ok_or_else(wrong)?;
         }
+        group.overridden.extend(placed_among(&group.vars, vars));
         let own = Arc::make_mut(&mut group.vars);
         own.merge(vars, self.context.settings.hash_behaviour);
         own.remove(PRIORITY);
@@ -337,6 +349,14 @@ impl Graph {
         }
         found
     }
+}
+
+/// The entries of `old` that `new` defines again at another place.
+fn placed_among<'a>(old: &'a Map, new: &'a Map) -> impl Iterator<Item = (Value, Value)> {
+    new.keys().filter_map(|name| {
+        let (key, value) = old.get_entry(name.as_str()?)?;
+        (key.origin() != name.origin()).then(|| (key.clone(), value.clone()))
+    })
 }
 
 /// The name with `_` for each character that a variable's name could not have there.

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::graph::{ALL, Graph, GroupId, HostId};
 use super::sources;
 use crate::project::{Owner, Project};
+use crate::vars::{Definition, Level};
 
 /// The files of variables, each read once and shared by the hosts that it is for.
 pub struct VarsFiles {
@@ -53,7 +54,7 @@ impl VarsFiles {
         let Project { context, plugins, .. } = &*self.project;
         let key = (beside.to_owned(), owner);
         if !self.folders.lock().contains_key(&key) {
-            let path = beside.join(if owner == Owner::Group { "group_vars" } else { "host_vars" });
+            let path = folder_of(beside, owner);
             let folder = Folder { path: (self.reads_files && path.is_dir()).then_some(path), read: HashMap::new() };
             self.folders.lock().entry(key.clone()).or_insert(folder);
         }
@@ -85,11 +86,17 @@ pub struct Stack<'a> {
     files: &'a VarsFiles,
     playbook_folder: Option<&'a PathBuf>,
     layers: Vec<Arc<Map>>,
+    /// A variable whose definitions are wanted, and those so far.
+    traced: Option<(&'a str, &'a mut Vec<Definition>)>,
 }
 
 impl<'a> Stack<'a> {
     pub fn new(graph: &'a Graph, files: &'a VarsFiles, playbook_folder: Option<&'a PathBuf>) -> Self {
-        Self { graph, files, playbook_folder, layers: Vec::new() }
+        Self { graph, files, playbook_folder, layers: Vec::new(), traced: None }
+    }
+
+    pub fn tracing(self, name: &'a str, found: &'a mut Vec<Definition>) -> Self {
+        Self { traced: Some((name, found)), ..self }
     }
 
     pub fn of_host(self, id: HostId) -> Result<Vec<Arc<Map>>> {
@@ -106,13 +113,16 @@ impl<'a> Stack<'a> {
         let (host, groups) = (self.graph.host(id), self.graph.groups_of(id));
         self.push_groups(top, &groups)?;
         if host.source.is_none() {
-            self.push(&Arc::new(
-                map! { "ansible_connection" => "local", "ansible_python_interpreter" => self.files.project.context.config().python() },
-            ));
+            let python = self.files.project.context.config().python();
+            let local = Arc::new(map! { "ansible_connection" => "local", "ansible_python_interpreter" => python });
+            self.trace(&local, Level::InventoryHost, None);
+            self.push(&local);
         }
+        self.trace_source(&host.overridden, &host.vars, Level::InventoryHost, None);
         self.push_own(&host.vars, Owner::Host, &host.name)?;
         let mut identity = identity(&host.name, self.graph.group_names(&groups));
         identity.extend(host.source.as_deref().into_iter().flatten());
+        self.trace(&identity, Level::Magic, None);
         self.layers.push(Arc::new(identity));
         Ok(self.layers)
     }
@@ -134,38 +144,76 @@ impl<'a> Stack<'a> {
 
     fn push_own(&mut self, vars: &Arc<Map>, owner: Owner, name: &Text) -> Result<()> {
         self.push(vars);
-        self.push_files(self.files.inventory_folders.iter().chain(self.playbook_folder), owner, &[name])
+        self.push_files(&self.files.inventory_folders, owner, &[name], Level::InventoryHostFiles)?;
+        self.push_files(self.playbook_folder, owner, &[name], Level::PlaybookHostFiles)
     }
 
     fn push_groups(&mut self, top: &[GroupId], groups: &[GroupId]) -> Result<()> {
         let (graph, files) = (self.graph, self.files);
         for step in &files.precedence {
-            let (groups, place) = match step.split_once('_') {
-                Some(("all", place)) => (top, place),
-                Some(("groups", place)) => (groups, place),
+            let (groups, place, [of_inventory, of_playbook]) = match step.split_once('_') {
+                Some(("all", place)) => (top, place, [Level::InventoryAllFiles, Level::PlaybookAllFiles]),
+                Some(("groups", place)) => (groups, place, [Level::InventoryGroupFiles, Level::PlaybookGroupFiles]),
                 _ => continue,
             };
             let names: Vec<_> = groups.iter().map(|group| &graph.group(*group).name).collect();
             match place {
                 "inventory" => {
-                    for group in groups.iter() {
-                        self.push(&graph.group(*group).vars);
+                    for group in groups.iter().map(|group| graph.group(*group)) {
+                        self.trace_source(&group.overridden, &group.vars, Level::InventoryGroup, Some(&group.name));
+                        self.push(&group.vars);
                     }
                 }
-                "plugins_inventory" => self.push_files(&files.inventory_folders, Owner::Group, &names)?,
-                "plugins_play" => self.push_files(self.playbook_folder, Owner::Group, &names)?,
+                "plugins_inventory" => self.push_files(&files.inventory_folders, Owner::Group, &names, of_inventory)?,
+                "plugins_play" => self.push_files(self.playbook_folder, Owner::Group, &names, of_playbook)?,
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn push_files(&mut self, folders: impl IntoIterator<Item = &'a PathBuf>, of: Owner, names: &[&Text]) -> Result<()> {
+    fn push_files(
+        &mut self,
+        folders: impl IntoIterator<Item = &'a PathBuf>,
+        of: Owner,
+        names: &[&Text],
+        level: Level,
+    ) -> Result<()> {
         for folder in folders {
             for name in names {
                 if let Some(vars) = self.files.of(folder, of, name)? {
+                    self.trace_files(folder, of, name, level)?;
+                    self.trace(&vars, level, Some(*name).filter(|_| of == Owner::Group));
                     self.push(&vars);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// A definition that is met again counts at its higher place.
+    fn trace(&mut self, vars: &Map, level: Level, group: Option<&Text>) {
+        let Some((name, found)) = &mut self.traced else { return };
+        let Some(new) = Definition::among(vars, name, level) else { return };
+        found.retain(|known| known.origin.is_none() || known.origin != new.origin);
+        found.push(Definition { group: group.map(Text::to_string), ..new });
+    }
+
+    fn trace_source(&mut self, overridden: &[(Value, Value)], vars: &Map, level: Level, group: Option<&Text>) {
+        if self.traced.is_some() {
+            for entry in overridden {
+                self.trace(&Map::from_iter([entry.clone()]), level, group);
+            }
+            self.trace(vars, level, group);
+        }
+    }
+
+    /// The files of a folder make one layer, which has forgotten those that lost.
+    fn trace_files(&mut self, beside: &Path, of: Owner, name: &Text, level: Level) -> Result<()> {
+        if self.traced.is_some() && self.files.reads_files {
+            let context = &self.files.project.context;
+            for file in context.vars_files(&folder_of(beside, of).join(name.as_str()), true)?.unwrap_or_default() {
+                self.trace(&context.load_mapping(&file)?, level, Some(name).filter(|_| of == Owner::Group));
             }
         }
         Ok(())
@@ -178,6 +226,10 @@ impl<'a> Stack<'a> {
             self.layers.push(vars.clone());
         }
     }
+}
+
+fn folder_of(beside: &Path, owner: Owner) -> PathBuf {
+    beside.join(if owner == Owner::Group { "group_vars" } else { "host_vars" })
 }
 
 fn identity(name: &Text, group_names: Value) -> Map {

@@ -23,6 +23,7 @@ use fleetplay_value::{Error, Map, Result, Text, Value, path};
 use parking_lot::{Mutex, RwLock};
 
 use crate::project::Project;
+use crate::vars::Definition;
 use graph::{ALL, Graph, HostId};
 use layers::VarsFiles;
 use pattern::Mismatch;
@@ -162,6 +163,15 @@ impl Inventory {
         Ok(hosts)
     }
 
+    /// The same for playbooks. Those that stay on this machine need no inventory.
+    pub fn check_plays<'a>(&self, mut written_hosts: impl Iterator<Item = &'a Value>) -> Result<()> {
+        let is_local = |hosts: &Value| hosts.as_str().is_some_and(|name| graph::LOCAL_NAMES.contains(&name));
+        if self.host_names().is_empty() && written_hosts.all(is_local) {
+            return Ok(());
+        }
+        self.check_targets("all").map(drop)
+    }
+
     pub fn changed_since(&self, then: Instant) -> bool {
         self.state.read().changed >= then
     }
@@ -198,6 +208,16 @@ impl Inventory {
         let layers: Arc<[_]> = stack().of_host(id)?.into();
         state.cache.layers.write().insert(id, layers.clone());
         Ok(layers)
+    }
+
+    /// Those of one variable for a host, lowest first.
+    pub fn definitions(&self, host: &str, name: &str) -> Result<Vec<Definition>> {
+        let (state, mut found) = (self.state.read(), Vec::new());
+        if let Some(id) = state.graph.find_host(host) {
+            let stack = layers::Stack::new(&state.graph, &state.files, Some(&state.playbook_folder));
+            stack.tracing(name, &mut found).of_host(id)?;
+        }
+        Ok(found)
     }
 
     pub fn view(&self, export: bool) -> view::View<'_> {

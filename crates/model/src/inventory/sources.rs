@@ -14,6 +14,9 @@ use crate::project::Project;
 /// Folders beside the files of an inventory that are no inventories.
 const NOT_SOURCES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 
+/// Nobody asked for it, so that it is missing is worth a word only to a play that needs hosts.
+const DEFAULT_SOURCE: &str = "/etc/ansible/hosts";
+
 pub fn is_host_list(source: &str) -> bool {
     source.contains(',') && !Path::new(source).exists()
 }
@@ -31,7 +34,7 @@ pub fn read(project: &Project, sources: &[String], files: &VarsFiles) -> Result<
         let none = Error::new("No inventory was parsed, only implicit localhost is available");
         if config.flag("INVENTORY_UNPARSED_IS_FAILED") {
             return Err(none);
-        } else if config.flag("INVENTORY_UNPARSED_WARNING") {
+        } else if config.flag("INVENTORY_UNPARSED_WARNING") && sources != [DEFAULT_SOURCE] {
             context.warn(none);
         }
     }
@@ -76,7 +79,7 @@ impl Reader<'_> {
         }
         if config.flag(STRICT) {
             return Err(unread);
-        } else if path.exists() || name != "/etc/ansible/hosts" {
+        } else if path.exists() || name != DEFAULT_SOURCE {
             self.context.warn(unread);
         }
         Ok(false)

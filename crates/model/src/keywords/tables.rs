@@ -75,6 +75,10 @@ pub fn is_among(name: &str, groups: &[&[&str]]) -> bool {
     groups.iter().any(|group| group.contains(&name))
 }
 
+pub fn is_task_keyword(name: &str) -> bool {
+    is_among(name, &[COMMON, INHERITED, BELOW_PLAY, TASK, TASK_SHAPE]) || name.starts_with("with_")
+}
+
 pub fn unknown(key: &Value, place: &str, groups: &[&[&str]]) -> Error {
     Error::parse(format!("'{key}' is not a valid attribute for a {place}"))
         .at(key.origin())

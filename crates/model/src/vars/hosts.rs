@@ -1,6 +1,6 @@
 //! What tasks have learned about each host, or set on it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -33,6 +33,8 @@ pub struct Hosts {
     cache: Option<FactCache>,
     merge: Merge,
     changes: RwLock<Changes>,
+    /// The names that a task under `no_log` has set, on whichever host.
+    unlogged: RwLock<HashSet<Text>>,
 }
 
 /// When variables last changed, on whichever host. Templates share results between hosts until then.
@@ -59,6 +61,7 @@ impl Hosts {
             cache: FactCache::open(project)?,
             merge: project.context.settings.hash_behaviour,
             changes: RwLock::default(),
+            unlogged: RwLock::default(),
         })
     }
 
@@ -92,6 +95,14 @@ impl Hosts {
         if let (Source::Facts, Some(cache)) = (source, &self.cache) {
             cache.write(host, &self.get(host).facts);
         }
+    }
+
+    pub fn note_unlogged(&self, variables: &Map) {
+        self.unlogged.write().extend(variables.keys().filter_map(|name| name.as_text().cloned()));
+    }
+
+    pub(super) fn is_unlogged(&self, name: &str) -> bool {
+        self.unlogged.read().contains(name)
     }
 
     pub fn clear_facts(&self, host: &str) {

@@ -1,11 +1,12 @@
 //! Variables: where they come from and which one wins. Layers are shared, never copied, and nothing here renders.
 
 mod connection;
-
+mod definitions;
 mod facts;
 mod hosts;
 mod magic;
 mod play;
+mod secrecy;
 mod stack;
 
 use std::sync::Arc;
@@ -18,10 +19,11 @@ use parking_lot::Mutex;
 use crate::inventory::Inventory;
 use crate::project::Project;
 
+pub use definitions::{Definition, Level};
 pub use facts::{is_injected, namespaced};
 pub use hosts::{Hosts, Source};
 pub use play::PlayVars;
-pub use stack::TaskVars;
+pub use stack::{Foreseen, TaskVars};
 
 /// What outlives a play.
 pub struct World {

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::hosts::Learned;
 use super::play::VarsFiles;
-use super::{PlayVars, World, connection, is_injected, magic};
+use super::{Definition, Level, PlayVars, World, connection, is_injected, magic};
 use crate::keywords::Keywords;
 
 /// The layers that are the same for all hosts of a task.
@@ -72,9 +72,57 @@ impl TaskVars {
         Ok(Scope::new(Arc::new(stack)))
     }
 
+    /// What can be said before a run: a vars file that cannot be named yet is left out.
+    pub fn foresee(self: &Arc<Self>, host: &Text) -> Result<Foreseen> {
+        let mut stack = Stack { task: self.clone(), host: Some(self.host(host)?), files: Vec::new(), in_play: true };
+        let mut unread_files = Vec::new();
+        for entry in self.play.files.iter() {
+            match stack.add_file(entry) {
+                Err(error) if matches!(error.kind(), ErrorKind::Undefined | ErrorKind::Interrupted) => {
+                    unread_files.push(entry.clone());
+                }
+                other => other?,
+            }
+        }
+        Ok(Foreseen { stack: Arc::new(stack), unread_files })
+    }
+
     fn host(&self, name: &Text) -> Result<Host> {
         let World { inventory, hosts, .. } = &*self.world;
         Ok(Host { name: name.clone(), inventory: inventory.variables(name)?, learned: hosts.get(name) })
+    }
+}
+
+/// The variables of a host at one place of a playbook, before anything has run.
+#[derive(Clone)]
+pub struct Foreseen {
+    stack: Arc<Stack>,
+    pub unread_files: Vec<Value>,
+}
+
+impl Foreseen {
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.stack.clone())
+    }
+
+    /// The winner first.
+    pub fn definitions(&self, name: &str) -> Result<Vec<Definition>> {
+        let Stack { task, host, .. } = &*self.stack;
+        let unplaced = |level, value| Definition { level, group: None, origin: None, value };
+        let mut found = Vec::from_iter(magic::get(name, task, true).map(|value| unplaced(Level::Magic, value)));
+        let mut inventory = host.as_ref().map(|host| &host.name);
+        for (layer, level) in self.stack.layers() {
+            let Some(value) = self.stack.in_layer(layer, level, name) else { continue };
+            if level != Level::InventoryHost {
+                found.push(Definition::among(layer, name, level).unwrap_or(unplaced(level, value)));
+            } else if let Some(host) = inventory.take() {
+                found.extend(task.world.inventory.definitions(host, name)?.into_iter().rev());
+            }
+        }
+        if found.is_empty() {
+            found.extend(self.stack.get(name)?.map(|value| unplaced(Level::Implied, value)));
+        }
+        Ok(found)
     }
 }
 
@@ -86,38 +134,43 @@ impl Stack {
         Ok(())
     }
 
-    /// Highest first, each with whether it is the facts.
-    fn layers(&self) -> impl Iterator<Item = (&Map, bool)> {
+    /// Highest first. The inventory's all come as one level, since it alone can tell them apart.
+    fn layers(&self) -> impl Iterator<Item = (&Map, Level)> {
         let play = self.in_play.then_some(&self.task.play);
         let keywords = self.in_play.then_some(&self.task.keywords);
         let role = keywords.and_then(|keywords| keywords.role.as_deref());
         let learned = self.host.as_ref().map(|host| &*host.learned);
         let above_files = [
-            Some(&self.task.world.settings().extra_vars),
-            keywords.map(|keywords| &keywords.include_params),
-            role.map(|role| &role.params),
-            learned.map(|learned| &learned.set),
-            learned.map(|learned| &learned.included),
-            keywords.map(|keywords| &keywords.vars),
-            role.map(|role| &role.vars),
-            play.map(|play| &play.role_vars),
+            Some((&self.task.world.settings().extra_vars, Level::Extra)),
+            keywords.map(|keywords| (&keywords.include_params, Level::IncludeParams)),
+            role.map(|role| (&role.params, Level::RoleParams)),
+            learned.map(|learned| (&learned.set, Level::Set)),
+            learned.map(|learned| (&learned.included, Level::IncludeVars)),
+            keywords.map(|keywords| (&keywords.vars, Level::TaskVars)),
+            role.map(|role| (&role.vars, Level::RoleVars)),
+            play.map(|play| (&play.role_vars, Level::RoleVars)),
         ];
-        let above_facts =
-            above_files.into_iter().flatten().chain(self.files.iter().rev()).chain(play.map(|play| &play.vars));
         let inventory = self.host.iter().flat_map(|host| host.inventory.iter().rev());
-        let below_facts = inventory.chain(role.map(|role| &role.defaults)).chain(play.map(|play| &play.role_defaults));
-        (above_facts.map(|layer| (&**layer, false)))
-            .chain(learned.map(|learned| (&*learned.facts, true)))
-            .chain(below_facts.map(|layer| (&**layer, false)))
+        let defaults = role.map(|role| &role.defaults).into_iter().chain(play.map(|play| &play.role_defaults));
+        (above_files.into_iter().flatten())
+            .chain(self.files.iter().rev().map(|file| (file, Level::VarsFiles)))
+            .chain(play.map(|play| (&play.vars, Level::PlayVars)))
+            .chain(learned.map(|learned| (&learned.facts, Level::Facts)))
+            .chain(inventory.map(|layer| (layer, Level::InventoryHost)))
+            .chain(defaults.map(|layer| (layer, Level::RoleDefaults)))
+            .map(|(layer, level)| (&**layer, level))
+    }
+
+    fn in_layer(&self, layer: &Map, level: Level, name: &str) -> Option<Value> {
+        match level {
+            Level::Facts if name == "ansible_facts" => Some(self.host.as_ref()?.learned.namespaced.clone().into()),
+            Level::Facts if !is_injected(name, self.task.world.settings()) => None,
+            _ => layer.get(name).cloned(),
+        }
     }
 
     fn written(&self, name: &str) -> Option<Value> {
-        let mut found = self.layers().filter_map(|(layer, is_facts)| match is_facts {
-            false => layer.get(name).cloned(),
-            true if name == "ansible_facts" => self.host.as_ref().map(|host| host.learned.namespaced.clone().into()),
-            true if is_injected(name, self.task.world.settings()) => layer.get(name).cloned(),
-            true => None,
-        });
+        let mut found = self.layers().filter_map(|(layer, level)| self.in_layer(layer, level, name));
         let top = found.next()?;
         if self.task.world.settings().hash_behaviour == Merge::Replace || top.as_map().is_none() {
             return Some(top);
@@ -148,11 +201,11 @@ impl Variables for Stack {
 
     fn names(&self) -> Vec<Text> {
         let layers: Vec<_> = self.layers().collect();
-        let written = layers.iter().rev().flat_map(|(layer, is_facts)| {
+        let written = layers.iter().rev().flat_map(|(layer, level)| {
             layer
                 .keys()
                 .filter_map(Value::as_text)
-                .filter(move |name| !is_facts || is_injected(name, self.task.world.settings()))
+                .filter(move |name| *level != Level::Facts || is_injected(name, self.task.world.settings()))
                 .map(Text::inert)
         });
         let facts = self.host.iter().map(|_| "ansible_facts");

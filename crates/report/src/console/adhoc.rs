@@ -1,4 +1,4 @@
-//! Results as `ansible` prints them, with and without `--one-line`.
+//! Results as `ansible` prints them, with and without `--one-line`, or folded.
 
 use fleetplay_context::settings::StdoutCallback;
 use fleetplay_context::{Finished, Status};
@@ -18,9 +18,10 @@ impl Console {
             Style::FailuresOnly => return,
             _ => Channel::Out,
         };
+        let is_folded = self.options.display.folds_answers;
         let one_line =
             self.options.display.one_line || self.options.display.callbacks.stdout == StdoutCallback::OneLine;
-        if !one_line {
+        if !one_line && !is_folded {
             self.diff_of(done);
             if has_failed && !is_explained {
                 self.explain_failure(done);
@@ -65,6 +66,14 @@ impl Console {
             }
             _ => format!("{mark} => {}", self.details(done, if one_line { Layout::Tight } else { Layout::Indented })),
         };
-        self.page.line(channel, color, &format!("{} | {word}{rest}", done.who.host));
+        if !is_folded {
+            return self.page.line(channel, color, &format!("{} | {word}{rest}", done.who.host));
+        }
+        let diffs = done.result.get("diff").filter(|_| done.status == Status::Changed).map_or(&[][..], Value::as_items);
+        let context = self.options.display.diff_context;
+        let lines = diffs.iter().filter_map(Value::as_map).flat_map(|diff| crate::diff::lines(diff, context));
+        let lines = lines.map(|(_, line)| line).chain(done.hint().map(|hint| format!("hint: {hint}")));
+        let text = lines.fold(format!("{word}{}", rest.trim_end_matches('\n')), |text, line| text + "\n" + &line);
+        self.folded.add(done, color, text);
     }
 }

@@ -3,16 +3,19 @@
 use std::fmt::Write;
 use std::io::{BufRead, BufReader};
 
-use fleetplay_context::fingerprint;
 use fleetplay_context::secrets::Secrets;
-use fleetplay_value::{Error, Origin};
+use fleetplay_context::{CONDITION_READ, Finished, fingerprint};
+use fleetplay_value::{Error, Origin, Value};
 
 use super::Console;
 use crate::consumer::hidden_from_user;
+use crate::json::json_line;
 use crate::page::{Channel, Color};
+use crate::text::abridge;
 
 const LINES_BEFORE: usize = 2;
 const WIDEST: usize = 120;
+const LONGEST_VALUE: usize = 300;
 
 impl Console {
     pub(super) fn warning(&mut self, warning: &Error) {
@@ -35,6 +38,18 @@ impl Console {
     pub(super) fn say_once(&mut self, channel: Channel, color: Color, label: &str, error: &Error, quoting: bool) {
         if self.said.insert(fingerprint((label, error.message(), error.origin()))) {
             self.page.line(channel, color, &self.describe(label, error, quoting));
+        }
+    }
+
+    /// What the condition of a skipped task read, which its result has with `-v`.
+    pub(super) fn condition_read(&mut self, done: &Finished) {
+        for read in done.result.get(CONDITION_READ).map_or(&[][..], Value::as_items) {
+            let line = match read.as_items() {
+                [path, value] => format!("  {path} is {}", abridge(&json_line(value), LONGEST_VALUE)),
+                [path] => format!("  {path} is undefined"),
+                _ => continue,
+            };
+            self.page.line(Channel::Out, Color::Cyan, &line);
         }
     }
 

@@ -5,6 +5,7 @@ mod brief;
 mod callbacks;
 mod errors;
 pub(super) mod evidence;
+mod folded;
 mod json_document;
 mod line_grouping;
 mod recap;
@@ -79,13 +80,24 @@ pub struct Console {
     plan: Plan,
     summary: Summary,
     callbacks: callbacks::Callbacks,
+    folded: folded::Folded,
 }
 
 impl Console {
     pub fn new(options: Options) -> Self {
-        let (page, heading, said, running, plan, summary, callbacks) = Default::default();
-        let mut console =
-            Self { page, options: options.clone(), steerable: None, heading, said, running, plan, summary, callbacks };
+        let (page, heading, said, running, plan, summary, callbacks, folded) = Default::default();
+        let mut console = Self {
+            page,
+            options: options.clone(),
+            steerable: None,
+            heading,
+            said,
+            running,
+            plan,
+            summary,
+            callbacks,
+            folded,
+        };
         console.configure(options);
         console
     }
@@ -170,6 +182,9 @@ impl Console {
                 self.page.run(Channel::Out).push_str(&format!("{:#}\n", self.plan.to_json()))
             }
             Style::Plan => self.plan.print(&mut self.page, self.options.verbosity > 0),
+            _ if self.options.display.folds_answers => {
+                std::mem::take(&mut self.folded).print(&mut self.page, self.options.verbosity > 0)
+            }
             _ => std::mem::take(&mut self.summary).print(&mut self.page),
         }
     }

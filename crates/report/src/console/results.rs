@@ -92,6 +92,7 @@ impl Console {
             self.add_details(&mut line, done);
         }
         self.page.line(Channel::Out, Color::Cyan, &line);
+        self.condition_read(done);
     }
 
     fn failed(&mut self, done: &Finished, is_explained: bool) {
@@ -148,7 +149,7 @@ impl Console {
         };
         let mut error = Error::new(FailureMessage::parse(&why).to_string());
         error = error.at(done.error.as_ref().and_then(Error::origin)).at(Some(&task.origin).filter(|at| at.line > 0));
-        if let Some(hint) = cause.and_then(Error::hint) {
+        if let Some(hint) = done.hint().filter(|_| cause.is_some() || !is_censored) {
             error = error.with_hint(hint);
         }
         self.say_once(self.failure_channel(), Color::Red, "ERROR", &error, !is_censored);

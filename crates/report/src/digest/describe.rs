@@ -53,8 +53,7 @@ pub fn likeness(cause: &str, host: &str) -> u64 {
 /// The cause of a failure, and what to try.
 pub fn verdict(done: &Finished) -> Lines {
     let mut lines: Lines = cause(done).lines().map(|line| (Color::Red, line.to_owned())).collect();
-    lines
-        .extend(done.error.as_ref().and_then(|error| error.hint()).map(|hint| (Color::Plain, format!("hint: {hint}"))));
+    lines.extend(done.hint().map(|hint| (Color::Plain, format!("hint: {hint}"))));
     lines
 }
 

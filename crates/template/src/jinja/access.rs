@@ -29,7 +29,7 @@ impl Frame {
             },
             _ => None,
         };
-        Ok(found.unwrap_or_else(|| missing(item, key)))
+        Ok(found.unwrap_or_else(|| missing(&self.scope, item, key)))
     }
 
     /// What a mapping holds under `key`.
@@ -182,7 +182,7 @@ impl Frame {
     }
 }
 
-fn missing(item: &Item, key: &Value) -> Item {
+fn missing(scope: &Scope, item: &Item, key: &Value) -> Item {
     if let Some(name) = key.as_text().filter(|name| methods::exists(item, name)) {
         return Item::Method(Arc::new((item.clone(), name.clone())));
     }
@@ -191,7 +191,10 @@ fn missing(item: &Item, key: &Value) -> Item {
         _ if item.is_list() && matches!(key, Value::Int(_)) => {
             Item::undefined(format!("{} object has no element {key}", item.type_name()))
         }
-        _ => Item::Undefined(crate::filters::items::no_attribute(item.type_name(), key)),
+        _ => {
+            let error = crate::filters::items::no_attribute(item.type_name(), key);
+            Item::Undefined(super::hints::for_attribute(error, scope, item, key))
+        }
     }
 }
 

@@ -26,6 +26,8 @@ use super::{file, limits};
 pub const HELPER: &str = "__job";
 
 pub struct Script {
+    /// The names that it binds itself.
+    pub locals: std::collections::BTreeSet<String>,
     /// Tells the scripts of one render apart: 0, or a number of its own for an included file.
     pub unit: usize,
     pub source: Arc<str>,

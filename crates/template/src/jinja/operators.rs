@@ -218,23 +218,23 @@ pub fn negate(item: &Item) -> Result<Item> {
 
 impl Comparison {
     pub fn holds(self, frame: &Frame, left: &Item, right: &Item) -> Result<bool> {
-        let order = || order(&frame.value(left)?, &frame.value(right)?);
+        let order = |sign| order(sign, &frame.value(left)?, &frame.value(right)?);
         match self {
             Self::Equal => equal(frame, left, right),
             Self::NotEqual => equal(frame, left, right).map(|equal| !equal),
-            Self::Less => order().map(Ordering::is_lt),
-            Self::LessOrEqual => order().map(Ordering::is_le),
-            Self::Greater => order().map(Ordering::is_gt),
-            Self::GreaterOrEqual => order().map(Ordering::is_ge),
+            Self::Less => order("<").map(Ordering::is_lt),
+            Self::LessOrEqual => order("<=").map(Ordering::is_le),
+            Self::Greater => order(">").map(Ordering::is_gt),
+            Self::GreaterOrEqual => order(">=").map(Ordering::is_ge),
             Self::In => contains(frame, right, left),
             Self::NotIn => contains(frame, right, left).map(|found| !found),
         }
     }
 }
 
-fn order(left: &Value, right: &Value) -> Result<Ordering> {
+fn order(sign: &str, left: &Value, right: &Value) -> Result<Ordering> {
     let has_text = || [left, right].iter().any(|side| side.as_items().iter().any(|item| item.as_str().is_some()));
-    left.compare(right).map_err(|error| match has_text() {
+    left.compare_for(sign, right).map_err(|error| match has_text() {
         true => error.with_hint("`| int` makes a number of text, and the `version` test compares versions"),
         false => error,
     })

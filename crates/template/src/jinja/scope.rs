@@ -181,6 +181,9 @@ impl Scope {
         }
         let error = error.with_hint("define it, or give it a fallback with `| default(...)`");
         match error.subject().cloned() {
+            Some(Subject::Variable(name)) if let Some(hint) = super::hints::for_variable(self, &name) => {
+                error.with_hint(hint)
+            }
             Some(Subject::Variable(name)) => error.suggesting(&name, self.names().iter().map(Text::as_str)),
             _ => error,
         }

@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use indexmap::map::MutableKeys;
 use indexmap::{Equivalent, IndexMap};
 
 use super::Value;
@@ -109,9 +110,17 @@ impl Map {
     /// Lays `over` on top of this mapping.
     pub fn merge(&mut self, over: &Map, how: Merge) {
         for (key, value) in over {
-            match (how, self.0.get_mut(key), value) {
-                (Merge::Deep, Some(Value::Map(under)), Value::Map(over)) => Arc::make_mut(under).merge(over, how),
-                _ => drop(self.0.insert(key.clone(), value.clone())),
+            let Some((_, known, under)) = self.0.get_full_mut2(key) else {
+                self.0.insert(key.clone(), value.clone());
+                continue;
+            };
+            // The key tells where the value that counts was written.
+            if key.as_str().is_some() {
+                *known = key.clone();
+            }
+            match (how, under, value) {
+                (Merge::Deep, Value::Map(under), Value::Map(over)) => Arc::make_mut(under).merge(over, how),
+                (_, under, _) => *under = value.clone(),
             }
         }
     }

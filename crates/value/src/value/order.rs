@@ -7,13 +7,18 @@ use crate::error::{Error, Result};
 
 impl Value {
     pub fn compare(&self, other: &Self) -> Result<Ordering> {
+        self.compare_for("<", other)
+    }
+
+    /// `sign` is the operator that an error names.
+    pub fn compare_for(&self, sign: &str, other: &Self) -> Result<Ordering> {
         let order = match (self.known()?, other.known()?) {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(b)),
             (Self::Big(a), Self::Big(b)) => Some(a.cmp(b)),
             (Self::Str(a), Self::Str(b)) => Some(a.as_str().cmp(b)),
             (Self::Time(a), Self::Time(b)) => a.compare(b),
             (Self::List(a), Self::List(b)) => match a.iter().zip(b.iter()).find(|(a, b)| a != b) {
-                Some((a, b)) => Some(a.compare(b)?),
+                Some((a, b)) => Some(a.compare_for(sign, b)?),
                 None => Some(a.len().cmp(&b.len())),
             },
             // Adding zero makes the two zeros one. NaN sorts last, so that sorting always has a total order.
@@ -21,7 +26,7 @@ impl Value {
         };
         order.ok_or_else(|| {
             let (a, b) = (self.type_name(), other.type_name());
-            Error::new(format!("'<' not supported between instances of '{a}' and '{b}'"))
+            Error::new(format!("'{sign}' not supported between instances of '{a}' and '{b}'"))
         })
     }
 }

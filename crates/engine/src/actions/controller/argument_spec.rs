@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use crate::actions::Call;
 
 pub fn run(call: &Call) -> Result<Map> {
-    let args = Arguments::of(call, &["argument_spec", "provided_arguments", "validate_args_context"])?;
+    let args = Arguments::of(call)?;
     let spec = args
         .converted("argument_spec", "a mapping", Value::as_map)?
         .ok_or_else(|| Error::new("\"argument_spec\" arg is required"))?;

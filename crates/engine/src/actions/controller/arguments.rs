@@ -7,7 +7,11 @@ use crate::actions::Call;
 pub struct Arguments<'a>(pub &'a Map);
 
 impl<'a> Arguments<'a> {
-    pub fn of(call: &'a Call, known: &[&str]) -> Result<Self> {
+    /// Refuses those that the action's spec does not have.
+    pub fn of(call: &'a Call) -> Result<Self> {
+        let spec = call.resolved.action().and_then(|action| super::specs::controller_spec(action.name));
+        let mut known: Vec<_> = spec.iter().flat_map(|spec| spec.params()).flat_map(|param| param.names()).collect();
+        known.sort_unstable();
         let Some(unknown) = call.args.keys().find(|name| !name.as_str().is_some_and(|name| known.contains(&name)))
         else {
             return Ok(Self(&call.args));

@@ -18,7 +18,7 @@ const FOR_FOLDERS: &[&str] =
     &["dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"];
 
 pub fn run(call: &Call) -> Result<Answer> {
-    let args = Arguments::of(call, &[FOR_FILES, FOR_FOLDERS, &["name", "hash_behaviour"]].concat())?;
+    let args = Arguments::of(call)?;
     if [FOR_FILES, FOR_FOLDERS].iter().all(|names| names.iter().any(|name| args.get(name).is_some())) {
         return Err(Error::new("You are mixing file only and dir only arguments, these are incompatible"));
     }

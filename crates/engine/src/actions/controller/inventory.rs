@@ -37,7 +37,7 @@ pub fn add_host(call: &Call) -> Result<Answer> {
 }
 
 pub fn group_by(call: &Call) -> Result<Answer> {
-    let args = Arguments::of(call, &["key", "parents"])?;
+    let args = Arguments::of(call)?;
     let dashed = |name: &Value| Value::from(name.to_string().replace(' ', "-"));
     let name =
         args.get("key").map(dashed).ok_or_else(|| Error::new("the 'key' param is required when using group_by"))?;

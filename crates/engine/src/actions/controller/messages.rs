@@ -7,7 +7,7 @@ use crate::actions::Call;
 use crate::result::Answer;
 
 pub fn debug(call: &Call) -> Result<Answer> {
-    let args = Arguments::of(call, &["msg", "var", "verbosity"])?;
+    let args = Arguments::of(call)?;
     args.at_most_one_of(["msg", "var"])?;
     if args.int("verbosity")?.unwrap_or(0) > call.settings().verbosity.into() {
         return Ok(map! { "skipped" => true, "skipped_reason" => "Verbosity threshold not met." }.into());
@@ -21,13 +21,12 @@ pub fn debug(call: &Call) -> Result<Answer> {
 }
 
 pub fn fail(call: &Call) -> Result<Map> {
-    let msg =
-        Arguments::of(call, &["msg"])?.0.get("msg").cloned().unwrap_or_else(|| "Failed as requested from task".into());
+    let msg = Arguments::of(call)?.0.get("msg").cloned().unwrap_or_else(|| "Failed as requested from task".into());
     Ok(map! { "failed" => true, "msg" => msg })
 }
 
 pub fn assert(call: &Call) -> Result<Answer> {
-    let args = Arguments::of(call, &["fail_msg", "msg", "quiet", "success_msg", "that"])?;
+    let args = Arguments::of(call)?;
     let message = |name: &str| {
         let is_text = |value: &&Value| value.as_items().iter().all(|line| line.as_str().is_some());
         args.converted(name, "a string or a list of strings", |value| Some(value).filter(is_text).cloned())

@@ -7,6 +7,7 @@ mod include_vars;
 mod inventory;
 mod messages;
 mod pause;
+pub mod specs;
 mod variables;
 
 use fleetplay_model::vars::Source;

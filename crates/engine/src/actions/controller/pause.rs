@@ -9,7 +9,7 @@ use super::arguments::Arguments;
 use crate::actions::{Call, Outcome};
 
 pub async fn run(call: &Call) -> Outcome {
-    let args = Arguments::of(call, &["echo", "minutes", "prompt", "seconds"])?;
+    let args = Arguments::of(call)?;
     args.at_most_one_of(["minutes", "seconds"])?;
     let whole =
         |name: &str| args.converted(name, "a whole number", |value| value.to_float().map(|number| number as i64));

@@ -37,7 +37,7 @@ fn as_older_versions_read(value: &Value) -> Value {
 }
 
 pub fn set_stats(call: &Call) -> Result<Map> {
-    let args = Arguments::of(call, &["aggregate", "data", "per_host"])?;
+    let args = Arguments::of(call)?;
     let wrong = || Error::new("The 'data' option needs to be a dictionary/hash");
     let data = args.get("data").map(|data| data.as_map().ok_or_else(wrong)).transpose()?.cloned().unwrap_or_default();
     let flag = |name, default| args.get(name).map_or(default, |value| value.to_bool() == Some(true));

@@ -92,7 +92,8 @@ impl Lowering<'_> {
         }
         self.statements(&template.children)?;
         let (source, jobs) = (std::mem::take(&mut self.script), std::mem::take(&mut self.jobs));
-        Ok(Body::Script(Script { unit: self.unit, source: source.into(), compiled: OnceLock::new(), jobs }))
+        let locals = std::mem::take(&mut self.assigned);
+        Ok(Body::Script(Script { locals, unit: self.unit, source: source.into(), compiled: OnceLock::new(), jobs }))
     }
 
     /// What the statement puts out, if that is all it does.
@@ -135,6 +136,11 @@ impl Lowering<'_> {
             ..Span::default()
         };
         let detail = error.detail().unwrap_or("it cannot be read");
+        let stopped_at = error.range().map(|range| range.start).filter(|_| !detail.contains("end of input"));
+        if let Some(tag) = super::hints::unmatched_tag(self.source, stopped_at) {
+            let place = self.place(Span { start_line: tag.line, start_col: tag.column, ..span });
+            return Error::new(format!("Syntax error in template: {}", tag.problem)).at(&place).with_hint(tag.hint);
+        }
         let (what, hint) = match self.dialect {
             Dialect::Expression if text.contains("{{") => {
                 ("expression", "this is already an expression: write `name` in place of `{{ name }}`, or try --legacy")

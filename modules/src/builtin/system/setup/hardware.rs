@@ -97,7 +97,7 @@ const FORM_FACTORS: &str = "Other,Unknown,Desktop,Low Profile Desktop,Pizza Box,
     Sealed-case PC,Multi-system,CompactPCI,AdvancedTCA,Blade,Blade Enclosure,Tablet,Convertible,Detachable,\
     IoT Gateway,Embedded PC,Mini PC,Stick PC";
 
-const DMI_FILES: &str = "bios_date bios_vendor bios_version board_asset_tag board_name board_serial board_vendor \
+pub const DMI_FILES: &str = "bios_date bios_vendor bios_version board_asset_tag board_name board_serial board_vendor \
     board_version chassis_asset_tag chassis_serial chassis_vendor chassis_version product_name product_serial \
     product_uuid product_version";
 

@@ -7,6 +7,7 @@ mod hardware;
 mod local;
 pub(crate) mod managers;
 mod mounts;
+mod names;
 #[cfg(target_os = "linux")]
 mod netlink;
 #[cfg(target_os = "linux")]
@@ -25,6 +26,8 @@ use fleetplay_wire::Object;
 
 use crate::builtin::foreign::DISCOVERED;
 use crate::module::{Args, Context, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+
+pub use names::fact_names;
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -47,12 +50,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let subsets = args.strings("gather_subset");
     let seconds = args.int("gather_timeout").filter(|seconds| *seconds > 0).unwrap_or(10);
     let limit = Duration::from_secs(seconds.min(1 << 31).unsigned_abs());
-    let found = probe::gather(context, &subsets::select(&subsets)?, args, limit);
+    let (filters, mut probes) = (args.strings("filter"), subsets::select(&subsets)?);
+    probes.retain(|probe| filters.is_empty() || filters.iter().any(|filter| names::may_pass(probe, filter)));
+    let found = probe::gather(context, &probes, args, limit);
 
     let mut facts: Object = found.into_iter().map(|(name, value)| (full_name(&name), value)).collect();
     facts.insert("gather_subset".into(), subsets.into());
     facts.insert("module_setup".into(), true.into());
-    let filters = args.strings("filter");
     if !filters.is_empty() {
         facts.retain(|name, _| filters.iter().any(|filter| passes(name, filter)));
     }

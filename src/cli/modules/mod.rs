@@ -1,7 +1,9 @@
 //! `modules`: the reference of the native modules, made from their own tables. docs/modules.md is its output.
 
+mod describe;
+
 use clap::Args;
-use fleetplay_engine::actions::native;
+use fleetplay_engine::actions::{controller_spec, native};
 use fleetplay_model::short_name;
 use fleetplay_modules::builtin;
 use fleetplay_value::{Error, Result};
@@ -11,7 +13,7 @@ use crate::app::App;
 
 const INTRODUCTION: &str = "# Native modules
 
-`fleetplay modules` prints this page, and `fleetplay modules NAME` one section of it.
+`fleetplay modules` prints this page. `fleetplay modules NAME` explains each argument of one module, with an example.
 
 These modules need no Python on the controller or the host. Their arguments mean what they mean in Ansible. Any other
 module runs [through the ansible-core that is installed](python.md), and `fleetplay check` says which tasks that
@@ -20,7 +22,7 @@ concerns. The modules of `fleetplay.cluster` have [a page of their own](cluster.
 
 #[derive(Args)]
 pub struct Reference {
-    /// Only these modules
+    /// The modules to describe; without any, the whole reference is printed as Markdown
     #[arg(value_name = "MODULE")]
     names: Vec<String>,
 }
@@ -30,16 +32,20 @@ impl Reference {
         if self.names.is_empty() {
             return app.print(page());
         }
-        let describe = |name: &String| match native(name) {
-            Some(module) => Ok(section(module)),
-            None if controller_names().contains(&short_name(name)) => {
-                Ok(format!("## {name}\n\nNative, and takes the arguments that it takes in Ansible.\n"))
-            }
-            None => Err(Error::new(format!("'{name}' is not a native module"))
-                .suggesting(name, builtin::all().map(|module| &module.spec).map(ModuleSpec::short_name))),
+        let describe = |name: &String| {
+            let by_short_name = || all().find(|module| module.short_name() == short_name(name));
+            native(name).or_else(by_short_name).map(describe::describe).ok_or_else(|| {
+                let error = Error::new(format!("'{name}' is not a native module"));
+                let error = error.with_hint(format!("if it is installed, `ansible-doc {name}` describes it"));
+                error.suggesting(name, all().map(ModuleSpec::short_name))
+            })
         };
         app.print(self.names.iter().map(describe).collect::<Result<Vec<_>>>()?.join("\n"))
     }
+}
+
+fn all() -> impl Iterator<Item = &'static ModuleSpec> {
+    builtin::all().map(|module| &module.spec).chain(controller_names().into_iter().filter_map(controller_spec))
 }
 
 /// The modules that have no half on the host, or send another's.
@@ -80,9 +86,8 @@ fn section(module: &ModuleSpec) -> String {
     text
 }
 
-fn row(param: &Param) -> String {
-    let kind = match param.kind {
-        _ if !param.choices.is_empty() => &quoted(param.choices),
+fn kind(param: &Param) -> &'static str {
+    match param.kind {
         ParamType::Str if param.secret => "secret text",
         ParamType::Str => "text",
         ParamType::Path => "path",
@@ -92,7 +97,11 @@ fn row(param: &Param) -> String {
         ParamType::Strings | ParamType::List => "list",
         ParamType::Dict => "mapping",
         ParamType::Raw => "any",
-    };
+    }
+}
+
+fn row(param: &Param) -> String {
+    let kind = if param.choices.is_empty() { kind(param) } else { &quoted(param.choices) };
     let default = if param.required { "required".into() } else { quoted(param.default.as_slice()) };
     format!("| `{}` | {kind} | {default} | {} |\n", param.name, quoted(param.aliases))
 }

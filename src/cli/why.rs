@@ -1,0 +1,60 @@
+//! `why`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use fleetplay_context::neutralise;
+use fleetplay_model::{Faults, World};
+use fleetplay_report::Style;
+use fleetplay_template::Read;
+use fleetplay_value::{Error, ErrorKind, Origin, Result, Text};
+
+use super::extra_vars;
+use super::flags::{self, Loading, Running};
+use crate::app::App;
+use crate::why::Question;
+
+#[derive(Args)]
+pub struct Why {
+    host: String,
+    /// Its name, or a path into it such as db.port
+    variable: String,
+    /// Without it, only the inventory and -e count
+    playbook: Option<PathBuf>,
+    /// Where to look for group_vars and host_vars, when no playbook is named
+    #[arg(long, value_name = "FOLDER", conflicts_with = "playbook")]
+    playbook_dir: Option<String>,
+    #[command(flatten)]
+    loading: Loading,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Why {
+    pub fn run(self, app: &mut App) -> Result<u8> {
+        let mut settings = self.running.settings(app, false)?;
+        settings.playbook_dir = self.playbook_dir.as_deref().map(flags::path).or(settings.playbook_dir);
+        let typed = self.loading.extra_vars.clone();
+        self.loading.settle(settings, Style::FailuresOnly, app)?;
+        // A pipe has been read, and gives nothing a second time.
+        let extra: Vec<_> = typed.iter().filter_map(|typed| extra_vars::parse(&app.context, typed).ok()).collect();
+        // A module that is not installed is no reason to keep the answer back.
+        let project = app.layers(self.playbook.as_slice(), Faults::Collect(Default::default())).project;
+
+        let text = Text::authored(self.variable.as_str(), Origin::named("<VARIABLE>"));
+        let is_path = self.variable.chars().all(|letter| letter.is_alphanumeric() || "_.[]'\"-/".contains(letter));
+        let reads = project.empty_scope().reads_of_condition(&text).ok().filter(|_| is_path);
+        let Some([read]) = reads.and_then(|reads| <[Read; 1]>::try_from(reads).ok()) else {
+            let error = Error::of(ErrorKind::Options, format!("'{}' is not the name of a variable", self.variable));
+            return Err(error.with_hint("write it without braces, as in `fleetplay why web1 http_port site.yml`"));
+        };
+        let question = Question { host: self.host.into(), read, playbook: self.playbook.as_deref(), extra: &extra };
+        let answer = crate::why::answer(&World::load(&project)?, &question);
+        for fault in project.faults.take() {
+            app.context.warn(fault.during("this is left out"));
+        }
+        let (answer, context) = (answer?, &app.context);
+        let answer = if context.settings.display.show_secrets { answer.into() } else { context.secrets.mask(&answer) };
+        app.print(neutralise(&answer).as_bytes())
+    }
+}
