@@ -25,6 +25,7 @@ pub fn faults(task: &Task, module: &ModuleSpec, args: &Map, findings: &mut Findi
     {
         has_more = true;
         match is_computed(part) {
+            true if module.params().any(|param| param.name == ANY_NAME) => {}
             true => findings.undecided(task, "the names of its arguments are known only in a run"),
             false => faults.push(
                 Error::new(format!("{name} takes no free text, but is given some"))

@@ -32,7 +32,8 @@ pub fn describe(module: &ModuleSpec) -> String {
     }
     for param in params {
         text += &wrapped(&heading(param), 2);
-        let shared = || meaning("*", param).filter(|_| !is_ours);
+        // In a module that the guide lacks, a common name may mean something else.
+        let shared = || meaning("*", param).filter(|_| !is_ours && section(name).is_some());
         text.extend(meaning(name, param).or_else(shared).map(|meaning| wrapped(meaning, 6)));
     }
     if !module.lacks.is_empty() {

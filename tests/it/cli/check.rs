@@ -106,7 +106,7 @@ fn follows_every_role_that_a_templated_name_could_mean() {
     let site = "- hosts: all\n  tasks:\n    - include_role: {name: 'net/{{ plugin }}', tasks_from: reset}";
     let project = Project::new()
         .file("site.yml", site)
-        .file("roles/net/calico/tasks/reset.yml", "- copy: {src: a, dset: b}\n")
+        .file("roles/net/calico/tasks/reset.yml", "- copy: {content: a, dset: b}\n")
         .file("roles/net/flannel/tasks/main.yml", "- no_such_module:\n");
     let ran = project.run(&["check", "site.yml"]).exits(1).says("Tasks: 2.").says("1 problem");
     ran.says("roles/net/calico/tasks/reset.yml:1: copy has no argument `dset`");
