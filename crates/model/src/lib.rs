@@ -3,6 +3,7 @@
 //! This crate is internal to fleetplay, and offers no Rust item to users.
 
 pub mod collections;
+mod definitions;
 mod fact_cache;
 mod faults;
 pub mod files;

@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::graph::{ALL, Graph, GroupId, HostId};
 use super::sources;
+use crate::definitions::{Definition, Level};
 use crate::project::{Owner, Project};
-use crate::vars::{Definition, Level};
 
 /// The files of variables, each read once and shared by the hosts that it is for.
 pub struct VarsFiles {

@@ -22,8 +22,8 @@ use std::time::Instant;
 use fleetplay_value::{Error, Map, Result, Text, Value, path};
 use parking_lot::{Mutex, RwLock};
 
+use crate::definitions::Definition;
 use crate::project::Project;
-use crate::vars::Definition;
 use graph::{ALL, Graph, HostId};
 use layers::VarsFiles;
 use pattern::Mismatch;

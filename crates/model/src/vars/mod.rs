@@ -1,7 +1,6 @@
 //! Variables: where they come from and which one wins. Layers are shared, never copied, and nothing here renders.
 
 mod connection;
-mod definitions;
 mod facts;
 mod hosts;
 mod magic;
@@ -19,7 +18,7 @@ use parking_lot::Mutex;
 use crate::inventory::Inventory;
 use crate::project::Project;
 
-pub use definitions::{Definition, Level};
+pub use crate::definitions::{Definition, Level};
 pub use facts::{is_injected, namespaced};
 pub use hosts::{Hosts, Source};
 pub use play::PlayVars;
