@@ -21,7 +21,8 @@ pub fn for_attribute(error: Error, scope: &Scope, item: &Item, key: &Value) -> E
         (_, Some(Value::Map(map)), Some(name)) if map.contains("changed") => for_result(map, name),
         (_, Some(Value::Map(map)), Some(name)) => match facts(scope) {
             Some(facts) if Arc::ptr_eq(&facts, map) => for_fact(map, name).or_else(|| {
-                let known = map.keys().filter_map(Value::as_str).chain(fact_names().map(|name| &name[..]));
+                let mut known: Vec<&str> = fact_names().collect();
+                known.extend(map.keys().filter_map(Value::as_str));
                 let meant = closest(name.strip_prefix("ansible_").unwrap_or(name), known)?;
                 Some(format!("did you mean `{meant}`?"))
             }),
