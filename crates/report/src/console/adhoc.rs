@@ -59,10 +59,11 @@ impl Console {
             Status::Ok | Status::Changed | Status::Failed if is_command => {
                 format!(" | rc={rc} >>\n{}{}{}\n", field("stdout"), field("stderr"), field("msg"))
             }
-            _ if one_line && done.verbose && !done.looped && !done.result.contains("censored") => {
+            _ if one_line && done.verbose && !done.looped => {
+                let layout = if done.result.contains("censored") { Layout::Tight } else { Layout::Indented };
                 let is_shown = |field: &str| field != "failed" && !field.starts_with("_ansible_");
                 let shown: Map = done.result.iter().filter(|(field, _)| field.as_str().is_none_or(is_shown)).collect();
-                format!("{mark} => {}", dump(&shown.into(), Layout::Indented).replace('\n', ""))
+                format!("{mark} => {}", dump(&shown.into(), layout).replace('\n', ""))
             }
             _ => format!("{mark} => {}", self.details(done, if one_line { Layout::Tight } else { Layout::Indented })),
         };
