@@ -56,11 +56,15 @@ pub enum FrameKind {
     Steer,
     /// Answers a `Steer` with a `Sighting`. It is not counted.
     Sighting,
+    /// From a worker to its agent: a `WarmWish`. A `Piece` answers with the server's address, or a `Refusal`.
+    WarmPython,
+    /// From a worker to its agent: the process `number` and all below it are the job's. The body is their command line.
+    Guest,
 }
 
 impl FrameKind {
     /// In the order of their codes.
-    pub const ALL: [Self; 21] = {
+    pub const ALL: [Self; 23] = {
         use FrameKind::*;
         [
             Hello,
@@ -84,6 +88,8 @@ impl FrameKind {
             Truncated,
             Steer,
             Sighting,
+            WarmPython,
+            Guest,
         ]
     };
 

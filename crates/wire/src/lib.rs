@@ -19,7 +19,7 @@ pub use job::{
 };
 pub use name::ModuleName;
 pub use param::{Param, ParamType};
-pub use session::{Hello, Identity, RESUME, SERVE, Want, Welcome};
+pub use session::{Hello, Identity, RESUME, SERVE, Want, WarmKey, WarmWish, Welcome};
 pub use spec::{ModuleSpec, Traits};
 
 /// The agent's first bytes. What comes before them is noise from the login. No terminal mode alters them.

@@ -43,6 +43,25 @@ pub struct Want {
     pub checksum: bool,
 }
 
+/// Asks for a Python that has done its imports, and forks for each task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WarmWish {
+    pub key: WarmKey,
+    /// Any module's copy will do.
+    pub script: String,
+    /// The address of one that did not answer.
+    pub failed: Option<String>,
+}
+
+/// All that a Python has taken in by the time it forks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WarmKey {
+    pub python: String,
+    pub environment: BTreeMap<String, String>,
+    /// Names the bundles that hold `ansible.module_utils`.
+    pub libraries: String,
+}
+
 /// Where an agent runs, and as whom. It says this just before `READY`, as a word of the login's conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {

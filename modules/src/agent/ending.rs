@@ -34,6 +34,10 @@ impl Ending {
         Self { tree, began: Instant::now(), looked: Instant::now(), alone: None, worker_is_done: false }
     }
 
+    pub fn admit(&mut self, guest: Option<i32>) {
+        self.tree.admit(guest);
+    }
+
     pub fn worker_is_done(&mut self) {
         self.worker_is_done = true;
     }

@@ -22,6 +22,7 @@ mod spool;
 mod supervisor;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod warm_pythons;
 mod worker;
 
 use std::process::ExitCode;

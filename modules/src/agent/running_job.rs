@@ -16,7 +16,7 @@ use super::worker::{self, Order, Worker};
 use crate::module::Capture;
 use crate::process::census::Census;
 use crate::process::os::{self, Side};
-use crate::process::tree::{Tree, command_line};
+use crate::process::tree::{Roots, Tree, command_line};
 
 /// The gap between notices doubles until it is this many times the first.
 const WIDEST_GAP: u32 = 20;
@@ -30,6 +30,8 @@ pub enum Spawned {
 pub struct RunningJob {
     id: u64,
     worker: Pid,
+    /// With the command line that its module would have had, if it had been started anew.
+    guest: Option<(i32, String)>,
     line: Line,
     /// Whether the worker may still say something.
     open: bool,
@@ -68,6 +70,7 @@ impl RunningJob {
         Ok(Spawned::Parent(Box::new(Self {
             id,
             worker,
+            guest: None,
             line,
             open: true,
             module: job.module,
@@ -87,6 +90,10 @@ impl RunningJob {
 
     pub fn worker(&self) -> Pid {
         self.worker
+    }
+
+    fn roots(&self) -> Roots {
+        Roots { worker: self.worker, guest: self.guest.as_ref().map(|(pid, _)| *pid) }
     }
 
     pub fn module(&self) -> &ModuleName {
@@ -130,7 +137,7 @@ impl RunningJob {
         for limit in [&mut self.limits.timeout, &mut self.limits.budget, &mut self.limits.stall].into_iter().flatten() {
             *limit = limit.saturating_add(more_time);
         }
-        let tree = Tree::of(self.worker, &Census::default());
+        let tree = Tree::of(self.roots(), &Census::default());
         let evidence = self.evidence(&tree);
         let Limits { timeout, budget, stall, .. } = self.limits;
         let clocks = [(timeout, evidence.elapsed), (budget, evidence.elapsed), (stall, evidence.idle)];
@@ -155,14 +162,14 @@ impl RunningJob {
             return frames;
         }
         if !self.open && !matches!(self.state, State::Ending(..)) {
-            self.state = State::Ending(Box::new(Ending::begin(Tree::of(self.worker, census))), None);
+            self.state = State::Ending(Box::new(Ending::begin(Tree::of(self.roots(), census))), None);
         }
         if matches!(self.state, State::Running) {
             self.watch(&mut frames, census);
         }
         if let State::Overdue(limit) = self.state {
             log.note(self.id, format_args!("limit reached: {limit:?}"));
-            let tree = Tree::of(self.worker, census);
+            let tree = Tree::of(self.roots(), census);
             let evidence = self.evidence(&tree);
             let is_meant = limit == Limit::Timeout || limit == Limit::Cancelled && self.may_end_transaction;
             if !is_meant && (self.in_transaction || tree.in_transaction()) {
@@ -200,6 +207,13 @@ impl RunningJob {
                     for_controller.extend((!self.no_log).then_some(frame));
                 }
                 (FrameKind::Doing, _) => self.doing = String::from_utf8_lossy(&frame.body).into(),
+                (FrameKind::Guest, state) => {
+                    let pid = frame.number as i32;
+                    self.guest = Some((pid, String::from_utf8_lossy(&frame.body).into()));
+                    if let State::Ending(ending, _) = state {
+                        ending.admit(Some(pid));
+                    }
+                }
                 (FrameKind::Transaction, _) => self.in_transaction = frame.number == 1,
                 (FrameKind::End, State::Ending(ending, _)) => ending.worker_is_done(),
                 (FrameKind::End, _) => {
@@ -221,7 +235,7 @@ impl RunningJob {
         } else if passed(self.limits.budget) {
             self.cut_short(Limit::Budget);
         } else if notice_is_due || self.activity.next_look().is_zero() {
-            let tree = Tree::glance(self.worker, census);
+            let tree = Tree::glance(self.roots(), census);
             self.activity.look(&tree);
             if self.limits.stall.is_some_and(|stall| self.activity.idle() >= stall) {
                 self.cut_short(Limit::Stall);
@@ -251,10 +265,13 @@ impl RunningJob {
     fn describe(&self, tree: &Tree, pids: &[i32]) -> Vec<Process> {
         // A child of the worker has the agent's command line until it is through exec.
         let own = command_line(os::own_pid().as_raw_pid());
+        let forked = self.guest.as_ref().and_then(|(pid, started_anew)| Some((command_line(*pid)?, started_anew)));
         let describe = |pid: &i32| {
             let mut process = tree.describe(*pid, self.no_log)?;
             if *pid == self.worker.as_raw_pid() || own.as_ref() == Some(&process.command) {
                 process.command = format!("the {} module", self.module.short());
+            } else if let Some((_, started_anew)) = forked.as_ref().filter(|(forked, _)| *forked == process.command) {
+                process.command.clone_from(started_anew);
             }
             Some(process)
         };

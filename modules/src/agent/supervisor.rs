@@ -16,6 +16,7 @@ use super::queue::{Queue, never_started, stale_login};
 use super::running_job::{RunningJob, Spawned};
 use super::saved_results;
 use super::spool::Spool;
+use super::warm_pythons::WarmPythons;
 use super::worker::{self, Order};
 use crate::process::census::Census;
 use crate::process::os;
@@ -49,6 +50,7 @@ pub struct Supervisor {
     queue: Queue,
     /// Workers that have given their result and are yet to be reaped.
     departed: Vec<Pid>,
+    pythons: WarmPythons,
     closing: bool,
     can_save_results: bool,
     log: Log,
@@ -103,6 +105,7 @@ impl Supervisor {
             jobs: BTreeMap::new(),
             queue: Queue::default(),
             departed: Vec::new(),
+            pythons: WarmPythons::default(),
             closing: false,
             can_save_results: true,
             log: Log::default(),
@@ -327,6 +330,7 @@ impl Supervisor {
     fn supervise(&mut self, ready: &[Source]) {
         let alone = self.is_alone();
         self.departed.retain(|worker| os::reap(*worker).is_none());
+        self.pythons.reap();
         let census = Census::default();
         for (id, slot) in &mut self.jobs {
             let Some(running) = &mut slot.running else { continue };
@@ -345,7 +349,12 @@ impl Supervisor {
                 slot.running = None;
             }
             for frame in frames {
-                if frame.kind == FrameKind::Want { slot.wants.push_back(frame) } else { slot.spool.push(frame) }
+                match (frame.kind, &mut slot.running) {
+                    (FrameKind::Want, _) => slot.wants.push_back(frame),
+                    (FrameKind::WarmPython, Some(running)) => running.pass_on(&self.pythons.answer(&frame)),
+                    (FrameKind::WarmPython, None) => {}
+                    _ => slot.spool.push(frame),
+                }
             }
         }
         self.jobs.retain(|_, slot| !slot.spool.is_delivered());
@@ -428,7 +437,7 @@ impl Supervisor {
     }
 
     fn leave(self) -> ! {
-        os::reap_soon(self.departed);
+        os::reap_soon([self.departed, self.pythons.close()].concat());
         if let Some(controller) = &self.controller {
             controller.handover.say_leaving();
         }

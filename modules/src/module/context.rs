@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use capture::Capture;
 use channel::Channel;
-pub use program::{Command, Output};
+pub use program::{Command, Output, Started};
 
 use super::Result;
 use fleetplay_wire::{Attachment, Frame, FrameKind, Job, Stream};
@@ -102,6 +102,11 @@ impl Context {
     /// Runs a program to its end. Only a program that cannot start, or a job that is being ended, is an error.
     pub fn run(&self, command: &Command) -> Result<Output> {
         self.run_watching(command, &mut |_, _| ())
+    }
+
+    /// As `run`, for a program that somebody else has started.
+    pub fn follow(&self, command: &Command, started: Started) -> Result<Output> {
+        program::follow(self, command, started, &mut |_, _| ())
     }
 
     /// As `run`, and gives `watch` the program's output as it comes.

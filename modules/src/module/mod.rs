@@ -9,7 +9,7 @@ mod outcome;
 pub mod scraps;
 
 pub use args::Args;
-pub use context::{Capture, Output};
+pub use context::{Capture, Output, Started};
 pub(crate) use context::{Command, Context};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};

@@ -3,6 +3,7 @@
 pub(crate) mod census;
 pub(crate) mod memory_file;
 pub(crate) mod os;
+pub(crate) mod private_socket;
 mod sockets;
 mod traffic;
 pub(crate) mod tree;

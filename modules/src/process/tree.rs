@@ -25,6 +25,7 @@ const PACKAGE_TOOLS: [&str; 8] = ["apt", "apt-get", "dpkg", "rpm", "dnf", "yum",
 #[derive(Clone, Debug)]
 pub struct Tree {
     root: Pid,
+    guest: Option<i32>,
     members: Vec<ProcessStat>,
 }
 
@@ -36,29 +37,41 @@ pub struct Usage {
     pub io: u64,
 }
 
+/// The tops of a job.
+#[derive(Clone, Copy)]
+pub struct Roots {
+    pub worker: Pid,
+    /// The keeper of a module that a warm Python has forked. It is to that module what a worker is to its programs.
+    pub guest: Option<i32>,
+}
+
 impl Tree {
-    pub fn of(root: Pid, census: &Census) -> Self {
-        Self { root, members: Vec::new() }.again(census)
+    pub fn of(Roots { worker: root, guest }: Roots, census: &Census) -> Self {
+        Self { root, guest, members: Vec::new() }.again(census)
     }
 
     /// Reads only the job's own part of /proc, where the kernel lists children. It can miss a process whose
     /// parent is just exiting, so it is not for killing.
-    pub fn glance(root: Pid, census: &Census) -> Self {
-        let Some(mut pids) = census::children(root.as_raw_pid()) else { return Self::of(root, census) };
+    pub fn glance(roots: Roots, census: &Census) -> Self {
+        let Roots { worker: root, guest } = roots;
+        let Some(mut pids) = census::children(root.as_raw_pid()) else { return Self::of(roots, census) };
+        pids.extend(guest);
         let mut members = Vec::from_iter(read_entry(root.as_raw_pid()));
         while let Some(pid) = pids.pop() {
             members.extend(read_entry(pid).filter(ProcessStat::is_alive));
             pids.extend(census::children(pid).unwrap_or_default());
         }
-        Self { root, members }
+        Self { root, guest, members }
     }
 
     /// The tree as it is now. Its members stay members even if the worker has died.
     pub fn again(&self, census: &Census) -> Self {
-        let root = self.root.as_raw_pid();
         let known = self.members.iter().filter_map(|old| census.get(old.pid).filter(|entry| entry.born == old.born));
-        let mut found: Vec<&ProcessStat> =
-            census.get(root).into_iter().chain(census.session(root)).chain(known).collect();
+        let mut found: Vec<&ProcessStat> = self
+            .roots()
+            .flat_map(|root| census.get(root).into_iter().chain(census.session(root)))
+            .chain(known)
+            .collect();
         let (mut members, mut seen) = (Vec::new(), HashSet::new());
         while let Some(entry) = found.pop() {
             if seen.insert(entry.pid) {
@@ -67,15 +80,28 @@ impl Tree {
             }
         }
         members.sort_by_key(|entry| (entry.born, entry.pid));
-        Self { root: self.root, members }
+        Self { members, ..*self }
+    }
+
+    /// For a guest that was named just as the job was being ended.
+    pub fn admit(&mut self, guest: Option<i32>) {
+        self.guest = guest;
     }
 
     pub fn pids(&self) -> impl Iterator<Item = i32> {
         self.members.iter().map(|entry| entry.pid)
     }
 
+    fn roots(&self) -> impl Iterator<Item = i32> {
+        self.guest.into_iter().chain([self.root.as_raw_pid()])
+    }
+
+    fn is_root(&self, pid: i32) -> bool {
+        self.roots().any(|root| root == pid)
+    }
+
     fn others(&self) -> impl Iterator<Item = &ProcessStat> {
-        self.members.iter().filter(|entry| entry.pid != self.root.as_raw_pid())
+        self.members.iter().filter(|entry| !self.is_root(entry.pid))
     }
 
     pub fn has_others(&self) -> bool {
@@ -90,7 +116,11 @@ impl Tree {
     }
 
     pub fn kill_root(&self) {
-        let _ = rustix::process::kill_process(self.root, Signal::KILL);
+        // The guest is no child of ours, so its id is its own only while it is seen.
+        let guest = self.pids().find(|pid| Some(*pid) == self.guest).and_then(Pid::from_raw);
+        for root in guest.into_iter().chain([self.root]) {
+            let _ = rustix::process::kill_process(root, Signal::KILL);
+        }
     }
 
     /// For a worker whose agent has died: nobody would enforce its limits, so it ends its job and itself.
@@ -132,7 +162,8 @@ impl Tree {
 
     /// The processes without children, the likeliest culprits first.
     pub fn bottom(&self) -> Vec<i32> {
-        let parents: HashSet<_> = self.members.iter().map(|entry| entry.parent).collect();
+        let host_of_guest = self.guest.map(|_| self.root.as_raw_pid());
+        let parents: HashSet<_> = self.members.iter().map(|entry| entry.parent).chain(host_of_guest).collect();
         // A parent sleeps uninterruptibly until the child that it spawned has got through exec.
         let spawning: HashSet<_> =
             self.members.iter().filter(|entry| entry.state == 'D').map(|entry| entry.parent).collect();
@@ -141,7 +172,7 @@ impl Tree {
         let mut bottom: Vec<_> =
             self.members.iter().filter(|entry| is_stuck(entry) || !parents.contains(&entry.pid)).collect();
         // What has left the session is a daemon, and seldom what the job waits for.
-        bottom.sort_by_key(|entry| (!is_stuck(entry), entry.session != self.root.as_raw_pid(), entry.born, entry.pid));
+        bottom.sort_by_key(|entry| (!is_stuck(entry), !self.is_root(entry.session), entry.born, entry.pid));
         bottom.into_iter().take(MOST_NAMED).map(|entry| entry.pid).collect()
     }
 

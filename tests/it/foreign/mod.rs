@@ -3,6 +3,7 @@
 mod modules;
 mod old_pythons;
 mod plugins;
+mod warm;
 
 use std::path::Path;
 

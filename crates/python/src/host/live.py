@@ -16,6 +16,15 @@ if MYPY:
 # With its header, a piece fits in one atomic write, so threads cannot mix theirs up.
 PIECE = 4000
 MASK = b"********"
+COMMAND_BEGINS, COMMAND_ENDS = 3, 4
+
+
+def tell(agent, kind, piece=b""):
+    # type: (int, int, bytes) -> None
+    try:
+        os.write(agent, struct.pack(">BH", kind, len(piece)) + piece)
+    except OSError:
+        return  # Nobody listens any more, which is no concern of the module.
 
 
 class Tap(object):
@@ -47,12 +56,8 @@ class Tap(object):
             text = text.replace(secret, MASK)
         shown = len(text) - (self._unfinished(text) if data else 0)
         self._held = text[shown:]
-        try:
-            for start in range(0, shown, PIECE):
-                piece = text[start : min(start + PIECE, shown)]
-                os.write(self._agent, struct.pack(">BH", self._stream, len(piece)) + piece)
-        except OSError:
-            pass  # Nobody listens any more, which is no concern of the module.
+        for start in range(0, shown, PIECE):
+            tell(self._agent, self._stream, text[start : min(start + PIECE, shown)])
 
     def _unfinished(self, text):
         # type: (bytes) -> int
@@ -86,9 +91,11 @@ def install():
             process.stdout = Tap(process.stdout, 1, agent, hidden)
             process.stderr = Tap(process.stderr, 2, agent, hidden)
 
+        tell(agent, COMMAND_BEGINS)
         try:
             return plain(module, *args, before_communicate_callback=overhear, **options)
         finally:
+            tell(agent, COMMAND_ENDS)
             os.close(agent)
 
     AnsibleModule.run_command = run_command

@@ -20,17 +20,24 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401 - for type comments
 
-_HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-
-with open(os.path.join(_HERE, "layout.json"), "rb") as _file:
-    _LAYOUT = json.loads(_file.read().decode("utf-8"))
-
-# Under Python 2, JSON gives `unicode`, which cannot be joined to a path that is not ASCII.
-__version__ = str(_LAYOUT["version"])
 __author__ = "Ansible, Inc."
+_ROOTS = []  # type: list[str]
+_REDIRECTS = {}  # type: dict[str, str]
 
-_ROOTS = [_HERE] + [os.path.join(os.path.dirname(_HERE), str(name)) for name in _LAYOUT["bundles"]]
-_REDIRECTS = _LAYOUT["redirects"]  # type: dict[str, str]
+
+def _enter(here):
+    # type: (str) -> str
+    """Takes the bundles of the module that lies `here`, and gives their release. A warm Python does so for each."""
+    with open(os.path.join(here, "layout.json"), "rb") as file:
+        layout = json.loads(file.read().decode("utf-8"))
+    # Under Python 2, JSON gives `unicode`, which cannot be joined to a path that is not ASCII.
+    _ROOTS[:] = [here] + [os.path.join(os.path.dirname(here), str(name)) for name in layout["bundles"]]
+    _REDIRECTS.clear()
+    _REDIRECTS.update(layout["redirects"])
+    return str(layout["version"])
+
+
+__version__ = _enter(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
 def _locate(name):

@@ -65,6 +65,7 @@ pub async fn run(packages: &Packages, call: &Call, module: &Located, args: &Map,
         file: package.file.clone(),
         interpreter: interpreter(call, &package)?,
         interpreter_args: package.shebang.iter().skip(1).cloned().collect(),
+        libraries: package.libraries.clone(),
         style,
         input,
     };
@@ -77,8 +78,9 @@ pub async fn run(packages: &Packages, call: &Call, module: &Located, args: &Map,
     }
     let request = |order: &Order| {
         let order = Value::from(serde_json::to_value(order).unwrap_or_default());
-        let payloads = package.bundles.iter().cloned().map(Payload::Bytes).collect();
-        Request { payloads, ..modes.request(call, &launch::MODULE.spec, &map! { "order" => order }) }
+        let payloads = package.bundles.iter().map(|bundle| Payload::Bytes(bundle.packed.clone())).collect();
+        let kept_as = package.bundles.iter().map(|bundle| bundle.name.clone()).collect();
+        Request { payloads, kept_as, ..modes.request(call, &launch::MODULE.spec, &map! { "order" => order }) }
     };
     // A detached job has no controller to ask for its bundles.
     if modes.background.is_some() {

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use fancy_regex::Regex;
 use fleetplay_engine::actions::Located;
 use fleetplay_model::collections;
+use fleetplay_modules::builtin::foreign::WARM_SERVER;
 use fleetplay_value::{Error, Result, source};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -64,7 +65,9 @@ pub struct Package {
     pub shebang: Vec<String>,
     /// What the host runs, in the first bundle.
     pub file: String,
-    pub bundles: Vec<Arc<[u8]>>,
+    pub bundles: Vec<Bundle>,
+    /// See `Order::libraries`.
+    pub libraries: String,
     /// A Python module's name for `import`.
     pub dotted_name: String,
     /// The text of a module into which the arguments are written.
@@ -103,14 +106,14 @@ impl Package {
         let text = if form == Form::Binary { String::new() } else { String::from_utf8_lossy(&source).into_owned() };
         let shebang = text.lines().next().and_then(|line| shlex::split(line.strip_prefix("#!")?)).unwrap_or_default();
         let dotted_name = dotted_name(&module.full_name);
-        let (file, bundles) = if form == Form::Python {
+        let (file, (bundles, libraries)) = if form == Form::Python {
             (LAUNCHER.to_owned(), python_bundles(libraries, module, &dotted_name, source, &text)?)
         } else {
             let file = module.path.file_name().unwrap_or_default().display().to_string();
-            (file.clone(), vec![Bundle::of(&BTreeMap::from([(file, source)]))?.packed])
+            (file.clone(), (vec![Bundle::of(&BTreeMap::from([(file, source)]))?], String::new()))
         };
         let template = if form == Form::JsonArgs { text } else { String::new() };
-        Ok(Self { form, shebang, file, bundles, dotted_name, template })
+        Ok(Self { form, shebang, file, bundles, libraries, dotted_name, template })
     }
 }
 
@@ -128,7 +131,7 @@ fn python_bundles(
     dotted_name: &str,
     mut source: Vec<u8>,
     text: &str,
-) -> Result<Vec<Arc<[u8]>>> {
+) -> Result<(Vec<Bundle>, String)> {
     if text.contains(COMMON_MARK) {
         source = text.replace(COMMON_MARK, "from ansible.module_utils.basic import *").into();
     }
@@ -138,10 +141,11 @@ fn python_bundles(
         json!({ "version": libraries.routing.at.core()?.version, "bundles": names, "redirects": support.redirects });
     let own = Bundle::of(&BTreeMap::from([
         (LAUNCHER.to_owned(), include_str!("../host/launch.py").into()),
+        (WARM_SERVER.to_owned(), include_str!("../host/warm.py").into()),
         ("ansible/__init__.py".to_owned(), include_str!("../host/package.py").into()),
         ("ansible/_fleetplay_live.py".to_owned(), include_str!("../host/live.py").into()),
         ("layout.json".to_owned(), layout.to_string().into()),
         (format!("{}.py", dotted_name.replace('.', "/")), source),
     ]))?;
-    Ok([own].into_iter().chain(support.bundles).map(|bundle| bundle.packed).collect())
+    Ok(([own].into_iter().chain(support.bundles).collect(), support.libraries))
 }

@@ -39,6 +39,8 @@ pub struct Support {
     pub bundles: Vec<Bundle>,
     /// From one name for `import` to another.
     pub redirects: BTreeMap<String, String>,
+    /// The names of the bundles that hold `ansible.module_utils`.
+    pub libraries: String,
 }
 
 /// What some Python text refers to.
@@ -132,6 +134,7 @@ impl Libraries {
         }
         let core = self.routing.at.core()?.folder.join("module_utils");
         support.bundles.push(self.tree(std::slice::from_ref(&core), CORE_UTILS)?.0);
+        support.libraries = support.bundles.iter().map(|bundle| bundle.name.as_str()).collect();
         folders.push(core);
 
         let is_here =

@@ -119,6 +119,7 @@ pub struct Link {
     /// The jobs of another controller that nobody has attached to yet.
     inherited: Mutex<HashMap<u64, UnboundedReceiver<News>>>,
     checksums: Checksums,
+    carried: request::Carried,
     driver: tokio::task::AbortHandle,
 }
 
@@ -146,7 +147,7 @@ impl Link {
         // It outlives the task that first needed it.
         let span = tracing::debug_span!(parent: None, "link", to = dial.peer());
         let driver = tokio::spawn(Driver { dial, session, orders }.run(line).instrument(span)).abort_handle();
-        Self { orders: sender, latest, inherited: Mutex::default(), checksums, driver }
+        Self { orders: sender, latest, inherited: Mutex::default(), checksums, carried: Default::default(), driver }
     }
 
     /// Dropping the future ends the job on the host.
@@ -157,14 +158,15 @@ impl Link {
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable> {
         let prepared = if request.is_heavy() {
-            let checksums = self.checksums.clone();
-            let reading = tokio::task::spawn_blocking(move || request.start(&checksums).map(|start| (start, request)));
+            let (checksums, carried) = (self.checksums.clone(), self.carried.clone());
+            let reading =
+                tokio::task::spawn_blocking(move || request.start(&checksums, &carried).map(|start| (start, request)));
             let Some(read) = cancel.run_until_cancelled(reading).await else {
                 return Ok(never_started());
             };
             read.unwrap_or_else(|panic| Err(panic.into()))
         } else {
-            request.start(&self.checksums).map(|start| (start, request))
+            request.start(&self.checksums, &self.carried).map(|start| (start, request))
         };
         let (mut start, request) = match prepared {
             Ok(prepared) => prepared,

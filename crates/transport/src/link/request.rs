@@ -1,5 +1,6 @@
 //! A job, with the files that go to and from the host with it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use fleetplay_value::{FileCache, FileVersion};
 use fleetplay_wire::{Attachment, Frame, FrameKind, Job, LARGE_FILE, MAX_BODY, Traits, Want};
+use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
 
 use super::Ticket;
@@ -24,6 +26,8 @@ pub struct Request {
     /// The link fills `attachments` from `payloads`.
     pub job: Job,
     pub payloads: Vec<Payload>,
+    /// If the host keeps the payloads: the SHA-1 of each. Those that a link has carried are only offered from then on.
+    pub kept_as: Vec<String>,
     /// A job that must end before this one starts. The pool fills `job.after` from it.
     pub after: Option<Ticket>,
     /// Those of the job's module.
@@ -40,13 +44,23 @@ pub enum Payload {
     Pinned(PathBuf, FileVersion),
 }
 
+/// See `Request::kept_as`.
+pub(super) type Carried = Arc<Mutex<HashSet<String>>>;
+
 impl Request {
     /// The frame that starts the job, as yet without an id. Reads files, so it may take long.
-    pub(super) fn start(&mut self, checksums: &Checksums) -> io::Result<Frame> {
+    pub(super) fn start(&mut self, checksums: &Checksums, carried: &Carried) -> io::Result<Frame> {
         let mut inline = Vec::new();
-        for payload in &mut self.payloads {
+        for (index, payload) in self.payloads.iter_mut().enumerate() {
             let room = LARGEST_INLINE.min(MOST_INLINE - inline.len() as u64);
-            self.job.attachments.push(payload.attach(room, &mut inline, checksums)?);
+            self.job.attachments.push(match (&*payload, self.kept_as.get(index)) {
+                (Payload::Bytes(bytes), Some(sha1)) => {
+                    let fits = carried.lock().insert(sha1.clone()) && bytes.len() as u64 <= room;
+                    inline.extend_from_slice(if fits { bytes } else { &[] });
+                    Attachment { size: bytes.len() as u64, sha1: Some(sha1.clone()), inline: fits }
+                }
+                _ => payload.attach(room, &mut inline, checksums)?,
+            });
         }
         let mut start = Frame::new(FrameKind::Start, 0).with_json(&self.job);
         start.number = start.body.len() as u64;
@@ -60,7 +74,7 @@ impl Request {
     /// Whether `start` has to read more than a moment's worth.
     pub(super) fn is_heavy(&self) -> bool {
         let is_heavy = |payload: &Payload| match payload {
-            Payload::Bytes(bytes) => bytes.len() > LARGEST_PIECE,
+            Payload::Bytes(bytes) => bytes.len() > LARGEST_PIECE && self.kept_as.is_empty(),
             Payload::File(path) => !path.metadata().is_ok_and(|found| found.len() <= LARGEST_INLINE),
             Payload::Pinned(..) => false,
         };

@@ -1,19 +1,15 @@
 //! Starts the module's process. Its arguments stay in memory: on stdin, or in a file that has no name on any disk.
 
 use std::fs::File;
-use std::io::{self, BufReader, PipeReader, Read, Write};
 
 use std::path::Path;
 
 use nix::unistd::{AccessFlags, access};
 use serde_json::json;
 
-use super::{DISCOVERED, Interpreter, Order, Style, answer, store};
-use crate::module::{
-    Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits,
-};
+use super::{DISCOVERED, Interpreter, Order, Style, answer, live, store, warm};
+use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use crate::process::memory_file;
-use fleetplay_wire::Stream;
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -26,11 +22,6 @@ const SPEC: ModuleSpec = ModuleSpec {
     traits: Traits::NONE.runs_command(),
 };
 
-/// Names the pipe to which the launcher copies the output of `run_command`.
-const LIVE_PIPE: &str = "_FLEETPLAY_LIVE";
-/// A piece of live output starts with its stream, 1 or 2, and two bytes of length. Stream 0 ends them.
-const LAST_PIECE: [u8; 3] = [0; 3];
-
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let order = serde_json::from_value::<Order>(args.raw("order").cloned().unwrap_or_default());
     let order = order.map_err(Failure::during("reading the order"))?;
@@ -38,11 +29,18 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let mut command = Command::new(interpreter(context, &order.interpreter)?);
     command.argv.extend(order.interpreter_args);
     let program = command.argv.first().cloned();
+    let mut unshown = Vec::new();
     let output = match order.style {
         Style::Python(name) => {
             command.argv.extend([file.to_string_lossy().into_owned(), name]);
             command.stdin = Some(order.input.into_bytes());
-            run_streaming(context, command)?
+            let output;
+            (output, unshown) =
+                live::run(context, command, |command| match warm::start(context, command, &order.libraries) {
+                    Some(started) => context.follow(command, started),
+                    None => context.run(command),
+                })?;
+            output
         }
         Style::ArgumentFile => {
             let input = in_memory(order.input.as_bytes())?;
@@ -60,6 +58,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         Style::StoreOnly => return Ok(Outcome::unchanged()),
     };
     let mut result = answer::read(&output);
+    if result.get("failed") == Some(&true.into()) {
+        live::show(context, unshown);
+    }
     // Under `async`, and only there, Ansible hands on what the module printed to stderr.
     if !output.stderr.is_empty() && std::env::var_os(crate::module::async_dir::VARIABLE).is_some() {
         result.entry("stderr").or_insert(output.stderr.as_str().into());
@@ -102,33 +103,4 @@ fn in_memory(content: &[u8]) -> Result<File> {
 /// For a binary that lies on a `noexec` mount.
 fn runnable_copy(file: &Path) -> Result<File> {
     in_memory(&std::fs::read(file).map_err(Failure::during(file.display()))?)
-}
-
-fn run_streaming(context: &Context, mut command: Command) -> Result<Output> {
-    let (reader, mut writer) = io::pipe().map_err(Failure::during("making a pipe"))?;
-    command.env.push((LIVE_PIPE.into(), memory_file::path(&writer)));
-    std::thread::scope(|scope| {
-        scope.spawn(|| relay(context, reader));
-        let output = context.run(&command);
-        // A daemon that the module forked may hold the pipe open for good, so its end is spelled out.
-        let _ = writer.write_all(&LAST_PIECE);
-        drop(writer);
-        output
-    })
-}
-
-fn relay(context: &Context, pipe: PipeReader) -> io::Result<()> {
-    let mut pipe = BufReader::new(pipe);
-    loop {
-        let mut header = LAST_PIECE;
-        pipe.read_exact(&mut header)?;
-        let stream = match header[0] {
-            1 => Stream::Stdout,
-            2 => Stream::Stderr,
-            _ => return Ok(()),
-        };
-        let mut piece = vec![0; u16::from_be_bytes([header[1], header[2]]).into()];
-        pipe.read_exact(&mut piece)?;
-        context.show(stream, &piece);
-    }
 }

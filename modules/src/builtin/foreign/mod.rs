@@ -4,7 +4,9 @@ pub mod answer;
 pub mod bundle;
 pub mod host_op;
 pub mod launch;
+mod live;
 pub(crate) mod store;
+mod warm;
 
 use fleetplay_pycompat::shlex::split_words;
 use serde::{Deserialize, Serialize};
@@ -16,6 +18,9 @@ modules! {
 /// The fact that tells which Python was found.
 pub const DISCOVERED: &str = "discovered_interpreter_python";
 
+/// Lies beside the launcher of a Python module.
+pub const WARM_SERVER: &str = "_fleetplay_warm.py";
+
 /// What to run. The job's attachments are bundles, of which the first holds `file`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Order {
@@ -25,6 +30,8 @@ pub struct Order {
     pub interpreter_args: Vec<String>,
     /// The module's arguments, in the form that its style asks for.
     pub input: String,
+    /// Names the bundles that hold `ansible.module_utils`. Modules that agree in it can share a warm Python.
+    pub libraries: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

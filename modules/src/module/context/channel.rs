@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 
 use fleetplay_wire::{Decoder, Frame, FrameKind};
@@ -16,13 +16,15 @@ use rustix::event::{PollFd, PollFlags};
 
 use super::lock;
 use crate::module::{Failure, Result, scraps};
-use crate::process::{census::Census, os, tree::Tree};
+use crate::process::{census::Census, os, tree::Roots, tree::Tree};
 
 pub struct Channel {
     socket: UnixStream,
     writing: Mutex<()>,
     reading: Mutex<(Decoder, VecDeque<Frame>)>,
     in_transaction: AtomicBool,
+    /// See `Roots`. Zero for none.
+    guest: AtomicI32,
     /// The agent has left this job to finish its package transaction.
     released: AtomicBool,
 }
@@ -34,12 +36,14 @@ pub fn halted() -> Failure {
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
         let (writing, reading) = Default::default();
-        Self { socket, writing, reading, in_transaction: false.into(), released: false.into() }
+        Self { socket, writing, reading, in_transaction: false.into(), guest: 0.into(), released: false.into() }
     }
 
     pub fn tell(&self, frame: &Frame) {
         if frame.kind == FrameKind::Transaction {
             self.in_transaction.store(frame.number == 1, Relaxed);
+        } else if frame.kind == FrameKind::Guest {
+            self.guest.store(frame.number as i32, Relaxed);
         }
         let mut bytes = Vec::new();
         frame.encode(&mut bytes);
@@ -61,7 +65,8 @@ impl Channel {
         if !watched[0].revents().contains(PollFlags::HUP) {
             return watched[0].revents().contains(on_linux!(PollFlags::RDHUP));
         }
-        let tree = Tree::of(os::own_pid(), &Census::default());
+        let guest = Some(self.guest.load(Relaxed)).filter(|pid| *pid != 0);
+        let tree = Tree::of(Roots { worker: os::own_pid(), guest }, &Census::default());
         if self.in_transaction.load(Relaxed) || tree.in_transaction() {
             self.released.store(true, Relaxed);
             return false;

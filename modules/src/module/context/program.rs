@@ -1,10 +1,11 @@
 //! Runs one program: feeds it, reads it, and waits for the process, not for its pipes.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use fleetplay_wire::{Frame, FrameKind, Stream};
@@ -54,6 +55,16 @@ impl Command {
     }
 }
 
+/// A program that is under way, with our ends of its streams.
+pub struct Started {
+    pub pid: Pid,
+    pub stdin: Option<OwnedFd>,
+    pub stdout: Option<OwnedFd>,
+    pub stderr: Option<OwnedFd>,
+    /// If it is not our child: where its parent writes its return code, in four bytes.
+    pub keeper: Option<UnixStream>,
+}
+
 struct Source {
     stream: Stream,
     pipe: Option<OwnedFd>,
@@ -67,6 +78,7 @@ struct Running<'a> {
     pid: Pid,
     /// Readable once the process has ended. Linux before 5.3 has none.
     exit: Option<OwnedFd>,
+    keeper: Option<&'a UnixStream>,
     input: Option<(OwnedFd, &'a [u8])>,
     sources: [Source; 2],
     buffer: Vec<u8>,
@@ -75,25 +87,36 @@ struct Running<'a> {
 
 pub fn run(context: &Context, command: &Command, watch: &mut dyn FnMut(Stream, &[u8])) -> Result<Output> {
     let program = command.argv.first().ok_or_else(|| Failure::new("no command given"))?;
-    let mut child = spawn(command).map_err(|error| {
+    let started = spawn(command).map_err(|error| {
         let errno = error.raw_os_error().unwrap_or(libc::EINVAL);
         Failure::during(program)(error).with("rc", errno)
     })?;
+    follow(context, command, started, watch)
+}
+
+pub fn follow(
+    context: &Context,
+    command: &Command,
+    started: Started,
+    watch: &mut dyn FnMut(Stream, &[u8]),
+) -> Result<Output> {
+    let Started { pid, stdin, stdout, stderr, keeper } = started;
     let cap = if command.live { context.capture } else { Some(ANSWER_CAP) };
     let source = |stream, pipe| Source { stream, pipe, capture: Capture::new(cap) };
-    let pid = Pid::from_child(&child);
-    let input = child.stdin.take().map(OwnedFd::from).filter(|pipe| rustix::io::ioctl_fionbio(pipe, true).is_ok());
+
+    let input = stdin.filter(|pipe| rustix::io::ioctl_fionbio(pipe, true).is_ok());
     let mut running = Running {
         context,
         live: command.live,
         watch,
         pid,
-        exit: on_linux!(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok()),
+        exit: match &keeper {
+            Some(keeper) => Some(keeper.try_clone().map_err(Failure::during("copying a socket"))?.into()),
+            None => on_linux!(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok()),
+        },
+        keeper: keeper.as_ref(),
         input: input.zip(command.stdin.as_deref()),
-        sources: [
-            source(Stream::Stdout, child.stdout.take().map(OwnedFd::from)),
-            source(Stream::Stderr, child.stderr.take().map(OwnedFd::from)),
-        ],
+        sources: [source(Stream::Stdout, stdout), source(Stream::Stderr, stderr)],
         buffer: Vec::with_capacity(64 << 10),
         halted: false,
     };
@@ -101,12 +124,17 @@ pub fn run(context: &Context, command: &Command, watch: &mut dyn FnMut(Stream, &
     if rc.is_some() {
         running.linger();
     }
-    context.go_on().and(if running.halted { Err(channel::halted()) } else { Ok(()) })?;
-    let [stdout, stderr] = running.sources.map(|source| source.finish(context, command));
+    let Running { sources, halted, .. } = running;
+    if let Err(halted) = context.go_on().and(if halted { Err(channel::halted()) } else { Ok(()) }) {
+        // It would leave, and hand the job's orphans to init.
+        std::mem::forget(keeper);
+        return Err(halted);
+    }
+    let [stdout, stderr] = sources.map(|source| source.finish(context, command));
     Ok(Output { rc: rc.unwrap_or(-libc::SIGKILL), stdout, stderr, timed_out: rc.is_none() })
 }
 
-fn spawn(command: &Command) -> io::Result<Child> {
+fn spawn(command: &Command) -> io::Result<Started> {
     let mut process = std::process::Command::new(&command.argv[0]);
     process.args(&command.argv[1..]).envs(command.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // The worker's own standard input is /dev/null.
@@ -115,7 +143,11 @@ fn spawn(command: &Command) -> io::Result<Child> {
         process.current_dir(cwd);
     }
     // In a group of its own, a script's `kill 0` does not hit the worker.
-    process.process_group(0).spawn()
+    let child = process.process_group(0).spawn()?;
+    let pid = Pid::from_child(&child);
+    let (stdin, stdout, stderr) =
+        (child.stdin.map(Into::into), child.stdout.map(Into::into), child.stderr.map(Into::into));
+    Ok(Started { pid, stdin, stdout, stderr, keeper: None })
 }
 
 impl Running<'_> {
@@ -130,7 +162,10 @@ impl Running<'_> {
             }
             let blind = self.exit.is_none() && !self.has_open_pipes();
             let tick = if blind { (began.elapsed() / 16).clamp(Duration::from_micros(100), TICK) } else { TICK };
-            self.turn(tick.min(left));
+            if let (true, Some(mut keeper)) = (self.turn(tick.min(left)), self.keeper) {
+                let mut code = [0; 4];
+                return Some(keeper.read_exact(&mut code).map_or(-libc::SIGKILL, |()| i32::from_be_bytes(code)));
+            }
             while let Some((pid, rc)) = os::reap_own() {
                 if pid == self.pid {
                     return Some(rc);
@@ -153,9 +188,9 @@ impl Running<'_> {
         self.sources.iter().any(|source| source.pipe.is_some())
     }
 
-    /// Waits for anything to happen, and deals with it.
-    fn turn(&mut self, longest: Duration) {
-        let [stdout, stderr, input, _, alarm] = os::ready(
+    /// Waits for anything to happen, and deals with it. Says whether `exit` is readable.
+    fn turn(&mut self, longest: Duration) -> bool {
+        let [stdout, stderr, input, exit, alarm] = os::ready(
             [
                 self.sources[0].pipe.as_ref().map(|pipe| PollFd::new(pipe, PollFlags::IN)),
                 self.sources[1].pipe.as_ref().map(|pipe| PollFd::new(pipe, PollFlags::IN)),
@@ -186,6 +221,7 @@ impl Running<'_> {
             }
         }
         self.halted |= alarm && self.context.channel.is_halted();
+        exit
     }
 }
 

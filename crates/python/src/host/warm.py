@@ -1,0 +1,193 @@
+"""Imports what every module needs, and then forks for each task. Its standard input is the socket that it listens on.
+
+This process never runs a module, so a fork of it is as a new Python would be, for as long as the files that it has read
+stay the same. Each fork is a keeper, which starts the module's process and holds its orphans in the agent's sight.
+"""
+
+# Python 2.7 must get as far as to decline.
+# ruff: noqa: UP025, UP031
+
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import socket
+import struct
+import sys
+import time
+
+MYPY = False
+if MYPY:
+    from typing import Any, NoReturn  # noqa: F401 - for type comments
+
+IDLE_SECONDS = 10
+# Every module of ansible-core 2.19 imports these as it runs.
+LATE_IMPORTS = [
+    "pkgutil",
+    "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
+    "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
+]
+# What the C library reads once.
+SYSTEM_FILES = ["/etc/ld.so.cache", "/etc/localtime", "/etc/nsswitch.conf", "/etc/selinux/config", "/usr/lib/locale"]
+PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
+NUMBER = struct.Struct(">i")
+
+
+def mapped_files():
+    # type: () -> set[str]
+    with open("/proc/self/maps") as maps:
+        return {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line}
+
+
+def holds_a_mount():
+    # type: () -> bool
+    """Whether a task's `umount` could find this process in its way."""
+    folders = {path[:end] for path in mapped_files() for end, letter in enumerate(path) if letter == "/"}
+    return any(os.path.ismount(folder) for folder in folders - {"", "/usr"})
+
+
+def sources():
+    # type: () -> list[str]
+    """The files that this Python has read, and the folders in which a new one might find more."""
+    import site
+
+    program = os.path.dirname(sys.executable)
+    folders = sys.path[1:] + os.environ.get("PYTHONPATH", "").split(":")
+    folders += site.getsitepackages()
+    folders.append(site.getusersitepackages())
+    hooks = [os.path.join(top, name) for top in folders if os.path.isdir(top) for name in os.listdir(top)]
+    modules = [vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
+    venv = [sys.executable, program + "/pyvenv.cfg", os.path.dirname(program) + "/pyvenv.cfg"]
+    everything = folders + [hook for hook in hooks if hook.endswith(".pth")] + modules + venv + SYSTEM_FILES
+    return [path for path in mapped_files().union(everything) if path]
+
+
+def state_of(paths):
+    # type: (list[str]) -> list[Any]
+    def one(path):
+        # type: (str) -> Any
+        try:
+            found = os.stat(path)
+        except OSError:
+            return None
+        return found.st_dev, found.st_ino, found.st_size, found.st_ctime_ns
+
+    return [one(path) for path in paths]
+
+
+class Warm:
+    def __init__(self):
+        # type: () -> None
+        """Raises whatever it meets if this Python cannot be kept warm."""
+        import ctypes
+
+        self.launch = importlib.import_module("launch")  # type: Any
+        self.launch.check_python()
+        importlib.import_module("ansible.module_utils.basic")
+        for name in LATE_IMPORTS:
+            try:
+                importlib.import_module(name)
+            except ImportError:  # noqa: PERF203 - other releases have other names
+                continue
+        self.prctl = ctypes.CDLL(None).prctl
+        self.prctl.argtypes = [ctypes.c_int, ctypes.c_char_p] + [ctypes.c_ulong] * 3
+        self.on = ctypes.c_char_p(1)
+        with open("/proc/self/comm", "rb") as comm:
+            self.name = comm.read().strip()
+        # A thread that a site's hook has started would be missing from each fork.
+        if not hasattr(socket.socket, "recvmsg") or holds_a_mount() or len(os.listdir("/proc/self/task")) > 1:
+            raise RuntimeError("not fit")
+        self.sources = sources()
+        self.state = state_of(self.sources)
+        # So that a play's `pgrep python` finds nothing that it would not find under Ansible.
+        self.prctl(PR_SET_NAME, b"fleetplay", 0, 0, 0)
+        # The collector would otherwise touch, and so copy, every page in every fork.
+        getattr(gc, "freeze", gc.collect)()
+
+    def keep(self, worker):
+        # type: (socket.socket) -> None
+        """Returns in the module's process alone."""
+        os.setsid()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _, [(_, _, rights)], _, _ = worker.recvmsg(1, socket.CMSG_SPACE(16))
+        descriptors = struct.unpack("4i", rights)
+        with worker.makefile("rb") as lines:
+            order = json.loads(lines.readline().decode("utf-8"))
+        is_keeper = self.prctl(PR_SET_CHILD_SUBREAPER, self.on, 0, 0, 0) == 0
+        worker.sendall(NUMBER.pack(os.getpid() if is_keeper else 0))
+        if not worker.recv(1):
+            os._exit(0)
+        module = os.fork()
+        if module == 0:
+            worker.close()
+            return self.become_module(order, descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        return report(worker, module)
+
+    def become_module(self, order, descriptors):
+        # type: (Any, tuple[int, ...]) -> None
+        os.setpgid(0, 0)
+        os.fchdir(descriptors[3])
+        for standard in range(3):
+            os.dup2(descriptors[standard], standard)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        self.prctl(PR_SET_NAME, self.name, 0, 0, 0)
+        os.environ.update(order["env"])
+        time.tzset()
+        if "random" in sys.modules:
+            sys.modules["random"].seed()
+        sys.argv[:] = order["argv"]
+        here = os.path.dirname(sys.argv[0])
+        sys.path[:] = [here if folder == self.launch.HERE else folder for folder in sys.path]
+        self.launch.HERE = here
+        sys.modules["ansible"]._enter(here)
+
+
+def report(worker, module):
+    # type: (socket.socket, int) -> NoReturn
+    while True:
+        pid, status = os.wait()
+        if pid == module:
+            break
+    worker.sendall(NUMBER.pack(os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)))
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    worker.recv(1)
+    os._exit(0)
+
+
+def main():
+    # type: () -> None
+    listener = socket.fromfd(0, socket.AF_UNIX, socket.SOCK_STREAM)
+    os.dup2(1, 0)
+    try:
+        warm = Warm()  # type: Warm | None
+    except (Exception, SystemExit):  # noqa: BLE001 - a Python that is started for the task will say what is wrong
+        warm = None
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while select.select([listener], [], [], IDLE_SECONDS)[0]:
+        worker = listener.accept()[0]
+        # Python 2 lacks the name, and declines whoever asks.
+        if warm and struct.unpack("3I", worker.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1] != os.geteuid():
+            worker.close()
+        elif not warm:
+            worker.recv(1)
+            worker.makefile("rb").readline()
+            worker.sendall(NUMBER.pack(0))
+            worker.close()
+        elif state_of(warm.sources) != warm.state:
+            break
+        elif os.fork():
+            worker.close()
+        else:
+            listener.close()
+            warm.keep(worker)
+            return warm.launch.main()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

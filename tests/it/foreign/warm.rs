@@ -1,0 +1,68 @@
+//! A module that a warm Python has forked cannot tell.
+
+use super::{play, project};
+use crate::support::{Lab, LabOptions};
+
+/// Says what it finds, and then leaves as much behind as it can.
+const SNOOP: &str = "import json, os, sys, time
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({'sleep': {'type': 'int', 'default': 0}})
+try:
+    import extra
+except ImportError:
+    extra = None
+found = dict(
+    variables=sorted(name for name in os.environ if name.startswith('MARK')), folder=os.getcwd(), umask=os.umask(0o777),
+    patched=hasattr(json, 'mark') or hasattr(AnsibleModule, 'mark'), files=len(os.listdir('/proc/self/fd')),
+    extra=extra and extra.version, hooked=getattr(sys, 'hooked', None), path=len(sys.path), name=open('/proc/self/comm').read(),
+)
+server = int(open('/proc/%d/stat' % os.getppid()).read().split()[3])
+is_warm = 'warm' in open('/proc/%d/cmdline' % server).read()
+os.environ['MARK_LEFT'] = '1'
+os.chdir('/etc')
+json.mark = AnsibleModule.mark = open('/etc/passwd')
+sys.path.append('/left')
+time.sleep(module.params['sleep'])
+module.exit_json(found=found, server=is_warm and server)
+";
+
+#[test]
+fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
+    let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
+    let tasks = r#"
+    - {snoop: , register: cold, vars: {ansible_python_interpreter: /usr/bin/env python3}}
+    - {snoop: , register: first}
+    - {greet: {name: Ann}}
+    - {snoop: , register: second}
+    - {snoop: , register: marked, environment: {MARK_GIVEN: 1}}
+    - assert: {that: [not cold.server, first.server > 0, second.server == first.server, first.found == cold.found]}
+    - assert: {that: [second.found == cold.found, "marked.found.variables == ['MARK_GIVEN']"]}
+    - {command: pgrep python, register: seen, failed_when: seen.rc != 1}
+    - copy: {dest: /usr/lib/python3/dist-packages/extra.py, content: version = 1}
+    - copy: {dest: /usr/lib/python3/dist-packages/hook.pth, content: import sys; sys.hooked = 1}
+    - {snoop: , register: installed}
+    - shell: echo version = 22 >/usr/lib/python3/dist-packages/extra.py; echo 'import sys; sys.hooked = 2' >/usr/lib/python3/dist-packages/hook.pth
+    - {snoop: , register: upgraded}
+    - assert: {that: [installed.found.extra == 1, installed.found.hooked == 1, upgraded.found.extra == 22, upgraded.found.hooked == 2]}
+    - {shell: "kill -9 {{ upgraded.server }}"}
+    - {snoop: {sleep: 600}, timeout: 3, register: hung, ignore_errors: true}
+    - assert: {that: ["hung.stuck_on[0].command is search('launch.py ansible.legacy.snoop$')", hung.survivors is undefined]}"#;
+    project.write("library/snoop.py", SNOOP);
+    project.write("site.yml", play("h1", tasks));
+    lab.run(&project, &["run", "site.yml", "-u", "deploy", "-b"]).succeeds();
+    assert_eq!(lab.shell("h1", "pgrep -c -f '_fleetplay_war[m]' || true"), "0");
+}
+
+#[test]
+fn the_quick_commands_of_a_module_are_shown_only_if_it_fails() {
+    let Some(project) = project() else { return };
+    let tasks = "\n    - runner: {script: echo asked}\n    - runner: {script: 'echo working; sleep 2'}\n    - runner: {script: 'echo refused; exit 1'}";
+    project.write("site.yml", play("localhost", tasks));
+    project.write("library/runner.py", project.read("library/runner.py").replace("rc=rc", "failed=rc != 0"));
+    project
+        .run(&["run", "site.yml", "--live=always"])
+        .exits(2)
+        .never_says("| asked")
+        .says("| working")
+        .says("| refused");
+}
