@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fleetplay_context::Prompts;
 use fleetplay_report::Reporter;
@@ -12,6 +13,8 @@ pub struct TerminalPrompts {
     reporter: Arc<Reporter>,
     /// Is held by whoever reads the terminal.
     reading: Mutex<()>,
+    /// The questions that wait for their turn.
+    waiting: AtomicUsize,
 }
 
 /// The right to read the terminal.
@@ -22,7 +25,11 @@ pub struct Turn<'a> {
 
 impl TerminalPrompts {
     pub fn new(reporter: &Arc<Reporter>) -> Self {
-        Self { reporter: reporter.clone(), reading: Mutex::default() }
+        Self { reporter: reporter.clone(), reading: Mutex::default(), waiting: 0.into() }
+    }
+
+    pub fn has_question(&self) -> bool {
+        self.waiting.load(Ordering::Relaxed) > 0
     }
 
     /// `None` while a question is open.
@@ -49,7 +56,9 @@ impl Prompts for TerminalPrompts {
 
     /// Without a terminal the line comes from standard input, so a script can answer.
     fn ask(&self, text: &str, hidden: bool) -> Result<String> {
+        self.waiting.fetch_add(1, Ordering::Relaxed);
         let _turn = Turn { reporter: &self.reporter, _reading: self.reading.lock() }.with_screen();
+        self.waiting.fetch_sub(1, Ordering::Relaxed);
         let has_terminal = io::stdin().is_terminal() || std::fs::File::open("/dev/tty").is_ok();
         let answer = if hidden && has_terminal { rpassword::prompt_password(text) } else { read_line(text) };
         answer.map_err(|error| Error::new(format!("got no answer to the prompt '{}': {error}", text.trim())))

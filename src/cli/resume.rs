@@ -52,6 +52,9 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, app: &mut App) -> Result<u8> {
+        if self.flags.iter().any(|flag| flag == "--detach") {
+            return Err(Error::of(ErrorKind::Options, "give --detach before the `--`"));
+        }
         let folder = find(self.run.as_deref(), &app.context)?;
         let stopped = Stopped::open(&app.context, &folder)?;
         enter_surroundings(stopped.command())?;

@@ -14,7 +14,7 @@ use crate::steering::words::Typed;
 
 #[derive(Args)]
 pub struct Steer {
-    /// The run's id, or its start or end [default: the one that is running]
+    /// The run's id, or its start or end [default: this folder's]
     #[arg(long, global = true)]
     run: Option<String>,
     #[command(flatten)]
@@ -24,6 +24,10 @@ pub struct Steer {
 impl Steer {
     pub fn run(self, app: &mut App) -> Result<u8> {
         let (id, folder) = find(self.run.as_deref(), "--run RUN")?;
+        let run = journal::read(&folder)?.run;
+        if std::env::current_dir().is_ok_and(|here| here != Path::new(&run.folder)) {
+            eprintln!("{}", neutralise(&format!("The run {id} is of {} in {}.", run.subject, run.folder)));
+        }
         let wants_json = self.typed.wants_json();
         let (text, mut json) = socket::send(&id, &folder, &self.typed.order())?;
         if !wants_json {
@@ -36,7 +40,7 @@ impl Steer {
 
 #[derive(Args)]
 pub struct Attach {
-    /// The run's id, or its start or end [default: the one that is running, or else the latest]
+    /// The run's id, or its start or end [default: this folder's]
     run: Option<String>,
 }
 
@@ -68,19 +72,25 @@ impl Attach {
     }
 }
 
-/// The one that is running, or the one of this folder among several. `way` says how to name another.
+/// This folder's run that is under way, or else its latest. Another folder's only if nothing ever ran here.
 fn find(wanted: Option<&str>, way: &str) -> Result<(String, PathBuf)> {
-    let mut running = if wanted.is_none() { journal::all() } else { Vec::new() };
-    running.retain(|(_, folder)| journal::is_running(folder));
-    let ids: Vec<_> = running.iter().map(|(id, _)| id.clone()).collect();
-    if running.len() > 1 {
-        let here = std::env::current_dir().unwrap_or_default();
-        running.retain(|(_, folder)| journal::read(folder).is_ok_and(|reader| Path::new(&reader.run.folder) == here));
+    if wanted.is_some() {
+        return journal::find(wanted);
     }
-    match running.len() {
-        1 => Ok(running.remove(0)),
-        _ if ids.is_empty() => journal::find(wanted),
-        _ => Err(Error::new(format!("several runs are under way: {}", ids.join(", ")))
-            .with_hint(format!("name one with {way}"))),
+    let (all, here) = (journal::all(), std::env::current_dir().unwrap_or_default());
+    let is_own = |(_, folder): &&(String, PathBuf)| {
+        journal::read(folder).is_ok_and(|reader| Path::new(&reader.run.folder) == here)
+    };
+    let (own, others): (Vec<_>, Vec<_>) =
+        all.iter().filter(|(_, folder)| journal::is_running(folder)).partition(is_own);
+    let latest = all.iter().rev().find(is_own).filter(|_| own.is_empty());
+    match (latest, if own.is_empty() { &others[..] } else { &own[..] }) {
+        (Some(run), _) | (None, &[run]) => Ok(run.clone()),
+        (None, []) => journal::find(None),
+        (None, several) => {
+            let ids: Vec<_> = several.iter().map(|(id, _)| id.as_str()).collect();
+            Err(Error::new(format!("several runs are under way: {}", ids.join(", ")))
+                .with_hint(format!("name one with {way}")))
+        }
     }
 }

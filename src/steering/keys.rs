@@ -39,15 +39,15 @@ pub fn listen(prompts: Arc<TerminalPrompts>, id: String, folder: PathBuf) -> io:
             if unread == before + 1 {
                 let (_turn, _) = (turn.with_screen(), tcflush(io::stdin(), FlushArg::TCIFLUSH));
                 unread = 0;
-                menu(&id, &folder);
+                menu(&prompts, &id, &folder);
             }
         }
     };
     std::thread::Builder::new().name("keys".into()).spawn(watch).map(drop)
 }
 
-/// Until an order has been taken, or none is given.
-fn menu(id: &str, folder: &std::path::Path) {
+/// Until an order has been taken, none is given, or the run has a question.
+fn menu(prompts: &TerminalPrompts, id: &str, folder: &std::path::Path) {
     let mut order = Ok(Order::default());
     loop {
         let is_last = order.as_ref().is_ok_and(|order| order.action != Order::default().action);
@@ -62,7 +62,16 @@ fn menu(id: &str, folder: &std::path::Path) {
         if is_last && answer.is_ok() {
             return;
         }
-        match crate::prompt::read_line(&format!("{CHOICES}\nsteer> ")) {
+        let _ = write!(io::stderr(), "{CHOICES}\nsteer> ");
+        while prompts.is_in_foreground() && rustix::io::ioctl_fionread(io::stdin()) == Ok(0) {
+            if prompts.has_question() {
+                // What has been typed so far is no answer to it.
+                let _ = (tcflush(io::stdin(), FlushArg::TCIFLUSH), writeln!(io::stderr()));
+                return;
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+        match crate::prompt::read_line("") {
             Ok(line) if !line.trim().is_empty() => order = parse(&line),
             _ => return,
         }

@@ -40,7 +40,9 @@ pub fn send(id: &str, folder: &Path, order: &Order) -> Result<(String, serde_jso
     let mut stream = with_address(folder, UnixStream::connect).map_err(|error| match error.kind() {
         io::ErrorKind::PermissionDenied => Error::new(format!("only its owner can steer the run {id}")),
         _ if !journal::is_running(folder) => has_ended(),
-        _ => Error::new(format!("the run {id} takes no orders: it is a plan, is still loading, or is about to end")),
+        _ => Error::new(format!(
+            "the run {id} takes no orders: it is a plan or of an earlier release, is loading, or is ending"
+        )),
     })?;
     let mut ask = || -> io::Result<Answer> {
         stream.set_read_timeout(Some(TIME_TO_ANSWER))?;

@@ -12,6 +12,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use crate::activity;
 use crate::text::fingerprint;
 use crate::wait::Wait;
 use crate::workers::blocking;
@@ -42,7 +43,7 @@ pub fn run(command: &mut Command, mut wait: Wait) -> Result<Output> {
     })?;
     let mut pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
         .map(|pipe| Pipe { reader: pipe.map(Into::into), data: Vec::new() });
-    let end = blocking(|| watch(&mut child, &mut pipes, &mut wait));
+    let end = activity::waiting_for(|| what.clone(), || blocking(|| watch(&mut child, &mut pipes, &mut wait)));
     if end.is_err() {
         kill_tree(child.id());
         // Not `wait`: a process that is stuck in the kernel would hold us too.

@@ -4,13 +4,12 @@ use fleetplay_context::steering::{Action, Point, Steered};
 use fleetplay_context::{duration, some_of};
 use fleetplay_value::Text;
 
-/// More are named only by `status`.
-const HOSTS_IN_A_COMMAND: usize = 5;
+/// The others come up in the next notice. A pattern could hit hosts that are at work.
+const HOSTS_IN_A_COMMAND: usize = 50;
 
 pub fn command(run: &str, task: u64, action: &str, hosts: &[Text]) -> String {
-    let names = hosts.iter().map(Text::as_str).collect::<Vec<_>>().join(",");
-    let names = if hosts.len() <= HOSTS_IN_A_COMMAND { &names } else { "all" };
-    format!("fleetplay steer --run {run} --task {task} {action} {}", shlex::try_quote(names).unwrap_or("HOSTS".into()))
+    let names = shlex::try_join(hosts.iter().take(HOSTS_IN_A_COMMAND).map(Text::as_str));
+    format!("fleetplay steer --run {run} --task {task} {action} {}", names.unwrap_or("HOSTS".into()))
 }
 
 /// `None` for one that changes nothing.

@@ -68,3 +68,13 @@ fn version_1_of_pending_handlers_opens() {
     std::fs::write(file, include_str!("pending-v1.json")).unwrap();
     project.run(RUN).says("the handler 'Restart' on h1 and 1 more");
 }
+
+#[test]
+fn many_lines_are_stored_once_and_come_back() {
+    let check = "{assert: {that: [all.stdout_lines | length == 20000, all.stdout_lines.7 == '8']}}";
+    let project =
+        project(&format!("\n  tasks: [{{command: seq 20000, register: all}}, {{command: ./gate open}}, {check}]"));
+    project.run(RUN).exits(2);
+    project.program("sh", &["-c", r#"! grep -rq '"19999"' ~"#]).run().succeeds();
+    project.file("open", "").run(&["resume"]).succeeds();
+}

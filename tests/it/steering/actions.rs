@@ -54,8 +54,8 @@ fn fail_leads_to_rescue_and_retry_repeats_only_unfinished_items() {
 
 #[test]
 fn a_skipped_loop_still_notifies_for_what_it_has_changed() {
-    let play =
-        "tasks: [{command: 'step {{ item }}', loop: [a, b, c], notify: r}], handlers: [{name: r, command: step r}]";
+    let play = "tasks: [{command: 'step {{ item }}', loop: [a, b, c], notify: r, register: all},
+        {assert: {that: [all.results.0 is changed, all.results.2 is skipped, all.results.2.item == 'c']}}], handlers: [{name: r, command: step r}]";
     let Some(fleet) = Fleet::new(LabOptions::hosts(1), &["h1"], play) else { return };
     fleet.block("h1", "b");
     let mut run = fleet.start(&["--notice=1"]);
@@ -179,4 +179,21 @@ fn only_the_owner_steers_and_status_shows_no_secret() {
     fleet.project.program("sh", &["-c", as_nobody, FLEETPLAY]).run().exits(1).says("only its owner");
     fleet.steer("fail all").succeeds().never_says("Kx81hunter");
     run.finish().exits(2);
+}
+
+#[test]
+fn a_notice_names_only_the_hosts_that_are_stuck_and_retry_starts_no_second_copy() {
+    let play =
+        "remote_user: deploy, tasks: [{shell: \"{{ 'sudo step hang' if inventory_hostname == 'h1' else busy }}\",
+                vars: {busy: 'until [ -e /srv/enough ]; do echo busy; sleep .1; done'}}]";
+    let Some(fleet) = Fleet::of_two(play) else { return };
+    fleet.lab.shell("h1", "sed -i '2i trap \"\" TERM' /usr/local/bin/step");
+    fleet.block("h1", "hang");
+    let mut run = fleet.start(&["--notice=3"]);
+    run.wait_for(" skip h1\n");
+    fleet.steer("--task 0 pause").exits(1);
+    fleet.steer("retry h1").exits(1).says("may still be running");
+    fleet.block("h2", "enough");
+    run.finish().exits(2).recaps("h2", "ok=1").never_says("skip h1 h2");
+    assert_eq!(fleet.log("h1"), "hang");
 }

@@ -4,13 +4,13 @@ use nix::sys::signal::Signal;
 
 use super::Fleet;
 
-const GATED: &str =
-    "tasks: [{shell: 'step {{ item }}; test {{ item }} = a -o -e /srv/mended', loop: [a, b]}, {command: step last}]";
+const GATED: &str = "tasks: [{shell: 'step {{ item }}; test {{ item }} = a -o -e /srv/mended', loop: '{{ lookup(\"file\", \"list\").split() }}'}, {command: step last}]";
 const HOLDING: &[&str] = &["--on-failure=pause", "--notice=1", "--forks=1"];
 
 #[test]
 fn a_held_host_is_mended_and_retried_or_skipped() {
     let Some(fleet) = Fleet::of_two(GATED) else { return };
+    fleet.project.write("list", "a b");
     let mut run = fleet.start(HOLDING);
     // With one fork, so the first has given its place up.
     run.wait_for("held: [h2]");
@@ -18,6 +18,7 @@ fn a_held_host_is_mended_and_retried_or_skipped() {
     assert_eq!(fleet.status()["hosts"][0]["state"], "held");
     fleet.steer("extend h1 5").exits(1).says("is held");
     fleet.block("h1", "mended");
+    fleet.project.write("list", "b a");
     fleet.steer("retry h1").succeeds();
     fleet.steer("skip h2").succeeds();
     run.finish().succeeds().recaps("h1", "ok=2 failed=0").recaps("h2", "failed=0").never_says("Failures by cause");
@@ -27,6 +28,7 @@ fn a_held_host_is_mended_and_retried_or_skipped() {
 #[test]
 fn a_hold_ends_at_a_stop_at_the_budget_and_with_its_controller_and_then_resumes() {
     let Some(fleet) = Fleet::of_two(GATED) else { return };
+    fleet.project.write("list", "a b");
     fleet.block("h1", "mended");
     let mut run = fleet.start(HOLDING);
     run.wait_for("held: [h2]");

@@ -66,6 +66,15 @@ fn detach_asks_first_and_keeps_what_fails_early_in_the_foreground() {
     let mut attached = project.command(&["attach"]).spawn();
     attached.wait_for("paused: waiting");
     assert!(attached.output().contains("Look at the canary") && !project.path("word").exists());
+    project.run(&["steer", "stop", "--after", "batch"]).succeeds();
+    attached.finish().exits(99);
+    let mut asking = project.command(&["resume", "--detach"]).on_terminal().spawn();
+    asking.wait_for("word: ");
+    asking.types("sesame\n");
+    asking.finish().succeeds();
+    let mut attached = project.command(&["attach"]).spawn();
+    attached.wait_for("paused: waiting");
+    assert!(!project.path("word").exists());
     project.run(&["steer", "continue"]).succeeds();
     attached.finish().exits(2).says("cannot take an answer");
     assert_eq!(project.read("word"), "sesame\n");
@@ -88,6 +97,11 @@ fn steer_does_not_guess_among_runs_and_attach_names_a_killed_one() {
     let [first, second] = runs;
     drop(first);
     command(&["steer", "status"]).run().succeeds().says("running: [h1]");
+    let elsewhere = local(1, "tasks: []");
+    let there = |words: &[&str]| elsewhere.command(words).env("XDG_STATE_HOME", &long).run();
+    there(&["steer", "status"]).succeeds().says("is of site.yml in ");
+    there(&["run", "site.yml"]).succeeds();
+    there(&["steer", "skip", "h1"]).exits(1).says("has ended");
     drop(second);
     command(&["attach"]).run().exits(1).says("was killed").says("fleetplay resume");
 }
@@ -111,4 +125,24 @@ fn a_hang_up_lets_the_task_finish_and_stops_unless_it_is_ignored() {
     fleet.release("h1", "two");
     run.finish().succeeds();
     assert_eq!(fleet.log("h1"), "one two three");
+}
+
+#[test]
+fn a_terminal_that_is_killed_fails_neither_a_lookup_nor_a_prompt() {
+    let body = "{shell: 'echo {{ lookup(\"pipe\", \"touch begun; until [ -e go ]; do sleep .1; done; echo looked\") }} >>log'},
+                {pause: {prompt: Looks good}}, {shell: echo last >>log}";
+    let project = local(1, &format!("tasks: [{{block: [{body}], rescue: [{{shell: echo undone >>log}}]}}]"));
+    let await_end = || project.run(&["attach"]).exits(99);
+    let Some(terminal) = Terminal::start(&project, "", "run site.yml") else { return };
+    terminal.wait_until("the lookup", |_| project.path("begun").exists());
+    drop(terminal);
+    project.command(&["attach"]).spawn().wait_for("has hung up");
+    project.write("go", "");
+    await_end();
+    let terminal = Terminal::start(&project, "", "resume").unwrap();
+    terminal.wait_until("the prompt", |screen| screen.contains("Looks good"));
+    drop(terminal);
+    await_end();
+    project.run(&["resume"]).succeeds();
+    assert_eq!(project.read("log"), "looked\nlast\n");
 }

@@ -87,6 +87,16 @@ impl Cut {
     }
 }
 
+/// What may still be running on the host after a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remains {
+    Nothing,
+    /// Processes that could not be killed.
+    Survivors,
+    /// The task itself: a transaction was spared, or the outcome is unknown.
+    Work,
+}
+
 #[derive(Clone)]
 pub struct TaskResult {
     pub who: Who,
@@ -110,8 +120,7 @@ pub struct TaskResult {
     pub is_ignored: bool,
     /// Nothing more may be tried or excused: the user stopped the run, or a package transaction still runs.
     pub is_final: bool,
-    /// The host may still be at it: a transaction was spared, or the outcome is unknown.
-    pub may_still_run: bool,
+    pub remains: Remains,
     /// It was reported before the run was resumed.
     pub is_replayed: bool,
     /// A plan could not simulate it.
@@ -137,7 +146,7 @@ impl TaskResult {
             shows_diff: false,
             is_ignored: false,
             is_final: false,
-            may_still_run: false,
+            remains: Remains::Nothing,
             is_replayed: false,
             outlook: None,
             is_not_known: false,
@@ -153,11 +162,15 @@ impl TaskResult {
     pub fn cut_short(context: &RunContext, who: Who, cut: Cut, allowed: Option<Duration>) -> Self {
         let fields = fields::cut_short(&cut, allowed);
         let Cut { limit, evidence, fate, .. } = cut;
-        let may_still_run = matches!(fate, Fate::LeftRunning);
-        let is_final = limit == Limit::Cancelled || may_still_run;
+        let remains = match fate {
+            Fate::Killed => Remains::Nothing,
+            Fate::Survived(_) => Remains::Survivors,
+            Fate::LeftRunning => Remains::Work,
+        };
+        let is_final = limit == Limit::Cancelled || remains == Remains::Work;
         context.emit(Event::CutShort(CutShort { who: who.clone(), limit, allowed, evidence, fate }));
         let why = fields.get("msg").map(Value::to_string).unwrap_or_default();
-        Self { is_final, may_still_run, limit: Some(limit), error: Some(Error::new(why)), ..Self::new(who, fields) }
+        Self { is_final, remains, limit: Some(limit), error: Some(Error::new(why)), ..Self::new(who, fields) }
     }
 
     /// The same, for work on the controller.

@@ -6,6 +6,7 @@ use fleetplay_context::secrets::Secrets;
 use fleetplay_context::{Status, Who};
 use fleetplay_model::Task;
 use fleetplay_model::vars::Source;
+use fleetplay_pycompat::splitlines;
 use fleetplay_value::tagged::{self, Trust};
 use fleetplay_value::{Error, Map, Text, Value};
 
@@ -20,6 +21,9 @@ const EXCUSED: &str = "_ansible_excused";
 const DEPRECATIONS: &str = "_ansible_deprecations";
 /// A controller action with more than this is evaluated again, which is cheaper than writing it for each host.
 const LARGEST_SETTING: usize = 8 << 10;
+
+/// More lines of output than these are stored as `true`, and made again from the text.
+const MOST_LINES: usize = 10_000;
 
 /// Cheap to make, since most are never written.
 pub struct Outcome {
@@ -70,6 +74,17 @@ impl Outcome {
             return LogEntry::Settled(at);
         }
         self.result.remove("invocation");
+        // As JSON, a million short lines would take twenty times the memory of their text.
+        let are_derived = |text: &str, lines: &Value| {
+            lines.as_items().len() > MOST_LINES
+                && lines.as_items().iter().map(Value::as_str).eq(splitlines(text).map(Some))
+        };
+        if let Some((text, lines)) =
+            self.result.get("stdout").and_then(Value::as_str).zip(self.result.get("stdout_lines"))
+            && are_derived(text, lines)
+        {
+            self.result.insert("stdout_lines", true);
+        }
         let is_verdict = |field: &Value, value: &Value| {
             field.as_str().is_some_and(|field| VERDICTS.contains(&field))
                 && matches!(value, Value::Bool(_) | Value::Int(_))
@@ -160,6 +175,11 @@ pub fn restore(record: &Record, who: Who) -> TaskResult {
         StoredEffect::Stats(stats) => Effect::Stats(tagged::decode(stats, None)),
     });
     let mut result = mapping(&record.result);
+    if let (Some(Value::Bool(true)), Some(text)) =
+        (result.get("stdout_lines"), result.get("stdout").and_then(Value::as_str))
+    {
+        result.insert("stdout_lines", splitlines(text).collect::<Value>());
+    }
     result.extend(missing(&record.withheld));
     let (is_excused, deprecations) = (result.remove(EXCUSED).is_some(), result.remove(DEPRECATIONS));
     let mut restored = TaskResult {

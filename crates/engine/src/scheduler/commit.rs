@@ -14,7 +14,7 @@ use super::host::{Host, HostState};
 use super::includes::IncludeRequest;
 use super::run::Out;
 use super::walk::Place;
-use crate::result::{Effect, TaskResult, fields};
+use crate::result::{Effect, Remains, TaskResult, fields};
 
 pub fn commit(
     batch: &Batch,
@@ -39,7 +39,7 @@ pub fn commit(
     if !result.is_replayed || result.counts_against_host() && !rescued {
         batch.context().emit(Event::Finished(Finished { rescued, ..result.finished() }));
     }
-    if result.no_log && result.may_still_run && status == Status::Unreachable {
+    if result.no_log && result.remains == Remains::Work && status == Status::Unreachable {
         let warning = format!(
             "outcome unknown: \"{}\" may have run on {}; `no_log` hides the rest",
             result.who.task.name, host.name
@@ -47,7 +47,10 @@ pub fn commit(
         let hint = "look at the host, then resume with --rerun-unknown or --skip-unknown";
         batch.context().warn(Error::new(warning).with_hint(hint));
     }
-    let is_caught = place.is_rescued && !batch.context().cancel.is_cancelled();
+    // The stop itself has ended the task, so no `rescue` follows, now or in a resume.
+    let is_cut = batch.context().cancel.is_cancelled() || result.is_final && batch.context().is_stopping();
+    let unrescued = is_cut.then(|| Place { is_rescued: false, ..place.clone() });
+    let (place, is_caught) = (unrescued.as_ref().unwrap_or(place), place.is_rescued && !is_cut);
     batch.run.tally(&host.name, |tally| count(&mut tally.counts, &result, task, is_caught));
     if !matches!(status, Status::Skipped | Status::Unreachable) {
         host.progress.lock().tasks_run += 1;

@@ -104,7 +104,8 @@ impl Engine {
             Strategy::refuse_unsupported(play)?;
         }
         if world.settings().detach {
-            for play in playbooks.iter().flat_map(|playbook| &playbook.plays).cloned() {
+            for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
+                let play = play.clone();
                 self.supervised(async move { prompts::ask_variables(&play).await })?;
             }
         }

@@ -11,7 +11,8 @@ use fleetplay_wire::Steer;
 use futures::future::join_all;
 
 use super::run::{Out, Run};
-use crate::steering::{Running, Steering, Verdict};
+use crate::result::Remains;
+use crate::steering::{Compliance, Running, Steering, Verdict};
 
 /// More than a host takes to end a tree, or the controller to abandon its work.
 const TIME_TO_END: Duration = Duration::from_secs(20);
@@ -24,8 +25,16 @@ pub enum Reply {
     Standing(Standing),
 }
 
+struct Aimed {
+    running: Arc<Running>,
+    in_transaction: bool,
+}
+
 impl Steerer {
     pub async fn obey(&self, order: &Order) -> Result<Reply> {
+        if order.task.is_some() && (order.hosts.is_none() || order.action == Action::Status) {
+            return Err(unchanged(Error::new("--task is for fail, skip, retry and extend")));
+        }
         let point = order.after.unwrap_or_default();
         let done = match order.action {
             Action::Status => return self.standing(order).await.map(Reply::Standing),
@@ -52,16 +61,19 @@ impl Steerer {
         if self.0.context().is_stopping() {
             return Err(Error::new("the run is already stopping"));
         }
-        if course == Course::Go && self.steering().course() == Course::Go {
+        if course == Course::Go && self.steering().course() == Course::Go && !self.steering().awaits_consent() {
             return Err(Error::new("the run is not paused").with_hint("a held host takes retry, skip or fail"));
         }
         self.put_on_record(order, Vec::new());
         self.steering().set_course(course);
+        if course == Course::Go {
+            self.steering().give_consent();
+        }
         let after = |point| if point == Point::Task { "the running task" } else { "this batch" };
         Ok(match course {
             Course::Go => "The run goes on.".into(),
             Course::Pause(point) => format!("The run pauses after {}.", after(point)),
-            Course::Stop(point) => format!("The run stops after {}, and can then be resumed.", after(point)),
+            Course::Stop(point) => format!("The run stops after {}.", after(point)),
         })
     }
 
@@ -79,7 +91,7 @@ impl Steerer {
     }
 
     /// The tasks that the order is meant for, on hosts that answer.
-    async fn aim(&self, order: &Order) -> Result<Vec<(Arc<Running>, bool)>> {
+    async fn aim(&self, order: &Order) -> Result<Vec<Aimed>> {
         let (pattern, mut tasks) = (order.hosts.as_deref().unwrap_or_default(), Vec::new());
         let named: HashSet<_> = pattern.split([',', ':']).map(str::trim).collect();
         let mut refusal = None;
@@ -115,55 +127,68 @@ impl Steerer {
                 let error = Error::new(format!("{} does not answer, and its task may run on", running.who.host));
                 return Err(error.with_hint("wait for the link, or give the host up with `fail --force`"));
             }
-            aimed.push((running, sighting.is_some_and(|sighting| sighting.in_transaction)));
+            aimed.push(Aimed { running, in_transaction: sighting.is_some_and(|sighting| sighting.in_transaction) });
         }
         Ok(aimed)
     }
 
     async fn end(&self, order: &Order, verdict: Verdict) -> Result<String> {
         let aimed = self.aim(order).await.map_err(unchanged)?;
-        for (running, in_transaction) in aimed.iter().filter(|_| !order.is_forced) {
+        for Aimed { running, in_transaction } in aimed.iter().filter(|_| !order.is_forced) {
             let risk = match running.held() {
                 _ if *in_transaction => "is in a transaction, and ending that can break the host",
-                Some(true) if verdict != Verdict::Fail => "may have run, or may still be running",
+                Some(Remains::Work) if verdict != Verdict::Fail => "may have run, or may still be running",
+                Some(Remains::Survivors) if verdict == Verdict::Retry => "has processes that could not be killed",
                 _ => continue,
             };
             let error = Error::new(format!("\"{}\" on {} {risk}", running.who.task.name, running.who.host));
             return Err(unchanged(error.with_hint("look at the host, and add --force if you are sure")));
         }
-        let hosts = || aimed.iter().map(|(running, _)| running.who.host.clone());
+        let hosts = || aimed.iter().map(|Aimed { running, .. }| running.who.host.clone());
         self.put_on_record(order, hosts().collect());
-        let answers = aimed.iter().map(|(running, _)| running.order(verdict, order.is_forced));
+        let answers = aimed.iter().map(|Aimed { running, .. }| running.order(verdict, order.is_forced));
         let answers = join_all(answers.map(|answer| tokio::time::timeout(TIME_TO_END, answer))).await;
-        let outcome = |answer: &_| match (answer, verdict) {
-            (Ok(Ok(true)), Verdict::Fail) => Ok("counts as failed"),
-            (Ok(Ok(true)), Verdict::Skip) => Ok("counts as skipped"),
-            (Ok(Ok(true)), Verdict::Retry) => Ok("starts again"),
-            (Ok(Ok(false)), Verdict::Fail) => Ok("counts as failed, and may still be running"),
-            (Ok(Ok(false)), _) => Err("may still be running, so the host has failed"),
-            (Ok(Err(_)), _) => Err("has finished meanwhile, and keeps its result"),
-            (Err(_), _) => Err("has not ended yet"),
-        };
         let mut groups = indexmap::IndexMap::<_, Vec<Text>>::new();
-        for ((running, _), answer) in aimed.iter().zip(&answers) {
-            groups.entry((&running.who.task.name, outcome(answer))).or_default().push(running.who.host.clone());
+        for (Aimed { running, .. }, answer) in aimed.iter().zip(answers) {
+            groups
+                .entry((&running.who.task.name, answer.ok().map(Result::ok)))
+                .or_default()
+                .push(running.who.host.clone());
         }
-        let line = |((task, Ok(outcome) | Err(outcome)), hosts): (&(&String, Result<&str, &str>), &Vec<Text>)| {
-            format!("\"{task}\" on {} {outcome}.", some_of(hosts))
+        let meant = match verdict {
+            Verdict::Fail => "counts as failed",
+            Verdict::Skip => "counts as skipped",
+            Verdict::Retry => "starts again",
         };
-        let text = groups.iter().map(line).collect::<Vec<_>>().join("\n");
-        if groups.keys().all(|(_, outcome)| outcome.is_ok()) { Ok(text) } else { Err(Error::new(text)) }
+        let (mut lines, mut is_met) = (Vec::new(), true);
+        for ((task, answer), hosts) in groups {
+            let (as_meant, outcome) = match answer {
+                Some(Some(Compliance::Whole)) => (true, meant.into()),
+                Some(Some(Compliance::WithSurvivors)) => {
+                    (true, format!("{meant}, but some of its processes could not be killed"))
+                }
+                Some(Some(Compliance::Unsafe)) => {
+                    (verdict == Verdict::Fail, "may still be running, so the host has failed".into())
+                }
+                Some(None) => (false, "has finished meanwhile, and keeps its result".into()),
+                None => (false, "has not ended yet".into()),
+            };
+            is_met &= as_meant;
+            lines.push(format!("\"{task}\" on {} {outcome}.", some_of(&hosts)));
+        }
+        if is_met { Ok(lines.join("\n")) } else { Err(Error::new(lines.join("\n"))) }
     }
 
     async fn extend(&self, order: &Order) -> Result<String> {
         let (aimed, more_time) = (self.aim(order).await.map_err(unchanged)?, order.time.unwrap_or_default());
-        if let Some((held, _)) = aimed.iter().find(|(running, _)| running.held().is_some()) {
+        if let Some(Aimed { running: held, .. }) = aimed.iter().find(|Aimed { running, .. }| running.held().is_some()) {
             return Err(unchanged(Error::new(format!("{} is held, and its task has ended", held.who.host))));
         }
-        let hosts: Vec<_> = aimed.iter().map(|(running, _)| running.who.host.clone()).collect();
+        let hosts: Vec<_> = aimed.iter().map(|Aimed { running, .. }| running.who.host.clone()).collect();
         self.put_on_record(order, hosts.clone());
         let answers =
-            join_all(aimed.iter().map(|(running, _)| running.steer(Steer { more_time, ..Steer::default() }))).await;
+            join_all(aimed.iter().map(|Aimed { running, .. }| running.steer(Steer { more_time, ..Steer::default() })))
+                .await;
         match hosts.iter().zip(answers).find(|(_, answer)| answer.is_none()) {
             Some((host, _)) => Err(Error::new(format!("{host} has not confirmed that its task has more time"))),
             None => Ok(format!("Each limit of the task on {} is {} longer.", some_of(&hosts), duration(more_time))),

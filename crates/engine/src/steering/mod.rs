@@ -12,7 +12,9 @@ use fleetplay_value::{Error, Text};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-pub use running::{Running, Verdict};
+use crate::result::Remains;
+
+pub use running::{Compliance, Running, Verdict};
 
 /// For so long after a task has finished, an order may still be meant for it.
 const STILL_IN_MIND: Duration = Duration::from_secs(300);
@@ -20,6 +22,8 @@ const STILL_IN_MIND: Duration = Duration::from_secs(300);
 pub struct Steering {
     context: RunContext,
     course: watch::Sender<Course>,
+    /// Its receivers are the `pause` tasks that wait for `continue`.
+    consent: watch::Sender<()>,
     /// Of the hosts that walk alone, one at a time says that the run is paused.
     speaker: tokio::sync::Mutex<()>,
     running: Mutex<HashMap<Text, Arc<Running>, foldhash::fast::RandomState>>,
@@ -35,8 +39,8 @@ pub struct Listed<'a> {
 
 impl Steering {
     pub fn new(context: &RunContext) -> Self {
-        let (course, speaker, running, missed) = Default::default();
-        Self { context: context.clone(), course, speaker, running, missed }
+        let (course, consent, speaker, running, missed) = Default::default();
+        Self { context: context.clone(), course, consent, speaker, running, missed }
     }
 
     pub fn course(&self) -> Course {
@@ -47,11 +51,23 @@ impl Steering {
         self.course.send_replace(course);
     }
 
-    /// For the playbook's own `pause`, which must not undo a stop.
-    pub fn pause(&self) {
-        self.course.send_modify(|course| {
-            *course = if let Course::Stop(_) = course { Course::Stop(Point::Task) } else { Course::Pause(Point::Task) }
-        });
+    /// For a prompt with no terminal. Says whether the operator has said `continue`, and not `stop`.
+    pub async fn consent(&self) -> bool {
+        let (mut consent, mut course) = (self.consent.subscribe(), self.course.subscribe());
+        self.context.emit(Event::Paused { elapsed: Duration::ZERO });
+        tokio::select! {
+            biased;
+            _ = consent.changed() => true,
+            _ = course.wait_for(|course| matches!(course, Course::Stop(_))) => false,
+        }
+    }
+
+    pub fn give_consent(&self) {
+        self.consent.send_replace(());
+    }
+
+    pub fn awaits_consent(&self) -> bool {
+        self.consent.receiver_count() > 0
     }
 
     /// Before anything new starts. Says whether it may.
@@ -81,8 +97,8 @@ impl Steering {
     }
 
     /// Keeps a failed host until the operator decides. Without a decision, the failure counts.
-    pub async fn hold(&self, running: &Running, who: &Who, may_still_run: bool) -> Verdict {
-        let (verdict, mut course) = (running.hold(may_still_run), self.course.subscribe());
+    pub async fn hold(&self, running: &Running, who: &Who, remains: Remains) -> Verdict {
+        let (verdict, mut course) = (running.hold(remains), self.course.subscribe());
         let say = |what: &str, elapsed| self.context.tell_of_link(who, what.into(), elapsed);
         let mut wait = Wait::telling(&self.context.cancel, "the operator, since it has failed", self.patience(), say);
         let decided = wait.on(async {

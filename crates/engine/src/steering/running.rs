@@ -11,7 +11,7 @@ use fleetplay_wire::{Sighting, Steer};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::result::TaskResult;
+use crate::result::{Remains, TaskResult};
 
 /// An agent answers at once, so this is for a slow link.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
@@ -21,6 +21,16 @@ pub enum Verdict {
     Fail,
     Skip,
     Retry,
+}
+
+/// What has come of an order to end a task.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Compliance {
+    Whole,
+    /// The verdict counts, though some processes could not be killed.
+    WithSurvivors,
+    /// Something may still be running, so the failure stands in place of the verdict.
+    Unsafe,
 }
 
 pub struct Running {
@@ -39,18 +49,22 @@ struct State {
     hides_output: bool,
     /// The operator has been told that the host is in this task.
     is_shown: bool,
-    is_steered: bool,
+    /// An order has come in time.
+    is_ordered: bool,
 }
 
 #[derive(Default)]
 enum Phase {
     #[default]
     Working,
-    /// With whoever wants to know whether the order has ended the task.
-    Ordered(Verdict, oneshot::Sender<bool>),
+    Ordered {
+        verdict: Verdict,
+        is_forced: bool,
+        answer: oneshot::Sender<Compliance>,
+    },
     Held {
         verdict: oneshot::Sender<Verdict>,
-        may_still_run: bool,
+        remains: Remains,
     },
     Over,
 }
@@ -83,12 +97,16 @@ impl Running {
 
     pub(super) fn was_missed(&self) -> bool {
         let state = self.state.lock();
-        state.is_shown && !state.is_steered
+        state.is_shown && !state.is_ordered
     }
 
-    /// For a held task, says whether its work may still be going on on the host.
-    pub fn held(&self) -> Option<bool> {
-        if let Phase::Held { may_still_run, .. } = self.state.lock().phase { Some(may_still_run) } else { None }
+    pub fn was_ordered(&self) -> bool {
+        self.state.lock().is_ordered
+    }
+
+    /// For a held task, what is left of it on the host.
+    pub fn held(&self) -> Option<Remains> {
+        if let Phase::Held { remains, .. } = self.state.lock().phase { Some(remains) } else { None }
     }
 
     /// Takes effect at once. `None` if the host does not answer.
@@ -117,8 +135,8 @@ impl Running {
         Work { who, elapsed: self.started.elapsed(), waiting_for, sighting }.censored()
     }
 
-    /// Takes effect at once. The answer says whether the verdict counts, and is an error if the task was over.
-    pub fn order(&self, verdict: Verdict, is_forced: bool) -> oneshot::Receiver<bool> {
+    /// Takes effect at once. The answer is an error if the task was over.
+    pub fn order(&self, verdict: Verdict, is_forced: bool) -> oneshot::Receiver<Compliance> {
         let (counts, answer) = oneshot::channel();
         let mut state = self.state.lock();
         match std::mem::replace(&mut state.phase, Phase::Over) {
@@ -126,12 +144,12 @@ impl Running {
                 for job in state.jobs.iter().filter(|_| is_forced) {
                     drop(job.steer(Steer { may_end_transaction: true, ..Steer::default() }));
                 }
-                state.phase = Phase::Ordered(verdict, counts);
+                state.phase = Phase::Ordered { verdict, is_forced, answer: counts };
                 self.activity.cancel.cancel();
             }
             Phase::Held { verdict: decided, .. } if !decided.is_closed() => {
-                state.is_steered = true;
-                let _ = counts.send(decided.send(verdict).is_ok());
+                state.is_ordered = true;
+                let _ = (decided.send(verdict), counts.send(Compliance::Whole));
             }
             other => state.phase = other,
         }
@@ -141,18 +159,22 @@ impl Running {
     /// No order reaches the work after this. Gives the verdict that takes the place of its result.
     pub fn close(&self, result: &TaskResult) -> Option<Verdict> {
         let mut state = self.state.lock();
-        let Phase::Ordered(verdict, counts) = std::mem::replace(&mut state.phase, Phase::Over) else { return None };
-        state.is_steered = result.status == Status::Failed && !result.may_still_run;
-        if result.is_bad() {
-            let _ = counts.send(state.is_steered);
-        }
-        state.is_steered.then_some(verdict)
+        let phase = std::mem::replace(&mut state.phase, Phase::Over);
+        let (Phase::Ordered { verdict, is_forced, answer }, true) = (phase, result.is_bad()) else { return None };
+        let compliance = match (result.status, result.remains) {
+            (Status::Failed, Remains::Nothing) => Compliance::Whole,
+            (Status::Failed, Remains::Survivors) if verdict != Verdict::Retry || is_forced => Compliance::WithSurvivors,
+            _ => Compliance::Unsafe,
+        };
+        state.is_ordered = true;
+        let _ = answer.send(compliance);
+        (compliance != Compliance::Unsafe).then_some(verdict)
     }
 
-    pub(super) fn hold(&self, may_still_run: bool) -> oneshot::Receiver<Verdict> {
+    pub(super) fn hold(&self, remains: Remains) -> oneshot::Receiver<Verdict> {
         let (verdict, decided) = oneshot::channel();
         let mut state = self.state.lock();
-        (state.phase, state.is_shown) = (Phase::Held { verdict, may_still_run }, true);
+        (state.phase, state.is_shown) = (Phase::Held { verdict, remains }, true);
         decided
     }
 }

@@ -15,7 +15,7 @@ use super::prepare::{Prepared, Retrying, prepare};
 use crate::actions::commands::background;
 use crate::actions::{Call, NoResult, Resolved};
 use crate::result::fields::{self, says};
-use crate::result::{Answer, Grounds, TaskResult};
+use crate::result::{Answer, Grounds, Remains, TaskResult};
 
 pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
     let mut prepared = prepare(item)?;
@@ -193,11 +193,8 @@ fn settle(call: &Call, answer: Result<Answer, NoResult>) -> TaskResult {
         Err(NoResult::Unreachable(why)) if why.cause == Cause::Become => TaskResult::of_error(who, explain(why)),
         Err(NoResult::Unreachable(why)) => {
             let fields = map! { "changed" => false, "msg" => why.message.as_str(), "unreachable" => true };
-            TaskResult {
-                may_still_run: why.cause == Cause::OutcomeUnknown,
-                error: Some(explain(why)),
-                ..TaskResult::new(who, fields)
-            }
+            let remains = if why.cause == Cause::OutcomeUnknown { Remains::Work } else { Remains::Nothing };
+            TaskResult { remains, error: Some(explain(why)), ..TaskResult::new(who, fields) }
         }
         Err(NoResult::CutShort(cut)) => {
             let allowed = call.limits.allowed(cut.limit);

@@ -1,6 +1,5 @@
 //! `loop`, `with_*` and `loop_control`.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +9,14 @@ use fleetplay_model::{Loop, check_name, short_name};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Text, Value, map};
 use fleetplay_wire::Limit;
-use parking_lot::Mutex;
 
 use super::attempts::all_hold;
 use super::effects;
 use super::item::{Flags, ItemRun};
+use super::loop_progress::LoopProgress;
 use super::pipelining::Pipeline;
 use crate::actions::{AddedHosts, Resolved};
-use crate::result::{Effect, TaskResult, fields};
+use crate::result::{Effect, Remains, TaskResult, fields};
 
 /// `loop_control`, as far as it is the same for all items.
 struct Control {
@@ -84,32 +83,15 @@ pub struct Items<'a> {
     added_hosts: Arc<AddedHosts>,
 }
 
-/// The items that went well, by their places. They outlast a `retry` of the task, so that none runs twice.
-#[derive(Default)]
-pub struct FinishedItems(Mutex<BTreeMap<usize, (Value, TaskResult)>>);
-
-impl FinishedItems {
-    fn take(&self, index: usize, item: &Value) -> Option<TaskResult> {
-        let (_, result) = self.0.lock().remove(&index).filter(|(finished, _)| finished == item)?;
-        Some(TaskResult { is_replayed: true, ..result })
-    }
-
-    /// The result of a loop whose other items are skipped. `None` if there are none.
-    pub fn alone(&self, who: &Who) -> Option<TaskResult> {
-        let items: Vec<_> = std::mem::take(&mut *self.0.lock()).into_values().map(|(_, result)| result).collect();
-        (!items.is_empty()).then(|| total(who, items))
-    }
-}
-
-pub async fn run(looping: &Loop, whole: &ItemRun<'_>, finished: &FinishedItems) -> TaskResult {
+pub async fn run(looping: &Loop, whole: &ItemRun<'_>, progress: &LoopProgress) -> TaskResult {
     whole.begin_stage();
-    let who = whole.who.clone();
-    let result = match list(looping, whole) {
+    let (who, earlier) = (whole.who.clone(), progress.items.lock().clone());
+    let result = match earlier.map_or_else(|| list(looping, whole), |(_, items)| Ok(items)) {
         Ok(items) if items.as_items().is_empty() => {
             let fields = map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => items };
             TaskResult::new(who, fields)
         }
-        Ok(items) => match each_item(looping, whole, &items, finished).await {
+        Ok(items) => match each_item(looping, whole, &items, progress).await {
             Ok(total) => return total,
             Err(error) => TaskResult::of_error(who, error),
         },
@@ -142,23 +124,29 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
     }
 }
 
-async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, finished: &FinishedItems) -> Result<TaskResult> {
+async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, progress: &LoopProgress) -> Result<TaskResult> {
     let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.who));
     if let Some(why) = of.record.has_lost_items(&whole.who.host, &keys) {
         // As for any unknown outcome, no `rescue` follows and the record stays as it is.
         let fields = map! { "changed" => false, "msg" => why.message(), "unreachable" => true };
-        return Ok(TaskResult { may_still_run: true, error: Some(why), ..TaskResult::new(whole.who.clone(), fields) });
+        return Ok(TaskResult {
+            remains: Remains::Work,
+            error: Some(why),
+            ..TaskResult::new(whole.who.clone(), fields)
+        });
     }
     let items =
         Items { control: Control::of(looping, &whole.scope)?, looping, whole, all, keys, added_hosts: Arc::default() };
+    *progress.items.lock() = Some((items.control.item_name.clone(), all.clone()));
     let sets = of.known_module().map_or(Some(Source::Facts), Resolved::sets);
     let (mut learned, mut results) = (Map::new(), Vec::with_capacity(items.count()));
-    let mut pipeline = Pipeline::of(&items, !finished.0.lock().is_empty());
+    let mut pipeline = Pipeline::of(&items, !progress.finished.lock().is_empty());
     for index in 0..items.count() {
+        let finished = progress.finished.lock().remove(&index);
         let (item, mut result) = match pipeline.next(index, &learned).await {
             Some(ended) => ended,
-            None => match finished.take(index, &all.as_items()[index]) {
-                Some(result) => (items.item(index, &learned), result),
+            None => match finished {
+                Some(result) => (items.item(index, &learned), TaskResult { is_replayed: true, ..result }),
                 None => items.in_turn(index, &learned).await,
             },
         };
@@ -193,7 +181,7 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, finished: &
             && !result.is_final
             && of.known_module().and_then(Resolved::local_action).is_none()
         {
-            finished.0.lock().insert(index, (all.as_items()[index].clone(), result.clone()));
+            progress.finished.lock().insert(index, result.clone());
         }
         results.push(result);
         let mut breaks = looping.control.entries("break_when").peekable();
@@ -272,7 +260,7 @@ fn labelled(item: &ItemRun, mut result: TaskResult, label: &Value, scope: &Scope
     result
 }
 
-fn total(who: &Who, mut items: Vec<TaskResult>) -> TaskResult {
+pub fn total(who: &Who, mut items: Vec<TaskResult>) -> TaskResult {
     let any = |field: &str| items.iter().any(|item| fields::says(&item.fields, field));
     let is_skipped = items.iter().all(|item| fields::says(&item.fields, "skipped"));
     let msg = match () {
@@ -292,7 +280,7 @@ fn total(who: &Who, mut items: Vec<TaskResult>) -> TaskResult {
         looped: true,
         no_log: items.iter().any(|item| item.no_log),
         is_final: items.iter().any(|item| item.is_final),
-        may_still_run: items.iter().any(|item| item.may_still_run),
+        remains: items.iter().map(|item| item.remains).max().unwrap_or(Remains::Nothing),
         is_not_known: items.iter().any(|item| item.is_not_known),
         effects: items.iter_mut().flat_map(|item| std::mem::take(&mut item.effects)).collect(),
         error: items.last().filter(|last| last.who.item.is_none()).and_then(|last| last.error.clone()),

@@ -4,6 +4,7 @@ mod attempts;
 mod diagnose;
 mod effects;
 mod item;
+mod loop_progress;
 mod loops;
 mod pipelining;
 mod prepare;
@@ -26,7 +27,7 @@ use crate::result::TaskResult;
 use crate::resume::{PlayRecord, TaskRecord};
 use crate::steering::{Running, Verdict};
 use item::ItemRun;
-use loops::FinishedItems;
+use loop_progress::LoopProgress;
 use steered::Next;
 pub use steered::Turn;
 
@@ -74,12 +75,12 @@ impl TaskRun {
     async fn once(
         self: &Arc<Self>,
         running: &Arc<Running>,
-        finished: &Arc<FinishedItems>,
+        progress: &Arc<LoopProgress>,
         turn: &Turn<'_>,
     ) -> (TaskResult, Next) {
         let span = tracing::debug_span!("host", name = running.who.host.as_str());
         let span = tracing::debug_span!(parent: &span, "task", name = self.info.name, at = %self.info.origin);
-        let work = self.clone().whole(running.clone(), finished.clone(), turn.is_rescued).instrument(span);
+        let work = self.clone().whole(running.clone(), progress.clone(), turn.is_rescued).instrument(span);
         let ended = turn.supervisor.spawn(running.activity.clone(), work).await;
         ended.unwrap_or_else(|lost| self.lost(running, lost, turn.is_rescued))
     }
@@ -87,7 +88,7 @@ impl TaskRun {
     async fn whole(
         self: Arc<Self>,
         running: Arc<Running>,
-        finished: Arc<FinishedItems>,
+        progress: Arc<LoopProgress>,
         is_rescued: bool,
     ) -> (TaskResult, Next) {
         let (mut who, activity) = (running.who.clone(), &running.activity);
@@ -105,7 +106,7 @@ impl TaskRun {
         activity.set_no_log(who.no_log);
         let whole = ItemRun::whole(&self, who, scope, &running, started);
         let mut result = match &self.task.looping {
-            Some(looping) => Box::pin(loops::run(looping, &whole, &finished)).await,
+            Some(looping) => Box::pin(loops::run(looping, &whole, &progress)).await,
             None => whole.run().await,
         };
         result.deprecations = deprecations(&whole);

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use fleetplay_context::settings::OnFailure;
 use fleetplay_context::{Event, Status, Supervisor, Who};
-use fleetplay_value::{Error, Text, map};
+use fleetplay_value::{Error, Map, Text, Value, map};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::TaskRun;
-use super::loops::FinishedItems;
-use crate::result::TaskResult;
+use super::loop_progress::LoopProgress;
+use super::{TaskRun, loops};
+use crate::result::{Remains, TaskResult};
 use crate::steering::{Running, Verdict};
 
 /// A host's turn at a task.
@@ -32,10 +32,10 @@ pub(super) enum Next {
 impl TaskRun {
     pub async fn run(self: &Arc<Self>, host: &Text, turn: &mut Turn<'_>) -> TaskResult {
         let no_log = self.task.keywords.has("no_log") || self.context().settings.no_log;
-        let (steering, finished) = (&self.play.services.steering, Arc::<FinishedItems>::default());
+        let (steering, progress) = (&self.play.services.steering, Arc::<LoopProgress>::default());
         loop {
             let listed = steering.list(Running::new(self.context(), Who { no_log, ..Who::of(&self.info, host) }));
-            let (failure, next) = self.once(&listed.running, &finished, turn).await;
+            let (failure, next) = self.once(&listed.running, &progress, turn).await;
             let verdict = match next {
                 Next::Commit | Next::Steered(Verdict::Fail) => return failure,
                 Next::Steered(verdict) => verdict,
@@ -43,7 +43,7 @@ impl TaskRun {
                     turn.fork = None;
                     let held = failure.finished();
                     self.context().emit(Event::Held(held.clone()));
-                    Box::pin(steering.hold(&listed.running, &held.who, failure.may_still_run)).await
+                    Box::pin(steering.hold(&listed.running, &held.who, failure.remains)).await
                 }
             };
             let result = match verdict {
@@ -54,7 +54,7 @@ impl TaskRun {
                     }
                     continue;
                 }
-                Verdict::Skip => skipped(failure, &finished),
+                Verdict::Skip => skipped(failure, self.task.looping.as_ref().map(|_| &*progress)),
                 Verdict::Fail => failure,
             };
             self.record.record(&result, true, None);
@@ -75,7 +75,13 @@ impl TaskRun {
                 Next::Steered(Verdict::Fail)
             }
             Some(verdict) => Next::Steered(verdict),
-            None if is_dropped && context.settings.on_failure == OnFailure::Pause && !result.is_final => Next::Hold,
+            None if is_dropped
+                && !running.was_ordered()
+                && context.settings.on_failure == OnFailure::Pause
+                && !result.is_final =>
+            {
+                Next::Hold
+            }
             None => Next::Commit,
         }
     }
@@ -84,15 +90,23 @@ impl TaskRun {
     pub(super) fn put_on_record(&self, result: &TaskResult, next: Next, has_sent: bool) {
         match next {
             Next::Commit | Next::Steered(Verdict::Fail) => self.record.record(result, has_sent, None),
-            _ if result.may_still_run => {}
+            _ if result.remains == Remains::Work => {}
             _ => self.record.settle(&result.who.host),
         }
     }
 }
 
 /// What the finished items of a loop have changed still counts, and notifies its handlers.
-fn skipped(failure: TaskResult, finished: &FinishedItems) -> TaskResult {
-    let fields = map! { "changed" => false, "skipped" => true, "skip_reason" => "fleetplay steer skip" };
-    let result = finished.alone(&failure.who).unwrap_or_else(|| TaskResult::new(failure.who, fields));
-    TaskResult { no_log: failure.no_log, ..result }
+fn skipped(TaskResult { who, no_log, .. }: TaskResult, looping: Option<&LoopProgress>) -> TaskResult {
+    let skipped = |mut fields: Map| {
+        fields.extend(map! { "changed" => false, "skipped" => true, "skip_reason" => "fleetplay steer skip" });
+        TaskResult::new(who.clone(), fields)
+    };
+    let Some(LoopProgress { items, finished }) = looping else { return TaskResult { no_log, ..skipped(Map::new()) } };
+    let (name, items) = items.lock().take().unwrap_or_else(|| ("item".into(), Vec::<Value>::new().into()));
+    let mut finished = std::mem::take(&mut *finished.lock());
+    let result = |(index, item)| {
+        finished.remove(&index).unwrap_or_else(|| skipped(map! { &name => item, "ansible_loop_var" => &name }))
+    };
+    TaskResult { no_log, ..loops::total(&who, items.as_items().iter().enumerate().map(result).collect()) }
 }

@@ -30,7 +30,7 @@ pub fn details(evidence: &Evidence) -> String {
     text
 }
 
-fn is_stuck(evidence: &Evidence) -> bool {
+pub fn is_stuck(evidence: &Evidence) -> bool {
     evidence.idle >= (evidence.elapsed / 2).clamp(SHORTEST_SILENCE, LONGEST_PAUSE)
 }
 

@@ -29,6 +29,12 @@ const LARGEST_BACKLOG: usize = 4 << 20;
 /// How often a task's like reports are printed in full.
 const IN_FULL: usize = 3;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Advice {
+    Skip,
+    Retry,
+}
+
 struct Attempt {
     who: Who,
     started: Instant,
@@ -38,7 +44,8 @@ struct Attempt {
     told: Told,
     /// What it was last said to wait for, and after how long.
     waited: Option<(u64, Duration)>,
-    is_held: bool,
+    /// What the operator is advised to do, unless it is at work.
+    advice: Option<Advice>,
 }
 
 #[derive(Default)]
@@ -72,7 +79,7 @@ impl Running {
             feed: None,
             told: Told::default(),
             waited: None,
-            is_held: false,
+            advice: None,
         };
         self.attempts.entry(who.work()).or_insert_with(new)
     }
@@ -119,7 +126,10 @@ impl Console {
         let mut late: Vec<_> =
             self.running.attempts.values().filter(|attempt| attempt.who.task.id == task.id).collect();
         late.sort_by_key(|attempt| attempt.started);
-        let is_held = late.iter().all(|attempt| attempt.is_held);
+        let advised = [Advice::Skip, Advice::Retry].map(|advice| {
+            let hosts = late.iter().filter(|attempt| attempt.advice == Some(advice));
+            (advice, hosts.map(|attempt| attempt.who.host.clone()).collect::<Vec<_>>())
+        });
         let late: Vec<Text> = late.iter().map(|attempt| attempt.who.host.clone()).collect();
         if !late.is_empty() {
             let done = self.running.done.get(&task.id).unwrap_or(&0);
@@ -127,13 +137,18 @@ impl Console {
                 let line = format!("  {done} of {} hosts done; waiting for {}", task.host_count, some_of(&late));
                 self.aside(task, Color::Purple, &line);
             }
-            self.offer_steering(task, if is_held { "retry" } else { "skip" }, &late);
+            for (advice, hosts) in advised {
+                self.offer_steering(task, advice, &hosts);
+            }
         }
     }
 
-    fn offer_steering(&mut self, task: &Arc<TaskInfo>, action: &str, hosts: &[Text]) {
-        let Some(run) = &self.steerable else { return };
-        let others = if action == "skip" { "fail, retry, extend" } else { "skip, fail" };
+    fn offer_steering(&mut self, task: &Arc<TaskInfo>, advice: Advice, hosts: &[Text]) {
+        let Some(run) = self.steerable.as_ref().filter(|_| !hosts.is_empty()) else { return };
+        let (action, others) = match advice {
+            Advice::Skip => ("skip", "fail, retry, extend"),
+            Advice::Retry => ("retry", "skip, fail"),
+        };
         let line = format!("  to {action} it there (or {others}): {}", steering::command(run, task.id, action, hosts));
         self.aside(task, Color::Purple, &line);
     }
@@ -142,9 +157,9 @@ impl Console {
         let is_explained = self.explain(now, &mut failure);
         self.result(&failure, is_explained);
         let Who { task, host, .. } = &failure.who;
-        self.running.attempt(now, &failure.who).is_held = true;
+        self.running.attempt(now, &failure.who).advice = Some(Advice::Retry);
         self.aside(task, Color::Purple, &format!("held: [{host}] \"{}\" is waiting for the operator", task.name));
-        self.offer_steering(task, "retry", std::slice::from_ref(host));
+        self.offer_steering(task, Advice::Retry, std::slice::from_ref(host));
     }
 
     pub(super) fn forget_tasks(&mut self) {
@@ -156,7 +171,7 @@ impl Console {
         let live_from = live_from(now, live);
         let attempt = self.running.attempt(now, &who);
         (attempt.who, attempt.started, attempt.told.cut_short) = (who, now, false);
-        (attempt.told.output, attempt.live_from, attempt.is_held) = (false, live_from, false);
+        (attempt.told.output, attempt.live_from, attempt.advice) = (false, live_from, None);
         if let Some(feed) = &mut attempt.feed {
             feed.restart(live_from);
         }
@@ -178,6 +193,7 @@ impl Console {
     fn open_feed(&mut self, now: Instant, who: &Who) -> Option<usize> {
         let live_from = self.running.attempt(now, who).live_from;
         let (index, _, attempt) = self.running.attempts.get_full_mut(&who.work())?;
+        attempt.advice = None;
         attempt.feed.get_or_insert_with(|| Box::new(Feed::new(live_from)));
         Some(index)
     }
@@ -236,6 +252,7 @@ impl Console {
     }
 
     pub(super) fn notice(&mut self, now: Instant, who: Who, evidence: &Evidence) {
+        self.running.attempt(now, &who).advice = evidence::is_stuck(evidence).then_some(Advice::Skip);
         let details = evidence::details(evidence);
         let after = format!("] \"{}\" for {}{details}", who.task.name, duration(evidence.elapsed));
         self.slow(now, &who, "still running: [", after, shape(details.as_bytes(), |_| true));
@@ -243,7 +260,8 @@ impl Console {
 
     pub(super) fn waiting(&mut self, now: Instant, who: Who, what: &str, elapsed: Duration) {
         let likeness = shape(what.as_bytes(), |_| true);
-        let waited = &mut self.running.attempt(now, &who).waited;
+        let Attempt { waited, advice, .. } = self.running.attempt(now, &who);
+        advice.get_or_insert(Advice::Skip);
         if waited.is_some_and(|(last, said_at)| last == likeness && (said_at..said_at * 3 / 2).contains(&elapsed)) {
             return;
         }

@@ -15,7 +15,9 @@ fn output(term: &Value, scope: &Scope) -> Result<String> {
     activity::note_unrepeatable();
     let script = strings::of(term);
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", &script]).current_dir(playbook_folder(scope)?).stdin(Stdio::null()).stderr(Stdio::piped());
+    // A hang-up of the terminal lets running tasks finish, and this is part of one.
+    let shielded = format!("trap '' HUP; {script}");
+    command.args(["-c", &shielded]).current_dir(playbook_folder(scope)?).stdin(Stdio::null()).stderr(Stdio::piped());
     let output = local_program::run(&mut command, scope.wait(format!("the command `{script}`"))?)?;
     match (output.stderr.trim_end(), activity::who()) {
         ("", _) => {}

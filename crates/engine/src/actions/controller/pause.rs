@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use fleetplay_context::neutralise;
 use fleetplay_value::{Error, Value, map};
 
+use fleetplay_wire::Limit;
+
 use super::arguments::Arguments;
-use crate::actions::{Call, Outcome};
+use crate::actions::{Call, NoResult, Outcome};
 
 pub async fn run(call: &Call) -> Outcome {
     let args = Arguments::of(call)?;
@@ -37,7 +39,10 @@ pub async fn run(call: &Call) -> Outcome {
             prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt")
         );
         let question = neutralise(&question).into_owned();
-        answer = call.wait("an answer at the terminal", call.context().ask(question, !echo)).await??;
+        answer = match call.wait("an answer at the terminal", call.context().ask(question, !echo)).await? {
+            Err(_) if !call.context().prompts.is_in_foreground() => return Err(unanswered(call)),
+            answer => answer?,
+        };
         if !echo {
             call.context().secrets.remember(&answer);
         }
@@ -47,7 +52,9 @@ pub async fn run(call: &Call) -> Outcome {
             return Err(error.with_hint("`fleetplay resume` in a terminal asks for it").into());
         }
         call.say(prompt.unwrap_or("Pausing".into()));
-        call.services.steering.pause();
+        if !call.wait("`fleetplay steer continue`", call.services.steering.consent()).await? {
+            return Err(unanswered(call));
+        }
     } else {
         call.context().warn(Error::new("there is no terminal to ask at, so `pause` goes on without an answer"));
     }
@@ -58,4 +65,10 @@ pub async fn run(call: &Call) -> Outcome {
         "changed" => false, "rc" => 0, "start" => start, "stop" => now(), "delta" => elapsed as i64, "echo" => echo, "user_input" => answer,
         "stdout" => format!("Paused for {} {unit}", Value::from((amount * 100.0).round() / 100.0)), "stderr" => "",
     })
+}
+
+/// The terminal has hung up, or the operator has said `stop`. That is no verdict on the task, so a resume asks again.
+fn unanswered(call: &Call) -> NoResult {
+    call.context().stop();
+    call.cut(Limit::Cancelled)
 }
