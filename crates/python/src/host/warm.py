@@ -5,7 +5,6 @@ stay the same. Each fork is a keeper, which starts the module's process and hold
 """
 
 # Python 2.7 must get as far as to decline.
-# ruff: noqa: UP025, UP031
 
 import gc
 import importlib
@@ -89,9 +88,9 @@ class Warm:
         for name in LATE_IMPORTS:
             try:
                 importlib.import_module(name)
-            except ImportError:  # noqa: PERF203 - other releases have other names
+            except ImportError:  # Other releases have other names.
                 continue
-        self.prctl = ctypes.CDLL(None).prctl
+        self.prctl = ctypes.CDLL(None).prctl  # type: Any
         self.prctl.argtypes = [ctypes.c_int, ctypes.c_char_p] + [ctypes.c_ulong] * 3
         self.on = ctypes.c_char_p(1)
         with open("/proc/self/comm", "rb") as comm:
@@ -122,10 +121,11 @@ class Warm:
         module = os.fork()
         if module == 0:
             worker.close()
-            return self.become_module(order, descriptors)
+            self.become_module(order, descriptors)
+            return
         for descriptor in descriptors:
             os.close(descriptor)
-        return report(worker, module)
+        report(worker, module)
 
     def become_module(self, order, descriptors):
         # type: (Any, tuple[int, ...]) -> None
