@@ -187,7 +187,7 @@ fn left_behind(cut: &CutShort) -> Option<String> {
     let (why, processes) = match &cut.fate {
         Fate::Killed => return None,
         Fate::Survived(survivors) => ("could not be killed", survivors),
-        Fate::LeftRunning => ("is in a package transaction", &cut.evidence.stuck_on),
+        Fate::LeftRunning => ("is in a transaction", &cut.evidence.stuck_on),
     };
     let process =
         processes.first().map(|process| format!(": {} (pid {})", abridge(&process.command, 100), process.pid));

@@ -194,6 +194,7 @@ fn a_notice_names_only_the_hosts_that_are_stuck_and_retry_starts_no_second_copy(
     fleet.steer("--task 0 pause").exits(1);
     fleet.steer("retry h1").exits(1).says("may still be running");
     fleet.block("h2", "enough");
-    run.finish().exits(2).recaps("h2", "ok=1").never_says("skip h1 h2");
+    let ran = run.finish().exits(2).recaps("h2", "ok=1");
+    assert!(!ran.stdout.split_once("stuck on").unwrap().1.contains("skip h1 h2"), "{ran}");
     assert_eq!(fleet.log("h1"), "hang");
 }

@@ -24,7 +24,7 @@ fn ctrl_c_ends_trees_spares_a_transaction_and_starts_nothing() {
     let ran = run.finish().says("was interrupted").says("left running").says("sleep 7403").says("PLAY RECAP");
     assert_ne!(ran.code, 0, "{ran}");
     let recap = ran.stdout.split_once("PLAY RECAP").unwrap().1;
-    assert!(recap.contains("Interrupted") && recap.contains("h2: \"shell\" is in a package transaction"), "{ran}");
+    assert!(recap.contains("Interrupted") && recap.contains("h2: \"shell\" is in a transaction"), "{ran}");
     assert_none_running(&lab, "h1", "sleep 740");
     assert_none_running(&lab, "h1", "fleetplay");
     assert!(!running(&lab, "h2", "sleep 7403").is_empty());

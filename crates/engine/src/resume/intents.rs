@@ -93,7 +93,7 @@ impl Intents {
         };
         let end = match end {
             Ok(End::CutShort { fate: Fate::LeftRunning, .. }) => {
-                unknown("the task was in a package transaction, and was left to run on")
+                unknown("the task was in a transaction, and was left to run on")
             }
             // Ended because its controller went away, which is no verdict on the task.
             Ok(End::CutShort { limit: Limit::Cancelled, .. }) if !cancel.is_cancelled() => return Ok(None),

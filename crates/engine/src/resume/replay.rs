@@ -173,7 +173,7 @@ impl Replay {
         let open = &mut self.hosts.get(&spot.host)?.lock().open;
         let take = |spots: &mut Vec<Spot>| spots.extract_if(.., |doubted| doubted == spot).count() > 0;
         match (take(&mut open.left_running), take(&mut open.began)) {
-            (true, _) => Some("the task was in a package transaction when the run stopped, and was left to run on"),
+            (true, _) => Some("the task was in a transaction when the run stopped, and was left to run on"),
             (_, true) => Some("the task's action plugin was at work when the run stopped"),
             _ => None,
         }

@@ -61,7 +61,7 @@ fn processes(label: &str, processes: &[Process]) -> String {
 
 pub fn cut_short(cut: &CutShort) -> String {
     let hint = match (cut.limit, &cut.fate) {
-        (_, Fate::LeftRunning) => "let it finish before you change packages on this host again",
+        (_, Fate::LeftRunning) => "let it finish before you change this host again",
         (Limit::Timeout, _) if is_stuck(&cut.evidence) => {
             "it was idle, so more time may not help: find what holds it up before you raise `timeout:`"
         }
@@ -113,7 +113,7 @@ fn opening(cut: &CutShort) -> String {
         Fate::Killed if cut.evidence.stuck_on.is_empty() => {}
         Fate::Killed => text += "\n  all of its processes were killed",
         Fate::Survived(survivors) => text += &processes("could not be killed", survivors),
-        Fate::LeftRunning => text += "\n  left running, since ending a package transaction can break the host",
+        Fate::LeftRunning => text += "\n  left running, since ending a transaction can break the host",
     }
     text
 }

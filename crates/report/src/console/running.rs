@@ -26,6 +26,8 @@ use crate::text::shape;
 /// Shared among the attempts that are not live yet.
 const BACKLOG_ROOM: usize = 16 << 20;
 const LARGEST_BACKLOG: usize = 4 << 20;
+/// A shorter wait, such as for a login, is no sign that the task is stuck.
+const LONG_WAIT: Duration = Duration::from_secs(10);
 /// How often a task's like reports are printed in full.
 const IN_FULL: usize = 3;
 
@@ -261,7 +263,9 @@ impl Console {
     pub(super) fn waiting(&mut self, now: Instant, who: Who, what: &str, elapsed: Duration) {
         let likeness = shape(what.as_bytes(), |_| true);
         let Attempt { waited, advice, .. } = self.running.attempt(now, &who);
-        advice.get_or_insert(Advice::Skip);
+        if elapsed >= LONG_WAIT {
+            advice.get_or_insert(Advice::Skip);
+        }
         if waited.is_some_and(|(last, said_at)| last == likeness && (said_at..said_at * 3 / 2).contains(&elapsed)) {
             return;
         }
@@ -299,7 +303,8 @@ impl Console {
 
     pub(super) fn cut_short(&mut self, now: Instant, cut: &CutShort) {
         self.wind_up(now, &cut.who);
-        let told = &mut self.running.attempt(now, &cut.who).told;
+        let Attempt { told, advice, .. } = self.running.attempt(now, &cut.who);
+        *advice = None;
         told.cut_short = true;
         let mut text = match cut.limit == Limit::Budget && !told.retries.condition.is_empty() {
             true => evidence::gave_up(cut, &told.retries),
