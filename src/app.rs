@@ -9,7 +9,7 @@ use fleetplay_context::settings::{Config, OnFailure, Settings};
 use fleetplay_context::{Event, INTERRUPTED, RunContext};
 use fleetplay_engine::actions::Modules;
 use fleetplay_engine::resume::{RunFolder, RunRecord};
-use fleetplay_engine::{Ended, Engine, Loaded, Steerer};
+use fleetplay_engine::{Ended, Engine, Ledger, Loaded, Steerer};
 use fleetplay_model::{Faults, Project, SearchPath};
 use fleetplay_python::Python;
 use fleetplay_report::journal::Journal;
@@ -95,6 +95,9 @@ impl App {
         for folder in files.iter().filter_map(|file| file.parent()).chain(context.settings.playbook_dir.as_deref()) {
             search_path.add_playbook_folder(folder);
         }
+        if let Some(earlier) = self.python.take() {
+            earlier.close();
+        }
         let python = self.python.insert(Python::new(&context, &search_path)).clone();
         let modules = Arc::new(Modules { foreign: python.clone() });
         let (templates, plugins) =
@@ -128,9 +131,20 @@ impl App {
 
     /// Gives the exit code.
     pub fn run_playbooks(&mut self, paths: &[PathBuf], record: RunRecord) -> Result<u8> {
+        self.run_prepared(paths, record, |_| Ok(None))
+    }
+
+    /// `prepare` sees what was loaded, and gives the ledger that a plan is to fill or a run is held to.
+    pub fn run_prepared(
+        &mut self,
+        paths: &[PathBuf],
+        record: RunRecord,
+        prepare: impl FnOnce(&Loaded) -> Result<Option<Arc<Ledger>>>,
+    ) -> Result<u8> {
         let layers = self.layers(paths, Faults::Refuse);
         let engine = self.engine(&layers)?;
-        let loaded = engine.load(paths)?;
+        let mut loaded = engine.load(paths)?;
+        loaded.ledger = prepare(&loaded)?;
         layers.python.name_unsupported();
         crate::check::name_unsupported_connections(&layers.project, &loaded.playbooks);
         Ok(self.run(&engine, &layers, loaded, None, record)?.exit_code())

@@ -30,7 +30,7 @@ impl Consumer for Feed {
 /// Starts the callbacks that the settings ask for. A plan, and commands that print data, have none.
 pub fn start(screen: Screen, python: &Python, playbooks: &[Playbook], ad_hoc: Option<&Map>) -> Result<Option<Running>> {
     let Screen { context, reporter, terminal, style } = screen;
-    if !matches!(style, Style::Playbook | Style::Adhoc) {
+    if context.settings.plan || !matches!(style, Style::Playbook | Style::Adhoc) {
         return Ok(None);
     }
     let set_console = move |callbacks: NativeCallbacks| {

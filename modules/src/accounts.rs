@@ -4,6 +4,8 @@
 
 use fleetplay_pycompat::getent;
 
+use crate::forecast;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
     pub name: String,
@@ -45,7 +47,7 @@ impl User {
     /// The groups that list this user as a member. The primary group is among them only if it does so too.
     pub fn groups(&self) -> Vec<Group> {
         let listed = if has_directory("group") { getent("group", None) } else { None };
-        let listed = listed.unwrap_or_else(|| read_local("group"));
+        let listed = listed.map_or_else(|| read_local("group"), |listed| forecast::accounts::listing("group", listed));
         listed.lines().filter_map(Group::parse).filter(|group| group.members.contains(&self.name)).collect()
     }
 
@@ -80,6 +82,12 @@ impl Group {
         find("group", &gid.to_string(), Self::parse, |group| group.gid == gid)
     }
 
+    /// Tells a plan that the group would be so.
+    pub fn foresee(&self) {
+        let line = format!("{}:x:{}:{}", self.name, self.gid, self.members.join(","));
+        forecast::accounts::put("group", &self.name, Some(line));
+    }
+
     /// The groups in /etc/group.
     pub fn local() -> Vec<Self> {
         read_local("group").lines().filter_map(Self::parse).collect()
@@ -96,13 +104,16 @@ fn find<T>(database: &str, key: &str, parse: fn(&str) -> Option<T>, wanted: impl
     let search = |text: String| text.lines().filter(|line| !line.starts_with('#')).filter_map(parse).find(&wanted);
     search(read_local(database)).or_else(|| {
         // A directory may answer under another spelling (`Alice` as `alice@corp`), but a number is never a name.
-        let answer = getent(database, Some(key))?;
+        let is_current =
+            |answer: &String| !forecast::accounts::is_outdated(database, answer.split(':').next().unwrap_or_default());
+        let answer = getent(database, Some(key)).filter(is_current)?;
         if key.parse::<u32>().is_ok() { search(answer) } else { answer.lines().find_map(parse) }
     })
 }
 
 fn read_local(database: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(format!("/etc/{database}")).unwrap_or_default()).into_owned()
+    let stored = std::fs::read(format!("/etc/{database}")).unwrap_or_default();
+    forecast::accounts::listing(database, String::from_utf8_lossy(&stored).into_owned())
 }
 
 /// Whether listing `database` can give members that the local file lacks.

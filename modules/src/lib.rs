@@ -26,5 +26,6 @@ fn never_here<T>() -> T {
 mod accounts;
 pub mod agent;
 pub mod builtin;
+mod forecast;
 pub mod module;
 mod process;

@@ -18,6 +18,7 @@ mod plan;
 mod resume;
 mod run;
 mod runs;
+mod saved_plan;
 mod steer;
 mod vault;
 mod why;

@@ -19,7 +19,9 @@ pub struct Outputs {
 impl Outputs {
     /// `runs` is false for a listing or a check.
     pub fn apply(&self, settings: &mut Settings, runs: bool) -> Result<()> {
-        if !runs && (self.junit.is_some() || matches!(self.output, Output::Json | Output::PlanJson)) {
+        if !runs
+            && (self.junit.is_some() || matches!(self.output, Output::Json | Output::PlanJson | Output::PlanMarkdown))
+        {
             return Err(Error::of(
                 ErrorKind::Options,
                 "nothing is run, so there are no results to give as JSON or JUnit",

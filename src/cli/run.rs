@@ -12,12 +12,19 @@ use fleetplay_value::{Error, ErrorKind, Map, Result};
 
 use super::flags::{Loading, Running};
 use super::outputs::Outputs;
+use super::saved_plan::SavedPlan;
 use crate::app::App;
 
 #[derive(Args)]
 pub struct Run {
-    #[arg(required = true, value_name = "PLAYBOOK")]
+    #[arg(required_unless_present = "plan", value_name = "PLAYBOOK")]
     playbooks: Vec<PathBuf>,
+    /// Do just what this plan from `plan --save` lists, and nothing if it no longer holds
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "pending_handlers"])]
+    plan: Option<PathBuf>,
+    /// Where `plan --save` puts the plan.
+    #[arg(skip)]
+    pub(super) save: Option<PathBuf>,
     /// Only the tasks with these tags
     #[arg(short, long, value_delimiter = ',')]
     tags: Vec<String>,
@@ -101,7 +108,12 @@ pub struct Settled {
 }
 
 impl Run {
-    pub fn run(self, app: &mut App, purpose: Purpose) -> Result<u8> {
+    pub fn run(mut self, app: &mut App, purpose: Purpose) -> Result<u8> {
+        let (reviewed, save) = (self.plan.take_if(|_| purpose == Purpose::Run), self.save.take());
+        let reviewed = reviewed.as_deref().map(SavedPlan::read).transpose()?;
+        if let Some(plan) = reviewed.as_ref().filter(|_| self.playbooks.is_empty()) {
+            self.playbooks.clone_from(&plan.playbooks);
+        }
         let (hosts, tasks, tags) = (self.running.list_hosts, self.list_tasks, self.list_tags);
         let only_lists = hosts || tasks || tags || self.syntax_check;
         let Settled { playbooks, inline } = self.settle(app, if only_lists { Purpose::List } else { purpose })?;
@@ -109,7 +121,11 @@ impl Run {
             let world = World::load(&app.layers(&playbooks, Faults::Refuse).project)?;
             return app.print(listing(&world, &playbooks, hosts, tasks, tags)?);
         }
+        let held_to = reviewed.map(|plan| super::plan::confirm(app, &plan, &playbooks)).transpose()?;
         let folder = app.begin_run(if purpose == Purpose::Plan { "plan" } else { "run" }, subject(&playbooks))?;
+        if let Some(file) = save {
+            return super::plan::save(app, &playbooks, &file);
+        }
         let resume = match &folder {
             Some(folder) if is_resumable(&app.context.settings) => {
                 Resume::begin(&app.context, folder, Command::new(super::own_arguments(), &inline))
@@ -117,11 +133,16 @@ impl Run {
             _ => None,
         };
         let record = resume.map(|resume| RunRecord::new(resume, folder.as_ref(), &playbooks)).unwrap_or_default();
-        app.run_playbooks(&playbooks, record)
+        app.run_prepared(&playbooks, record, |_| Ok(held_to))
     }
 
     /// `arguments` are those that `self` was parsed from.
     pub fn resume(mut self, app: &mut App, arguments: Vec<String>, stopped: Stopped, choices: Choices) -> Result<u8> {
+        if self.plan.is_some() {
+            let error =
+                Error::new("a run with --plan cannot be resumed: it has changed the hosts that the plan was for");
+            return Err(error.with_hint("make a new plan, which lists what is left"));
+        }
         self.loading.ask_for(&app.context, &stopped.command().withheld)?;
         self.loading.limit = choices.limit.clone().or(self.loading.limit);
         let Settled { playbooks, inline } = self.settle(app, Purpose::Run)?;
@@ -143,6 +164,9 @@ impl Run {
     }
 
     pub fn settle(self, app: &mut App, purpose: Purpose) -> Result<Settled> {
+        if self.plan.is_some() {
+            return Err(Error::of(ErrorKind::Options, "--plan is only for a run"));
+        }
         let is_plan = purpose == Purpose::Plan;
         let mut settings = self.running.settings(app, matches!(purpose, Purpose::Run | Purpose::Plan))?;
         let trimmed = |tags: Vec<String>| tags.into_iter().map(|tag| tag.trim().to_owned());

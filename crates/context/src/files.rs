@@ -12,7 +12,19 @@ use crate::run_context::RunContext;
 impl RunContext {
     /// The bytes of a file as they lie on disk. If that takes long, the notice names the file.
     pub fn read_stored(&self, path: &Path) -> Result<Vec<u8>> {
+        self.note_file_read(path);
         activity::waiting_for(|| format!("data from '{}'", path.display()), || source::read_stored(path))
+    }
+
+    /// A saved plan holds only for as long as these stay the same.
+    pub fn note_file_read(&self, file: &Path) {
+        if self.settings.plan {
+            self.files_read.lock().insert(path::normalise(file));
+        }
+    }
+
+    pub fn take_files_read(&self) -> std::collections::BTreeSet<PathBuf> {
+        std::mem::take(&mut self.files_read.lock())
     }
 
     /// The bytes of a file, decrypted if it is a vault.

@@ -64,6 +64,8 @@ pub struct Parts {
     is_stopped: Arc<AtomicBool>,
     /// The variables of the environment that templates have read.
     environment_read: Arc<Mutex<BTreeSet<String>>>,
+    /// Only in a plan.
+    pub(crate) files_read: Arc<Mutex<BTreeSet<std::path::PathBuf>>>,
     vault_secrets: Arc<RwLock<Vec<Secret>>>,
     /// By their ciphertext. Deriving a key is slow by design, and every host reads the same values.
     revealed: Arc<Mutex<HashMap<Text, Text>>>,
@@ -97,6 +99,7 @@ impl RunContext {
             cancel,
             is_stopped,
             environment_read,
+            files_read: Arc::default(),
             vault_secrets,
             revealed,
             misspelt,
@@ -112,9 +115,15 @@ impl RunContext {
 
     /// The same run with other settings. The command line needs passwords and files before it has settled them all.
     pub fn with_settings(&self, settings: Settings) -> Self {
+        self.with_sink(settings, self.events.clone())
+    }
+
+    /// The same, with its events going elsewhere.
+    pub fn with_sink(&self, settings: Settings, events: Arc<dyn EventSink>) -> Self {
         Self(Arc::new(Parts {
             settings,
-            events: self.events.clone(),
+            events,
+            files_read: self.files_read.clone(),
             secrets: self.secrets.clone(),
             prompts: self.prompts.clone(),
             cancel: self.cancel.clone(),

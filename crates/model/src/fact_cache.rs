@@ -41,6 +41,11 @@ impl FactCache {
     }
 
     pub fn write(&self, host: &str, facts: &Map) {
+        let (Self::Files(JsonFiles { context, .. }) | Self::Plugin(CachePlugin { context, .. })) = self;
+        // A plan's facts tell of what is not there yet.
+        if context.settings.plan {
+            return;
+        }
         let mut facts = facts.clone();
         if facts.contains("module_setup") {
             facts.insert("_ansible_facts_gathered", true);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Json, ModuleName, Object, Process};
+use super::{Evidence, Forecast, Json, ModuleName, Object, Process};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -26,6 +26,8 @@ pub struct Job {
     /// It runs under `become`, so the user's home is no place for anything of ours.
     pub is_become: bool,
     pub login_check: LoginCheck,
+    /// Only in a plan, and for a module that `foresees`.
+    pub forecast: Option<Forecast>,
 }
 
 /// What must be as it was when the agent logged in, or else the job is for a new agent.

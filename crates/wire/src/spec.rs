@@ -58,6 +58,8 @@ pub struct Traits {
     pub gathers_facts: bool,
     /// It waits for another program, for as long as that takes.
     pub is_open_ended: bool,
+    /// In a plan it sees what earlier tasks would have done, and tells what it would do itself.
+    pub foresees: bool,
 }
 
 impl Traits {
@@ -72,6 +74,7 @@ impl Traits {
         is_bare: false,
         gathers_facts: false,
         is_open_ended: false,
+        foresees: false,
     };
 
     pub const fn only_reads(self) -> Self {
@@ -104,6 +107,10 @@ impl Traits {
 
     pub const fn is_open_ended(self) -> Self {
         Self { is_open_ended: true, ..self }
+    }
+
+    pub const fn foresees(self) -> Self {
+        Self { foresees: true, ..self }
     }
 
     pub const fn gathers_facts(self) -> Self {

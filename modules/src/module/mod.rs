@@ -17,6 +17,8 @@ pub use outcome::{Failure, Outcome, Result};
 
 use fleetplay_wire::{End, Job};
 
+use crate::accounts::{Group, User};
+
 type Run = fn(&mut Context, &Args) -> Result<Outcome>;
 
 pub struct Module {
@@ -37,6 +39,9 @@ impl Module {
 
     /// Checks the job's arguments, runs the module, and gives its result in Ansible's fields.
     pub(crate) fn execute(&self, job: &Job, context: &mut Context) -> End {
+        if let Some(forecast) = &job.forecast {
+            crate::forecast::begin(forecast, expand_home);
+        }
         let outcome = Args::check(&self.spec, &job.args).and_then(|args| {
             if job.check_mode && !self.spec.check_mode {
                 let why = format!("remote module ({}) does not support check mode", self.spec.short_name());
@@ -46,6 +51,10 @@ impl Module {
         });
         let mut end = outcome.map_or_else(End::from, End::from);
         end.add_warnings(context.warnings());
+        let foreseen = crate::forecast::end(|id| Some(User::with_id(id)?.name), |id| Some(Group::with_id(id)?.name));
+        if let (Some(foreseen), End::Result(fields) | End::Failure(fields, _)) = (foreseen, &mut end) {
+            fields.insert(fleetplay_wire::FORESEEN.into(), serde_json::json!(foreseen));
+        }
         end
     }
 }

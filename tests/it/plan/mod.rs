@@ -1,5 +1,8 @@
 //! `fleetplay plan`.
 
+mod foresight;
+mod review;
+
 use serde_json::{Value, json};
 
 use crate::support::{Lab, LabOptions, Project, Ran};
@@ -107,7 +110,8 @@ fn what_is_not_simulated_is_told_from_what_is_skipped() {
     let text: String =
         ran.stdout.lines().map(|line| line.split("  site.yml:").next().unwrap().trim()).collect::<Vec<_>>().join("|");
     for expected in [
-        "Would change:|~ Once|a|would run: touch once|~ Known again|a|seen|@@ -0,0 +1 @@|+seen|",
+        "Would change:|~ Once|a|would run: touch once|~ Known again|a|seen|state: absent -> file",
+        "|@@ -0,0 +1 @@|+seen|",
         "? Migrate|a|would run: touch ran-42|",
         "? Secret|a|would run: (hidden by no_log)|",
         "? Later|a|would run: touch later|",
@@ -156,7 +160,7 @@ fn the_detailed_exit_code_tells_drift_from_doubt_and_failure() {
 fn only_a_failure_that_a_planned_change_may_mend_is_excused() {
     let project = with_tasks(
         "
-  - {name: Create, copy: {content: x, dest: new}}
+  - {name: Create, command: touch new}
   - {name: Edit, lineinfile: {path: new, line: y}, notify: Reload}
   - {name: Look, stat: {path: new}, register: new}
   - {name: Check, assert: {that: new.stat.exists}}
@@ -168,7 +172,7 @@ fn only_a_failure_that_a_planned_change_may_mend_is_excused() {
     let ran = plan(&project, &["--json"]).exits(2).says("may notify: Reload").says("'nothing' is undefined");
     let plan: Value = serde_json::from_str(&ran.stdout).unwrap();
     let all = json!([["a", "b", "c", "d"]]);
-    assert_eq!(listed(&plan, "unknown"), json!({ "Edit": all, "Check": all, "Wait": all }));
+    assert_eq!(listed(&plan, "unknown"), json!({ "Create": all, "Edit": all, "Look": all, "Check": all, "Wait": all }));
     assert_eq!(listed(&plan, "failed"), json!({ "Typo": [["a"]], "Refuse": [["b"]] }));
 }
 
@@ -219,7 +223,12 @@ fn the_plan_lists_just_the_drift_and_the_run_changes_just_that() {
 #[test]
 fn a_long_plan_says_what_it_leaves_out() {
     let project = with_tasks(r#" [{copy: {content: "{{ (inventory_hostname * 2 ~ '\n') * 100 }}", dest: new}}]"#);
-    plan(&project, &[]).succeeds().says("and 22 more lines").says("and 1 more variant, on d").never_says("+dd");
+    plan(&project, &[])
+        .succeeds()
+        .says("and 23 more lines")
+        .says("absent -> file")
+        .says("and 1 more variant, on d")
+        .never_says("+dd");
     assert_eq!(plan(&project, &["-v"]).succeeds().stdout.matches("+dd\n").count(), 100);
 }
 
@@ -237,6 +246,6 @@ fn the_words_of_a_failure_excuse_nothing() {
     );
     let plan: Value = serde_json::from_str(&plan(&project, &["-l", "a,b", "--json"]).exits(2).stdout).unwrap();
     let both = json!([["a", "b"]]);
-    assert_eq!(listed(&plan, "unknown"), json!({ "Read": both, "Get": both, "Fetch": both, "Load": both }));
+    assert_eq!(listed(&plan, "unknown"), json!({ "Get": both, "Fetch": both, "Load": both }));
     assert_eq!(listed(&plan, "failed"), json!({ "Refuse": [["a"]], "Mistake": [["b"]] }));
 }

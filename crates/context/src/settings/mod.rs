@@ -195,6 +195,9 @@ pub enum Output {
     /// `plan --json`
     #[value(skip)]
     PlanJson,
+    /// `plan --markdown`
+    #[value(skip)]
+    PlanMarkdown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

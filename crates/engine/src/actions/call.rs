@@ -16,6 +16,7 @@ use fleetplay_wire::{End, FailureKind, Job, Limit, ModuleSpec, Object, Steer};
 use parking_lot::Mutex;
 
 use super::defaults::module_defaults;
+use super::forecast::Foresight;
 use super::foreign::ForeignModules;
 use super::held_output::HeldOutput;
 use super::job_recorder::JobRecorder;
@@ -121,6 +122,8 @@ pub struct Call {
     pub(crate) added_hosts: Option<Arc<AddedHosts>>,
     /// Those of the latest job, or the action's own.
     pub(crate) grounds: Mutex<Option<Grounds>>,
+    /// Only in a plan.
+    pub(crate) foresight: Option<Foresight>,
 }
 
 pub type AddedHosts = Mutex<HashMap<String, Vec<NewHost>>>;
@@ -208,12 +211,19 @@ impl Call {
         self.send_to(self.target()?, request).await
     }
 
-    pub async fn send_to(&self, target: &Target, mut request: Request) -> Outcome {
+    pub async fn send_to(&self, target: &Target, request: Request) -> Outcome {
+        match &self.foresight {
+            Some(foresight) => Box::pin(foresight.send(self, target, request)).await,
+            None => self.send_once(target, request, true).await,
+        }
+    }
+
+    pub(super) async fn send_once(&self, target: &Target, mut request: Request, may_queue: bool) -> Outcome {
         let (context, cancel) = (self.context(), &self.running.activity.cancel);
         if cancel.is_cancelled() {
             return Err(self.cut(Limit::Cancelled));
         }
-        if let Some(queueing) = &self.queueing {
+        if let Some(queueing) = self.queueing.as_ref().filter(|_| may_queue) {
             queueing.join(target, &mut request, &self.running.activity)?;
         }
         let is_foreign = builtin::foreign::ALL.iter().any(|own| own.spec.is_named(&request.job.module));
@@ -287,6 +297,16 @@ impl Call {
         self.route.scope.get(name)
     }
 
+    /// One fact of that host. It leaves the others alone, of which a plan may not know some.
+    pub fn host_fact(&self, name: &str) -> Result<Option<Value>> {
+        let facts = self.route.scope.variables().get("ansible_facts")?;
+        let fact = facts.as_ref().and_then(Value::as_map).and_then(|facts| facts.get(name));
+        match fact {
+            Some(fact) => self.route.scope.render(fact),
+            None => Ok(self.host_variable("ansible_facts").ok().flatten().and_then(|facts| facts.get(name).cloned())),
+        }
+    }
+
     pub async fn reset_connection(&self) {
         if let Ok(target) = self.target() {
             self.services.transport.reset(target).await;
@@ -344,6 +364,9 @@ impl Call {
     fn take_in(&self, mut fields: Object) -> Map {
         if let Some(secrets) = fields.get_mut(fleetplay_wire::NEW_SECRETS) {
             self.context().secrets.remember_values(&secrets.take().into());
+        }
+        if let Some((foresight, foreseen)) = self.foresight.as_ref().zip(fields.get_mut(fleetplay_wire::FORESEEN)) {
+            *foresight.latest.lock() = serde_json::from_value(foreseen.take()).ok();
         }
         // To an action plugin, such fields are Ansible's own words, which are not for a host to say.
         fields.retain(|name, _| !name.starts_with("_ansible_"));

@@ -29,7 +29,7 @@ pub fn host_python(call: &Call) -> Result<Interpreter> {
             first.iter().chain(rest).map(|name| (*name).to_owned()).collect()
         }
     };
-    let known = call.host_variable("ansible_facts")?.and_then(|facts| facts.get(DISCOVERED).map(Value::to_string));
+    let known = call.host_fact(DISCOVERED)?.map(|known| known.to_string());
     // A host keeps its Python when a newer one is installed. The fact only reorders, since a module can set it.
     if let Some(known) = &known {
         candidates.sort_by_key(|name| name != known && known.rsplit('/').next() != Some(name));

@@ -127,6 +127,8 @@ pub struct TaskResult {
     pub outlook: Option<Arc<Outlook>>,
     /// A plan could not simulate it, or one of its items, so a real run may register anything.
     pub is_not_known: bool,
+    /// A plan has taken its earlier tasks into account for this result, and this task for the later ones.
+    pub is_foreseen: bool,
 }
 
 impl TaskResult {
@@ -150,6 +152,7 @@ impl TaskResult {
             is_replayed: false,
             outlook: None,
             is_not_known: false,
+            is_foreseen: false,
         }
     }
 

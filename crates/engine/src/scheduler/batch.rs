@@ -96,6 +96,7 @@ impl Batch {
                 play: play.clone(),
                 record: run.record.of_play(number, play),
                 plan: run.plan.clone(),
+                held_to: run.held_to.clone(),
             }),
             strategy: Strategy::of(play, scope)?,
             hosts: names.iter().filter(|name| run.out(name).is_none()).map(Host::new).collect(),

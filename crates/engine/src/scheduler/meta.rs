@@ -38,7 +38,9 @@ pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &
                 fields.insert("msg", name.as_str());
                 Some(TaskResult::new(who, fields))
             }
-            Err(error) => Some(crate::plan::open_meta(&who, &error).ok_or(error.at(&task.origin))?),
+            Err(error) => Some(
+                batch.run.plan.as_ref().and_then(|plan| plan.open_meta(&who, &error)).ok_or(error.at(&task.origin))?,
+            ),
         };
         if let Some(result) = passed_over {
             batch.context().emit(Event::Finished(result.finished()));

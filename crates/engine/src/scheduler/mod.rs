@@ -27,6 +27,7 @@ use fleetplay_value::{Error, Map, Origin, Result, Text, map, path};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::actions::{Modules, Services};
+use crate::plan::Ledger;
 use crate::resume::RunRecord;
 use crate::steering::Steering;
 use run::Run;
@@ -48,6 +49,8 @@ pub struct Engine {
 pub struct Loaded {
     pub world: Arc<World>,
     pub playbooks: Vec<Playbook>,
+    /// A plan fills it, and a run is held to it.
+    pub ledger: Option<Arc<Ledger>>,
 }
 
 pub struct Ended(Arc<Run>);
@@ -68,7 +71,7 @@ impl Engine {
             let playbooks: Vec<_> = paths.iter().map(|path| Playbook::load(path, &world)).collect::<Result<_>>()?;
             let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
             world.inventory.check_plays(plays.flat_map(|play| play.keywords.entries("hosts")))?;
-            Ok(Loaded { world, playbooks })
+            Ok(Loaded { world, playbooks, ledger: None })
         })
     }
 
@@ -89,14 +92,14 @@ impl Engine {
             if world.inventory.check_targets(&playbook.plays[0].pattern()?)?.is_empty() {
                 project.context.warn(Error::new("No hosts matched, nothing to do"));
             }
-            Ok(Loaded { world, playbooks: vec![playbook] })
+            Ok(Loaded { world, playbooks: vec![playbook], ledger: None })
         })
     }
 
     /// `on_ready` is called when nothing is left to ask or to refuse, before the first play.
     pub fn run(
         &self,
-        Loaded { world, playbooks }: Loaded,
+        Loaded { world, playbooks, ledger }: Loaded,
         record: RunRecord,
         on_ready: impl FnOnce(Steerer) -> Result<()>,
     ) -> Result<Ended> {
@@ -119,7 +122,7 @@ impl Engine {
             transport,
             delegated_vars: OnceLock::new(),
         };
-        let run = Arc::new(Run::new(services, self.supervisor.clone(), record));
+        let run = Arc::new(Run::new(services, self.supervisor.clone(), record, ledger));
         on_ready(Steerer(run.clone()))?;
         let walker = run.clone();
         let ended = self.supervised(async move { walker.playbooks(&playbooks).await });

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::actions::Services;
-use crate::plan::Plan;
+use crate::plan::{Ledger, Plan};
 use crate::resume::RunRecord;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,10 +55,17 @@ pub struct Run {
     pub position: Mutex<Position>,
     /// Only in `fleetplay plan`.
     pub plan: Option<Arc<Plan>>,
+    /// Only in `run --plan`.
+    pub held_to: Option<Arc<Ledger>>,
 }
 
 impl Run {
-    pub fn new(services: Services, supervisor: Arc<Supervisor>, record: RunRecord) -> Self {
+    pub fn new(
+        services: Services,
+        supervisor: Arc<Supervisor>,
+        record: RunRecord,
+        ledger: Option<Arc<Ledger>>,
+    ) -> Self {
         let settings = services.world.settings();
         Self {
             forks: Arc::new(Semaphore::new(settings.forks.clamp(1, Semaphore::MAX_PERMITS))),
@@ -68,7 +75,8 @@ impl Run {
             task_starts: AtomicU64::new(0),
             unlogged_stats: Mutex::default(),
             play_starts: AtomicU32::new(0),
-            plan: settings.plan.then(Arc::default),
+            plan: settings.plan.then(|| Arc::new(Plan::new(ledger.clone()))),
+            held_to: ledger.filter(|_| !settings.plan),
             services: Arc::new(services),
             supervisor,
             record,

@@ -24,20 +24,25 @@ pub async fn run(item: &ItemRun<'_>) -> Result<TaskResult> {
     }
     let plan = item.of.plan();
     if let Some(stand_in) =
-        plan.as_ref().and_then(|plan| plan.before_attempt(&prepared.call, prepared.background.is_some()))
+        plan.as_ref().and_then(|plan| plan.before_attempt(&mut prepared.call, prepared.background.is_some()))
     {
         return Ok(stand_in);
+    }
+    if let Some(ledger) = &item.of.play.held_to
+        && let Some(refusal) = Box::pin(ledger.refusal(&mut prepared.call, prepared.background.is_some())).await
+    {
+        return Ok(refusal);
     }
     let Retrying { attempts, delay } = prepared.retrying;
     let mut last_answer = None;
     for number in 1.. {
         let (mut result, is_cacheable) = attempt(item, &mut prepared).await;
         let call = &mut prepared.call;
-        if result.status == Status::Unreachable {
-            return Ok(result);
-        }
         if let Some(stand_in) = plan.as_ref().and_then(|plan| plan.after_attempt(call, &mut result)) {
             return Ok(stand_in);
+        }
+        if result.status == Status::Unreachable {
+            return Ok(result);
         }
         if attempts > 1 {
             result.fields.insert("attempts", number);
@@ -190,7 +195,9 @@ fn settle(call: &Call, answer: Result<Answer, NoResult>) -> TaskResult {
             let fields = map! { "changed" => false, "failed" => true, "msg" => error.message() };
             TaskResult { error: Some(error), ..TaskResult::new(who, fields) }
         }
-        Err(NoResult::Unreachable(why)) if why.cause == Cause::Become => TaskResult::of_error(who, explain(why)),
+        Err(NoResult::Unreachable(why)) if why.cause == Cause::Become => {
+            TaskResult { grounds: Some(Grounds::Unknown), ..TaskResult::of_error(who, explain(why)) }
+        }
         Err(NoResult::Unreachable(why)) => {
             let fields = map! { "changed" => false, "msg" => why.message.as_str(), "unreachable" => true };
             let remains = if why.cause == Cause::OutcomeUnknown { Remains::Work } else { Remains::Nothing };

@@ -94,7 +94,11 @@ impl<'a> ItemRun<'a> {
     }
 
     async fn run_if_due(&self) -> Result<TaskResult> {
-        if let Some(condition) = self.keywords().false_condition(&self.scope)? {
+        if let Some(plan) = self.of.plan().filter(|plan| plan.asks_for_check_mode()) {
+            if let Some(result) = plan.unless_due(&self.who, &self.scope)? {
+                return Ok(result);
+            }
+        } else if let Some(condition) = self.keywords().false_condition(&self.scope)? {
             let fields = super::skipped::skipped_by(condition, &self.of.play.services.world, &self.scope);
             return Ok(TaskResult::new(self.who.clone(), fields));
         }

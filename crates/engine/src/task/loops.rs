@@ -163,6 +163,9 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, progress: &
                 items.added_hosts.lock().entry(new.name.clone()).or_default().push(new.clone());
             }
         }
+        if let Some(plan) = of.plan() {
+            plan.note_item(&result, &item.scope);
+        }
         result.fields.extend(&item.item);
         let has_facts = result.fields.contains("ansible_facts");
         let sets =
@@ -282,6 +285,7 @@ pub fn total(who: &Who, mut items: Vec<TaskResult>) -> TaskResult {
         is_final: items.iter().any(|item| item.is_final),
         remains: items.iter().map(|item| item.remains).max().unwrap_or(Remains::Nothing),
         is_not_known: items.iter().any(|item| item.is_not_known),
+        is_foreseen: items.iter().all(|item| item.is_foreseen || item.status == Status::Skipped),
         effects: items.iter_mut().flat_map(|item| std::mem::take(&mut item.effects)).collect(),
         error: items.last().filter(|last| last.who.item.is_none()).and_then(|last| last.error.clone()),
         is_ignored,

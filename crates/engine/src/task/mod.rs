@@ -22,7 +22,7 @@ use fleetplay_value::{Result, Value, map};
 use tracing::Instrument;
 
 use crate::actions::{Resolved, Services};
-use crate::plan::{Plan, PlannedTask};
+use crate::plan::{Ledger, Plan, PlannedTask};
 use crate::result::TaskResult;
 use crate::resume::{PlayRecord, TaskRecord};
 use crate::steering::{Running, Verdict};
@@ -38,6 +38,8 @@ pub struct PlayRun {
     pub record: PlayRecord,
     /// Only in `fleetplay plan`.
     pub plan: Option<Arc<Plan>>,
+    /// Only in `run --plan`.
+    pub held_to: Option<Arc<Ledger>>,
 }
 
 /// One start of a task: what its hosts share.
@@ -116,7 +118,7 @@ impl TaskRun {
         }
         self.put_on_record(&result, next, whole.has_sent());
         if let Some(plan) = self.plan() {
-            plan.note(&result);
+            plan.note(&result, &whole.scope);
         }
         if result.status == Status::Failed && !matches!(next, Next::Steered(Verdict::Skip | Verdict::Retry)) {
             Box::pin(diagnose::run(&whole, &mut result)).await;

@@ -38,7 +38,7 @@ impl<'a, 'items> Pipeline<'a, 'items> {
             && !["pause", "break_when"].iter().any(|keyword| items.looping.control.has(keyword))
             && !is_repeated
             && !of.record.is_resumed()
-            && of.plan().is_none();
+            && of.play.held_to.is_none();
         Self { items, underway: VecDeque::new(), is_open }
     }
 

@@ -86,6 +86,7 @@ pub fn prepare(item: &ItemRun) -> Result<Prepared> {
         held_output: is_held.then(|| HeldOutput::new(of.context(), of.info.host_count).into()),
         delegate_facts: item.flag("delegate_facts", scope)? == Some(true),
         grounds: Default::default(),
+        foresight: None,
         environment: environment(keywords, Some(&resolved), scope)?,
         background: background.filter(|background| background.poll.is_none()).map(|background| background.seconds),
         limits: TaskLimits {

@@ -181,6 +181,9 @@ impl Console {
             Style::Plan if self.options.display.output == Output::PlanJson => {
                 self.page.run(Channel::Out).push_str(&format!("{:#}\n", self.plan.to_json()))
             }
+            Style::Plan if self.options.display.output == Output::PlanMarkdown => {
+                self.page.run(Channel::Out).push_str(&self.plan.to_markdown())
+            }
             Style::Plan => self.plan.print(&mut self.page, self.options.verbosity > 0),
             _ if self.options.display.folds_answers => {
                 std::mem::take(&mut self.folded).print(&mut self.page, self.options.verbosity > 0)

@@ -1,7 +1,10 @@
 //! A result in a few lines for people: what changed, or why it failed.
 
+use std::path::Path;
+
 use fleetplay_context::{Finished, Status, fingerprint};
 use fleetplay_value::{Map, Value};
+use indexmap::IndexMap;
 
 use super::{Lines, without_name};
 use crate::diff;
@@ -93,15 +96,37 @@ pub fn change(done: &Finished, context: usize) -> Lines {
     let in_diff = || diffs.iter().find_map(|diff| diff.get("before_header").or(diff.get("before")?.get("path")));
     let object = stated.filter(|object| object.is_truthy()).or_else(in_diff);
     let object = object.or_else(|| diffs.first()?.get("after_header")).map(plain);
-    let mut lines: Lines = object.into_iter().map(|object| (Color::Plain, object)).collect();
+    // What concerns the task's own object comes first. Any other file stands under its path.
+    let mut files: IndexMap<Option<String>, Lines> = IndexMap::from([(object.clone(), Lines::new())]);
+    let is_only_named = stated.is_some() && !done.result.contains("dest") && !done.result.contains("path");
     for diff in diffs {
-        match diff.get("before").and_then(Value::as_map).zip(diff.get("after").and_then(Value::as_map)) {
-            Some((before, after)) if after.values().all(|value| value.as_map().is_none()) => {
-                lines.extend(attributes(before, after))
-            }
-            _ => lines.extend(hunks(diff, context)),
-        }
+        let told = match diff.get("before").and_then(Value::as_map).zip(diff.get("after").and_then(Value::as_map)) {
+            Some((before, after)) if after.values().all(|value| value.as_map().is_none()) => attributes(before, after),
+            _ => hunks(diff, context),
+        };
+        let path = diff.get("before").and_then(|side| side.get("path")).or(diff.get("before_header")).map(plain);
+        let path = path.map(|path| path.split(" (").next().unwrap_or_default().to_owned());
+        let is_other = |path: &String| {
+            let is_own = !is_only_named
+                && object.as_ref().is_some_and(|own| Path::new(path).ends_with(own.trim_start_matches("./")));
+            path.contains('/') && path != "/dev/null" && !is_own && !told.is_empty()
+        };
+        let as_before = |path: String| {
+            files.keys().flatten().find(|known| Path::new(&path).ends_with(known)).cloned().unwrap_or(path)
+        };
+        let key = path.filter(is_other).map(as_before).or(object.clone());
+        let lines = files.entry(key).or_default();
+        // Attributes come first, where the cut of a long diff does not hide them.
+        let at = if matches!(told.first(), Some((Color::Yellow, _))) {
+            lines.iter().take_while(|(color, _)| *color == Color::Yellow).count()
+        } else {
+            lines.len()
+        };
+        lines.splice(at..at, told);
     }
+    let has_others = files.len() > 1;
+    let files = files.into_iter().filter(|(_, told)| !has_others || !told.is_empty());
+    let lines = files.flat_map(|(path, told)| path.map(|path| (Color::Plain, path)).into_iter().chain(told)).collect();
     with_item(done, lines)
 }
 
@@ -123,8 +148,20 @@ pub fn with_item(done: &Finished, mut lines: Lines) -> Lines {
 fn attributes(before: &Map, after: &Map) -> Lines {
     let names = after.keys().chain(before.keys().filter(|name| after.get_by(name).is_none()));
     let shown = |side: &Map, name| side.get_by(name).filter(|value| !value.is_null()).map_or("(none)".into(), plain);
-    let changed = names.filter(|name| before.get_by(name) != after.get_by(name));
-    changed.map(|name| (Color::Yellow, format!("{name}: {} -> {}", shown(before, name), shown(after, name)))).collect()
+    let is_listing = |name: &Value| name.as_str() == Some("path_content");
+    let changed = names.filter(|name| before.get_by(name) != after.get_by(name) && !is_listing(name));
+    let is_new_file = before.contains("path") && before.get("state") == Some(&"absent".into());
+    let mut lines = Lines::new();
+    for name in changed {
+        match lines.last_mut().filter(|_| is_new_file) {
+            Some((_, line)) => *line += &format!(", {name} {}", shown(after, name)),
+            None => lines.push((Color::Yellow, format!("{name}: {} -> {}", shown(before, name), shown(after, name)))),
+        }
+    }
+    let removed = before.get("path_content").and_then(Value::as_map).into_iter().flat_map(Map::values);
+    let mut removed: Vec<_> = removed.flat_map(Value::as_items).map(|path| (Color::Red, format!("-{path}"))).collect();
+    removed.sort_by(|a, b| a.1.cmp(&b.1));
+    [lines, removed].concat()
 }
 
 /// Without the headers, which name the file again, and the controller's temporary files.

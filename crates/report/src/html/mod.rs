@@ -15,7 +15,7 @@ const SCRIPT: &str = concat!(include_str!("timeline.js"), include_str!("page.js"
 
 /// `state` is how the run stands, in a word.
 pub fn page(mut reader: Reader, state: &str) -> Result<String> {
-    let mut story = Story::default();
+    let mut story = Story::new(reader.run.command == "plan");
     while let Some(entry) = reader.read()? {
         story.take(entry);
     }

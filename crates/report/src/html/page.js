@@ -96,7 +96,7 @@ const groupCard = (group) =>
 
 function showTasks(found) {
   const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  const table = element("table", "", row("th", ["Task", "ok", "changed", "skipped", "failed", "median", "longest", "on"]));
+  const table = element("table", "", row("th", ["Task", "ok", "changed", ...(data.plan ? ["unknown"] : []), "skipped", "failed", "median", "longest", "on"]));
   for (const task of tasks) {
     const bars = found.task(task) ? task.bars : task.bars.filter((bar) => found.host(bar.host));
     if (bars.length === 0) continue;
@@ -105,7 +105,8 @@ function showTasks(found) {
     const play = data.plays.length > 1 ? element("span", "dim", `${data.plays[task.play]}: `) : "";
     const name = element("span", "", play, task.name, element("span", "dim", task.handler ? " (handler)" : ""));
     const times = task.slowest ? [duration(task.median), duration(longest.length), longest.host.name] : ["", "", ""];
-    table.append(row("td", [name, count("ok", "excused"), count("changed"), count("skipped"), count("failed"), ...times]));
+    const unknown = data.plan ? [count("unknown")] : [];
+    table.append(row("td", [name, count("ok", "excused"), count("changed"), ...unknown, count("skipped"), count("failed"), ...times]));
   }
   byId("tasks").replaceChildren(...(table.rows.length > 1 ? [element("h2", "", "Tasks"), table] : []));
 }
@@ -128,13 +129,18 @@ function show() {
     .filter((failure) => failure.hosts.length > 0)
     .sort((a, b) => isExcused(a.fate) - isExcused(b.fate) || b.hosts.length - a.hosts.length);
   const [changes, output] = [narrowed(data.changes), narrowed(data.output)];
-  section("failures", "Failures", failures, failureCard);
+  const planned = (data.plan?.sections ?? []).map(({ title, groups }, index) => {
+    const shown = narrowed(groups);
+    section(`plan-${index}`, title, shown, groupCard);
+    return shown;
+  });
+  section("failures", data.plan ? "Would fail" : "Failures", failures, failureCard);
   section("changes", data.run.check_mode ? "Would change" : "Changes", changes, groupCard);
   section("output", "Output", output, groupCard);
   showTasks(found);
 
   const mentioned = new Map(tasks.map((task) => [task, new Set()]));
-  for (const { task, hosts: those } of found.isEmpty ? [] : [...failures, ...changes, ...output]) {
+  for (const { task, hosts: those } of found.isEmpty ? [] : [...failures, ...changes, ...planned.flat(), ...output]) {
     those.forEach((entry) => mentioned.get(tasks[task]).add(hosts[entry.host ?? entry]));
   }
   const [foundHosts, foundTasks] = [new Set(hosts.filter(found.host)), new Set(tasks.filter(found.task))];
@@ -178,6 +184,12 @@ function showHeader() {
     swatch.style.background = `var(--${ending})`;
     byId("legend").append(element("span", "", swatch, ending === "excused" ? "ignored or rescued" : ending));
   });
+  if (data.plan) {
+    const { summary, incomplete, sections } = data.plan;
+    byId("notes").append(element("p", "", element("b", "", summary)));
+    if (incomplete) byId("notes").append(element("p", "bad", `This plan is incomplete: ${incomplete}.`));
+    byId("plan").append(byId("failures"), ...sections.map((_, at) => Object.assign(element("div"), { id: `plan-${at}` })));
+  }
   const damage = data.damaged ? [["bad", `${counted(data.damaged, "line")} of the record could not be read.`]] : [];
   fill(byId("notes"), [...damage, ...data.notes], ([tone, text]) => element("p", tone, text));
 }

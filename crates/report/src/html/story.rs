@@ -11,9 +11,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
 use crate::console::evidence;
-use crate::digest::{self, Groups, Lines};
+use crate::digest::{self, Group, Groups, Lines};
 use crate::json::json_line;
 use crate::page::Color;
+use crate::plan::{Plan, SECTIONS, Section, Verdict};
 use crate::shown_as::ShownAs;
 use crate::steering;
 use crate::stream::RecordedEvent;
@@ -33,6 +34,7 @@ enum Ending {
     Failed,
     Excused,
     Unfinished,
+    Unknown,
 }
 
 struct TaskStory {
@@ -73,11 +75,20 @@ pub struct Story {
     notes: IndexSet<(Color, String)>,
     output_bytes: usize,
     end: Duration,
+    /// If the run is one. The page then tells what the plan's text does.
+    plan: Option<Plan>,
 }
 
 impl Story {
+    pub fn new(is_plan: bool) -> Self {
+        Self { plan: is_plan.then(Plan::default), ..Self::default() }
+    }
+
     pub fn take(&mut self, RecordedEvent { at, event, elapsed }: RecordedEvent) {
         self.end = self.end.max(at);
+        if let Some(plan) = &mut self.plan {
+            plan.take(&event, DIFF_CONTEXT);
+        }
         match event {
             Event::PlayStarted { name, .. } => self.next_play = name,
             Event::BatchStarted(batch) => {
@@ -177,12 +188,8 @@ impl Story {
     fn finished(&mut self, at: Duration, elapsed: Duration, done: &Finished) {
         let (task, began) = (self.task(&done.who.task), at.saturating_sub(elapsed));
         let is_own = !done.looped || done.who.item.is_some();
-        if done.status == Status::Changed && is_own {
-            let mut lines = digest::change(done, DIFF_CONTEXT);
-            lines.extend(
-                done.outlook.iter().flat_map(|outlook| apart(Color::Plain, &format!("would run: {}", outlook.text))),
-            );
-            self.tasks[task].changes.add(&done.who.host, lines);
+        if done.status == Status::Changed && is_own && self.plan.is_none() {
+            self.tasks[task].changes.add(&done.who.host, digest::change(done, DIFF_CONTEXT));
         }
         let open = self.open(began, done.who.clone());
         let has_failed = matches!(done.status, Status::Failed | Status::Unreachable);
@@ -196,7 +203,10 @@ impl Story {
             return;
         }
         let Some(open) = self.open.swap_remove(&done.who.work()) else { return };
+        let verdict = self.plan.as_ref().and_then(|plan| plan.latest);
         let (ending, fate) = match done.status {
+            _ if matches!(verdict, Some(Verdict::Unknown | Verdict::Harmless)) => (Ending::Unknown, None),
+            Status::Ok if verdict == Some(Verdict::Change) => (Ending::Changed, None),
             Status::Ok => (Ending::Ok, None),
             Status::Changed => (Ending::Changed, None),
             Status::Skipped => (Ending::Skipped, None),
@@ -238,18 +248,29 @@ impl Story {
         for open in std::mem::take(&mut self.open).into_values() {
             self.close(open, self.end, Ending::Unfinished, Some("unfinished"));
         }
+        let card = |task: usize, group: &Group| {
+            let hosts: Json = group.hosts.iter().filter_map(|host| self.hosts.get_index_of(host)).collect();
+            json!({ "task": task, "hosts": hosts, "lines": lines(&group.lines) })
+        };
         let groups = |of: fn(&TaskStory) -> &Groups| -> Json {
             let each = self
                 .tasks
                 .values()
                 .enumerate()
                 .flat_map(|(index, task)| of(task).settle().into_iter().map(move |group| (index, group)));
-            each.map(|(task, group)| {
-                let hosts: Json = group.hosts.iter().filter_map(|host| self.hosts.get_index_of(host)).collect();
-                json!({ "task": task, "hosts": hosts, "lines": lines(&group.lines) })
-            })
-            .collect()
+            each.map(|(task, group)| card(task, &group)).collect()
         };
+        let plan = self.plan.as_ref().map(|plan| {
+            let shown = SECTIONS.iter().filter(|(section, ..)| *section != Section::Failed);
+            let sections = shown.map(|(section, title, ..)| {
+                let cards = plan.section(*section).flat_map(|(info, groups)| {
+                    let task = self.tasks.keys().position(|(_, origin, name)| (origin, name) == (&info.origin, &info.name));
+                    groups.into_iter().filter_map(move |group| Some(card(task?, &group)))
+                });
+                json!({ "title": title, "groups": cards.collect::<Json>() })
+            });
+            json!({ "summary": plan.summary(), "incomplete": plan.why_incomplete(), "sections": sections.collect::<Json>() })
+        });
         let tasks = self.tasks.values().map(|TaskStory { info, play, .. }| {
             json!({ "name": info.name, "play": play, "place": place(&info.origin), "handler": info.is_handler })
         });
@@ -260,6 +281,7 @@ impl Story {
         });
         json!({
             "end": self.end.as_millis() as u64,
+            "plan": plan,
             "plays": self.plays,
             "hosts": self.hosts.iter().map(Text::as_str).collect::<Json>(),
             "tasks": tasks.collect::<Json>(),

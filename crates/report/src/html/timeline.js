@@ -1,7 +1,7 @@
 "use strict";
 // Hosts against time, on a canvas: a large run has too many bars for elements.
 
-const ENDINGS = ["ok", "changed", "skipped", "failed", "excused", "unfinished"];
+const ENDINGS = ["ok", "changed", "skipped", "failed", "excused", "unfinished", "unknown"];
 
 function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)}ms`;

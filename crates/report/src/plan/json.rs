@@ -16,6 +16,7 @@ impl Plan {
         json!({
             "version": VERSION,
             "complete": self.is_complete(),
+            "why_incomplete": self.why_incomplete(),
             "hosts": self.hosts.len(),
             "changed_hosts": names(&changed),
             "counts": self.tally,

@@ -1,6 +1,7 @@
 //! What `plan` has found: results sorted by what they mean for a real run, and grouped across hosts and batches.
 
 mod json;
+mod markdown;
 mod text;
 
 use std::collections::{HashMap, HashSet};
@@ -14,13 +15,14 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::consumer::Consumer;
-use crate::digest::{self, Groups, Lines};
+use crate::digest::{self, Group, Groups, Lines};
 use crate::page::Color;
 use crate::shown_as::ShownAs;
+use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Section {
+pub enum Section {
     Change,
     Handler,
     Unknown,
@@ -28,9 +30,18 @@ enum Section {
     Failed,
 }
 
+/// With the title, the mark and the colour of each.
+pub const SECTIONS: [(Section, &str, char, Color); 5] = [
+    (Section::Change, "Would change", '~', Color::Yellow),
+    (Section::Handler, "Handlers that would fire", '>', Color::Yellow),
+    (Section::Unknown, "Not simulated", '?', Color::Purple),
+    (Section::Ran, "Really ran (check_mode: false)", '*', Color::Cyan),
+    (Section::Failed, "Would fail", '!', Color::Red),
+];
+
 /// Of a task on a host. The last that holds for any of its items is the task's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+pub enum Verdict {
     Skipped,
     Unchanged,
     Ran,
@@ -73,6 +84,8 @@ pub struct Plan {
     loops: HashMap<WorkKey, (Verdict, IndexMap<String, Lines>)>,
     /// An error or an interrupt ended it.
     is_cut_off: bool,
+    /// Of the latest task that a host has finished.
+    pub latest: Option<Verdict>,
 }
 
 impl Plan {
@@ -171,6 +184,7 @@ impl Plan {
     }
 
     fn count(&mut self, verdict: Verdict, done: &Finished) {
+        self.latest = Some(verdict);
         let tally = &mut self.tally;
         *match verdict {
             Verdict::Unchanged if ShownAs::of(&done.who.task) == ShownAs::Include => return,
@@ -189,7 +203,40 @@ impl Plan {
 
     /// Whether every host went through every task.
     fn is_complete(&self) -> bool {
-        !self.is_cut_off && self.tally.failed == 0
+        self.why_incomplete().is_none()
+    }
+
+    pub fn why_incomplete(&self) -> Option<&'static str> {
+        match () {
+            () if self.is_cut_off => Some("it was cut off"),
+            () if self.tally.failed > 0 => Some("it stops for each host where that host fails"),
+            () if self.latest.is_none() => Some("it has looked at no host"),
+            () => None,
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        let Tally { change, no_change, unknown, may_change, skipped, ran, failed } = self.tally;
+        let on = format!(" on {} of {}", self.changed_hosts.len(), counted(self.hosts.len(), "host"));
+        let mut counts = format!(
+            "{change} to change{}, {no_change} unchanged, {unknown} unknown",
+            if change > 0 { &on } else { "" }
+        );
+        if unknown > 0 && may_change == 0 {
+            counts += " but read-only";
+        }
+        for (count, what) in [(skipped, "skipped"), (ran, "really ran"), (failed, "failed")] {
+            if count > 0 {
+                counts += &format!(", {count} {what}");
+            }
+        }
+        format!("Plan: {counts}.")
+    }
+
+    /// Its tasks, through all plays.
+    pub fn section(&self, section: Section) -> impl Iterator<Item = (&Arc<TaskInfo>, Vec<Group>)> {
+        let entries = self.plays.iter().flat_map(|play| &play.entries).filter(move |((own, ..), _)| *own == section);
+        entries.map(|(_, (task, groups))| (task, groups.settle()))
     }
 }
 
@@ -214,6 +261,10 @@ pub struct Tallier(Arc<Mutex<Plan>>);
 impl Tallier {
     pub fn tally(&self) -> Tally {
         self.0.lock().tally
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.0.lock().is_complete()
     }
 }
 

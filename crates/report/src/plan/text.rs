@@ -3,18 +3,11 @@
 use fleetplay_context::{TaskInfo, some_of};
 use fleetplay_value::Text;
 
-use super::{Plan, Play, Section, Tally};
+use super::{Plan, Play, SECTIONS};
 use crate::digest::Group;
 use crate::page::{Channel, Color, Page};
 use crate::text::{counted, place};
 
-const SECTIONS: [(Section, &str, char, Color); 5] = [
-    (Section::Change, "Would change", '~', Color::Yellow),
-    (Section::Handler, "Handlers that would fire", '>', Color::Yellow),
-    (Section::Unknown, "Not simulated", '?', Color::Purple),
-    (Section::Ran, "Really ran (check_mode: false)", '*', Color::Cyan),
-    (Section::Failed, "Would fail", '!', Color::Red),
-];
 /// Without `-v`, no more of each than this are shown.
 const BATCHES: usize = 10;
 const GROUPS: usize = 12;
@@ -36,30 +29,14 @@ impl Plan {
         for play in &self.plays {
             printer.play(play);
         }
-        let Tally { change, no_change, unknown, may_change, skipped, ran, failed } = self.tally;
-        let on = format!(" on {} of {}", self.changed_hosts.len(), counted(self.hosts.len(), "host"));
-        let mut counts = format!(
-            "{change} to change{}, {no_change} unchanged, {unknown} unknown",
-            if change > 0 { &on } else { "" }
-        );
-        if unknown > 0 && may_change == 0 {
-            counts += " but read-only";
-        }
-        for (count, what) in [(skipped, "skipped"), (ran, "really ran"), (failed, "failed")] {
-            if count > 0 {
-                counts += &format!(", {count} {what}");
-            }
-        }
         let color = match () {
             () if !self.is_complete() => Color::Red,
-            () if change + may_change > 0 => Color::Yellow,
+            () if self.tally.change + self.tally.may_change > 0 => Color::Yellow,
             () => Color::Green,
         };
-        printer.line(0, color, &format!("Plan: {counts}."));
-        if self.is_cut_off {
-            printer.line(0, Color::Red, "This plan is incomplete: it was cut off.");
-        } else if failed > 0 {
-            printer.line(0, Color::Red, "This plan is incomplete: it stops for each host where that host fails.");
+        printer.line(0, color, &self.summary());
+        if let Some(why) = self.why_incomplete() {
+            printer.line(0, Color::Red, &format!("This plan is incomplete: {why}."));
         }
     }
 }

@@ -6,6 +6,7 @@ use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
 use jiff::{Timestamp, tz::TimeZone};
 
+use crate::forecast::{self, Seen};
 use crate::module::{
     Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_path,
 };
@@ -37,7 +38,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command().is_open_ended(),
+    traits: Traits::NONE.runs_command().is_open_ended().foresees(),
 };
 
 pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outcome> {
@@ -50,7 +51,15 @@ pub(super) fn run(context: &Context, args: &Args, in_shell: bool) -> Result<Outc
     if let Some(folder) = args.given("chdir")
         && let Err(error) = std::env::set_current_dir(folder)
     {
-        let failure = outcome.fail("Unable to change directory before execution.");
+        let failure = outcome
+            .fail("Unable to change directory before execution.")
+            .if_missing(error.kind() == std::io::ErrorKind::NotFound);
+        if Path::new(folder).seen_is_dir() {
+            forecast::doubt_after(
+                |step| matches!(step, fleetplay_wire::Step::File(..)),
+                "may make the folder that it runs in",
+            );
+        }
         return Err(failure.with("exception", format!("{folder}: {error}")));
     }
     outcome.set("rc", 0);
@@ -105,7 +114,7 @@ fn matches_a_file(pattern: &str) -> bool {
 fn exists_below(folder: &Path, pattern: &str) -> bool {
     let pattern = pattern.trim_start_matches('/');
     if !fnmatch::has_wildcard(pattern) {
-        return folder.join(pattern).symlink_metadata().is_ok();
+        return folder.join(pattern).seen_symlink_metadata().is_ok();
     }
     let (first, rest) = pattern.split_once('/').map_or((pattern, None), |(first, rest)| (first, Some(rest)));
     let goes_on = |path: PathBuf| rest.is_none_or(|rest| exists_below(&path, rest));
@@ -113,8 +122,8 @@ fn exists_below(folder: &Path, pattern: &str) -> bool {
         return goes_on(folder.join(first));
     }
     let fits = |name: &str| (first.starts_with('.') || !name.starts_with('.')) && fnmatch::matches(first, name);
-    let mut entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.any(|entry| fits(&entry.file_name().to_string_lossy()) && goes_on(entry.path()))
+    let mut entries = folder.seen_entries().into_iter().flatten();
+    entries.any(|path| fits(&path.file_name().unwrap_or_default().to_string_lossy()) && goes_on(path))
 }
 
 fn execute(context: &Context, args: &Args, argv: Vec<String>, outcome: Outcome) -> Result<Outcome> {

@@ -9,5 +9,5 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[command::SHARED],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.runs_command().is_open_ended(),
+    traits: Traits::NONE.runs_command().is_open_ended().foresees(),
 };

@@ -9,6 +9,7 @@ use super::attributes::{self, describe, text};
 use super::copy::Source;
 use super::paths;
 use super::turn::Turn;
+use crate::forecast::Seen;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -32,7 +33,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.foresees(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -40,10 +41,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     // Before the fragments are read, or an older set of them could be written last.
     let _turn = Turn::at_name(context, dest)?;
     let fragments = fragments(src, args.str("regexp"), args.flag("ignore_hidden"))
-        .map_err(|why| Failure::new(why).if_missing(!src.exists()))?;
+        .map_err(|why| Failure::new(why).if_missing(!src.seen_exists()))?;
     let mut joined = super::scratch::file()?;
     let mut join = || {
-        join_fragments(fragments.iter().map(std::fs::File::open), args.text("delimiter"), &mut joined)?;
+        join_fragments(fragments.iter().map(|path| path.seen_open()), args.text("delimiter"), &mut joined)?;
         checksum::of_file("md5", joined.path())
     };
     let md5 = join().map_err(Failure::during(format!("could not join the files in {}", src.display())))?;
@@ -72,7 +73,7 @@ pub fn fragments(
     let mut chosen = Vec::new();
     for path in entries {
         let name = paths::name_of(&path);
-        if path.is_file() && !(ignore_hidden && name.starts_with('.')) && regex::occurs(&pattern, &name)? {
+        if path.seen_is_file() && !(ignore_hidden && name.starts_with('.')) && regex::occurs(&pattern, &name)? {
             chosen.push(path);
         }
     }

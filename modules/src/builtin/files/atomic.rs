@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use fleetplay_wire::{Body, Node};
 use rustix::fs::{AtFlags, CWD, XattrFlags};
 use tempfile::TempPath;
 
@@ -15,6 +16,7 @@ use super::attributes::{Attributes, label, mode, text};
 use super::diff::Changes;
 use super::turn::Turn;
 use super::{paths, scratch, validate};
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Result};
 
 const ACL: &str = "system.posix_acl_access";
@@ -57,11 +59,29 @@ impl Options {
     }
 }
 
-/// Writes `content` to `dest`, and gives the backup's name if one was made. Check mode is the caller's business.
+/// Writes `content` to `dest`, and gives the backup's name if one was made. Check mode only foresees it.
 pub fn write(context: &Context, dest: &Path, content: &[u8], options: &Options) -> Result<Option<String>> {
+    if context.check_mode {
+        foresee(dest, forecast::files::body(content), options);
+        return Ok(None);
+    }
     let mut staged = Staged::new(dest, options)?;
     staged.file.write_all(content).map_err(not_written(dest))?;
     staged.commit(context)
+}
+
+/// Tells a plan what would be at `dest`.
+pub fn foresee(dest: &Path, body: Body, options: &Options) {
+    if !forecast::is_on() {
+        return;
+    }
+    let dest = &paths::followed(dest, options.follow);
+    let is_passed_over = matches!(options.model, Model::OldFile) && dest.seen_is_symlink();
+    let node = match forecast::files::node_at(&paths::resolve(dest)).filter(|_| !is_passed_over) {
+        Some(old) => Node { body, ..old },
+        None => forecast::files::new_node(dest, body, 0o666 & !mode::umask()),
+    };
+    forecast::files::put(dest, options.attributes.foresee(node, false));
 }
 
 pub fn not_written(dest: &Path) -> impl FnOnce(io::Error) -> Failure {

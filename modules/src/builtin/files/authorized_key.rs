@@ -31,7 +31,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.foresees(),
 };
 
 #[derive(Clone, Copy)]
@@ -45,13 +45,15 @@ struct Key<'a> {
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let (name, user) = (args.text("user"), User::named(args.text("user")));
     let path = match (args.str("path"), &user) {
-        (_, None) if !context.check_mode => {
+        (_, None) if !context.check_mode || crate::forecast::is_exact() => {
             return Err(Failure::not_found(format!("Failed to lookup user {name}: no such user")));
         }
         (Some(path), _) => PathBuf::from(path),
         (None, Some(user)) => Path::new(&user.home).join(".ssh/authorized_keys"),
         (None, None) => {
-            return Err(Failure::new("Either user must exist or you must provide full path to key file in check mode"));
+            return Err(Failure::not_found(
+                "Either user must exist or you must provide full path to key file in check mode",
+            ));
         }
     };
     let (given, edit) = (given_keys(context, args)?, Edit::open(context, &path, Options::default())?);
@@ -73,7 +75,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             outcome.set("diff", diff::of_content(&text(&path), &narrow(&before), &text(&path), &narrow(&after)));
         }
         if let Some(user) = user
-            && !context.check_mode
+            && (!context.check_mode || crate::forecast::is_on())
         {
             store(context, &user, &path, &narrow(&after), args)?;
         }

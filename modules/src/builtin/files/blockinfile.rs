@@ -28,7 +28,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {

@@ -1,6 +1,6 @@
 //! The `diff` field of a result.
 
-use std::fs::File;
+use crate::forecast::Seen;
 use std::io::Read;
 use std::path::Path;
 
@@ -64,7 +64,8 @@ pub fn of_content(before_header: &str, before: &[u8], after_header: &str, after:
 pub fn of_replacement(dest: &Path, after_header: &str, after: &[u8]) -> Json {
     let before = head(dest);
     let mut diff = of_content(&text(dest), before.as_deref().unwrap_or_default(), after_header, after);
-    if let (None, Some(diff)) = (before, diff.as_object_mut()) {
+    // A plan tells the files of a folder apart by it.
+    if let (None, Some(diff), false) = (before, diff.as_object_mut(), crate::forecast::is_on()) {
         diff.shift_remove("before_header");
     }
     diff
@@ -73,6 +74,6 @@ pub fn of_replacement(dest: &Path, after_header: &str, after: &[u8]) -> Json {
 /// As much of a regular file as it takes to show it, or to tell that it is too large.
 pub fn head(path: &Path) -> Option<Vec<u8>> {
     let mut content = Vec::new();
-    path.is_file().then(|| File::open(path).ok())??.take(MAX_SIZE + 1).read_to_end(&mut content).ok()?;
+    path.seen_is_file().then(|| path.seen_open().ok())??.take(MAX_SIZE + 1).read_to_end(&mut content).ok()?;
     Some(content)
 }

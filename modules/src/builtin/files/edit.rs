@@ -13,6 +13,7 @@ use super::attributes::Attributes;
 use super::diff::Changes;
 use super::paths;
 use super::turn::Turn;
+use crate::forecast::Seen;
 use crate::module::{Args, Context, Failure, Param, ParamType, Result};
 
 pub const PARAMS: &[Param] = &[
@@ -45,12 +46,12 @@ impl<'a> Edit<'a> {
     /// No other job changes the file until this is dropped.
     pub fn open(context: &Context, path: &'a Path, options: Options) -> Result<Self> {
         let _turn = Turn::at(context, path)?;
-        let before = match std::fs::read(path) {
+        let before = match path.seen_read() {
             Ok(content) => Some(content),
             Err(error) if error.kind() == ErrorKind::IsADirectory => {
                 return Err(Failure::new(format!("Path {} is a directory !", path.display())).with("rc", 256));
             }
-            Err(_) if !path.exists() => None,
+            Err(_) if !path.seen_exists() => None,
             Err(error) => return Err(Failure::new(format!("could not read {}: {error}", path.display()))),
         };
         Ok(Self { path, before, options, _turn })
@@ -71,13 +72,11 @@ impl<'a> Edit<'a> {
         let (mut attributes, mut backup) = (Changes::default(), None);
         if let Some(after) = after {
             wanted.check_accounts(context, path)?;
-            wanted.compare(path.symlink_metadata().ok().as_ref(), &mut attributes);
-            if !context.check_mode {
-                paths::make_folders(context, atomic::folder_of(path), &Attributes::default(), &mut Changes::default())?;
-                backup = self.write(context, after)?;
-            }
+            wanted.compare(path.seen_symlink_metadata().ok().as_ref(), &mut attributes);
+            paths::make_folders(context, atomic::folder_of(path), &Attributes::default(), &mut Changes::default())?;
+            backup = self.write(context, after)?;
         }
-        if after.map_or(self.before.is_some(), |_| path.is_symlink()) {
+        if after.map_or(self.before.is_some(), |_| path.seen_is_symlink()) {
             wanted.apply_noting(context, path, &mut attributes)?;
         }
         let shown = |content| if context.diff { String::from_utf8_lossy(content) } else { "".into() };
@@ -93,7 +92,7 @@ impl<'a> Edit<'a> {
     }
 
     fn write(&self, context: &Context, content: &[u8]) -> Result<Option<String>> {
-        if !self.path.is_symlink() {
+        if !self.path.seen_is_symlink() {
             return atomic::write(context, self.path, content, &self.options);
         }
         // As in Ansible, the attributes are then the link's and not its target's.

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::atomic::{self, Options, folder_of};
 use super::attributes::describe;
 use super::edit::Edit;
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -24,7 +25,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.foresees(),
 };
 
 #[derive(Clone, Copy)]
@@ -53,13 +54,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     let after = lines.concat();
-    if after != before && !context.check_mode && !folder_of(path).is_dir() {
+    if after != before && (!context.check_mode || forecast::is_exact()) && !folder_of(path).seen_is_dir() {
         return Err(Failure::not_found(format!(
             "Failed to write to file {}: its folder does not exist",
             path.display()
         )));
     }
-    if after != before && !context.check_mode {
+    if after != before {
         // As in Ansible, a link is replaced.
         atomic::write(context, path, &narrow(&after), &Options::default())?;
     }

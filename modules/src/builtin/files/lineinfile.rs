@@ -27,7 +27,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };
 
 /// All its text is widened, like the file's.

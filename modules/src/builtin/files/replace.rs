@@ -25,7 +25,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };
 
 enum Reading {

@@ -2,6 +2,7 @@ use std::io::{self, ErrorKind};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::forecast::Seen;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -12,12 +13,13 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[&[Param::new("src", ParamType::Path).required().aliases(&["path"])]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads().can_be_batched(),
+    traits: Traits::NONE.only_reads().can_be_batched().foresees(),
 };
 
 fn run(_: &mut Context, args: &Args) -> Result<Outcome> {
     let source = args.text("src");
-    let content = std::fs::read(source)
+    let content = std::path::Path::new(source)
+        .seen_read()
         .map_err(|error| Failure::new(explain(source, &error)).if_missing(error.kind() == ErrorKind::NotFound))?;
     let outcome = Outcome::unchanged().with("content", BASE64_STANDARD.encode(content));
     Ok(outcome.with("source", source).with("encoding", "base64"))

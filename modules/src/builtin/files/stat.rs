@@ -1,15 +1,14 @@
-use std::fs::Metadata;
 use std::io::ErrorKind;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use fleetplay_pycompat::{checksum, strerror};
-use fleetplay_wire::{Json, Object};
+use fleetplay_wire::{Json, Object, Step};
 use rustix::fs::Access;
 
 use super::attributes::{flags, text};
 use super::paths;
 use crate::accounts::{Group, User};
+use crate::forecast::{self, Metadata, Seen};
 use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub(super) const CHECKSUM_ALGORITHM: Param = Param::new("checksum_algorithm", ParamType::Str)
@@ -32,14 +31,15 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads().can_be_batched(),
+    traits: Traits::NONE.only_reads().can_be_batched().foresees(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let path = args.path("path");
-    let found = match if args.flag("follow") { path.metadata() } else { path.symlink_metadata() } {
+    let found = match if args.flag("follow") { path.seen_metadata() } else { path.seen_symlink_metadata() } {
         Ok(found) => found,
         Err(error) if error.kind() == ErrorKind::NotFound => {
+            forecast::doubt_after(|step| *step == Step::Unsimulated, &format!("may make {}", path.display()));
             return Ok(Outcome::unchanged().with("stat", serde_json::json!({"exists": false})));
         }
         Err(error) => return Err(Failure::new(strerror(&error))),
@@ -50,14 +50,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     set("blocks", found.blocks().into());
     set("block_size", found.blksize().into());
     set("device_type", found.rdev().into());
-    for (field, access) in
-        [("readable", Access::READ_OK), ("writeable", Access::WRITE_OK), ("executable", Access::EXEC_OK)]
-    {
-        set(field, rustix::fs::access(path, access).is_ok().into());
+    for (field, access, bits) in [
+        ("readable", Access::READ_OK, 0o444),
+        ("writeable", Access::WRITE_OK, 0o222),
+        ("executable", Access::EXEC_OK, 0o111),
+    ] {
+        let may = if found.is_real() { rustix::fs::access(path, access).is_ok() } else { found.mode() & bits != 0 };
+        set(field, may.into());
     }
     if found.is_symlink() {
         set("lnk_source", text(&paths::resolve(path)).into());
-        set("lnk_target", text(&path.read_link().unwrap_or_default()).into());
+        set("lnk_target", text(&path.seen_read_link().unwrap_or_default()).into());
     }
     if let Some(user) = User::with_id(found.uid()) {
         set("pw_name", user.name.into());
@@ -67,11 +70,11 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     if args.flag("get_checksum")
         && found.is_file()
-        && let Ok(checksum) = checksum::of_file(args.text("checksum_algorithm"), path)
+        && let Ok(checksum) = path.seen_checksum(args.text("checksum_algorithm"))
     {
         set("checksum", checksum.into());
     }
-    if args.flag("get_mime") {
+    if args.flag("get_mime") && found.is_real() {
         let mime = mime(context, path).unwrap_or_else(|| "unknown; charset=unknown".into());
         let (kind, charset) = mime.split_once("; charset=").unwrap_or((&mime, "unknown"));
         set("mimetype", kind.into());
@@ -88,7 +91,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 
 /// As the `file` program tells it, which is started only when the answer depends on the content.
 fn mime(context: &Context, path: &Path) -> Option<String> {
-    let (program, found) = (context.which("file")?, path.symlink_metadata().ok()?);
+    let (program, found) = (context.which("file")?, path.seen_symlink_metadata().ok()?);
     if found.is_dir() {
         return Some("inode/directory; charset=binary".into());
     }
@@ -102,7 +105,7 @@ pub(crate) fn seconds(whole: i64, nanoseconds: i64) -> f64 {
 
 /// The fields that `find` reports too.
 pub(crate) fn fields(path: &Path, found: &Metadata) -> Object {
-    let (kind, bit) = (found.file_type(), |mask: u32| Json::from(found.mode() & mask != 0));
+    let (kind, bit) = (found.kind(), |mask: u32| Json::from(found.mode() & mask != 0));
     let fields = [
         ("path", text(path).into()),
         ("mode", format!("{:04o}", found.mode() & 0o7777).into()),
@@ -115,7 +118,7 @@ pub(crate) fn fields(path: &Path, found: &Metadata) -> Object {
         ("issock", kind.is_socket().into()),
         ("uid", found.uid().into()),
         ("gid", found.gid().into()),
-        ("size", found.len().into()),
+        ("size", found.size().into()),
         ("inode", found.ino().into()),
         ("dev", found.dev().into()),
         ("nlink", found.nlink().into()),

@@ -34,5 +34,5 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };

@@ -2,10 +2,10 @@
 
 use super::apt::cache;
 use super::edit::Edit;
-use super::read;
 use crate::builtin::files::atomic;
 use crate::builtin::files::attributes::{self, Attributes, Mode};
 use crate::builtin::files::turn::Turn;
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -28,7 +28,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_open_ended(),
+    traits: Traits::NONE.is_open_ended().foresees(),
 };
 
 const FOLDER: &str = "/etc/apt/sources.list.d";
@@ -57,8 +57,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         source_of(repo).filter(|(_, in_force)| *in_force && !repo.trim().contains('\n')).ok_or_else(invalid)?;
     // Before the folder is listed, since another job may be adding a file to it.
     let _turn = Turn::at(context, FOLDER.as_ref())?;
-    let lists =
-        read::names(FOLDER).into_iter().filter(|name| name.ends_with(".list")).map(|name| format!("{FOLDER}/{name}"));
+    // No package is taken to bring this very source.
+    forecast::replaces_whole();
+    let lists = forecast::quietly(|| std::path::Path::new(FOLDER).seen_entries()).unwrap_or_default();
+    let lists = lists.into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "list"));
     let mut files = ["/etc/apt/sources.list".into()]
         .into_iter()
         .chain(lists)
@@ -74,6 +76,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     files.retain(Edit::is_changed);
     if !files.is_empty() && !context.check_mode {
         save(context, args, &files)?;
+    } else if !files.is_empty() {
+        files.iter().for_each(Edit::foresee);
+        forecast::note(fleetplay_wire::Step::PackageLists);
     }
     let names = |which: fn(&&Edit) -> bool| {
         files.iter().filter(which).map(|file| attributes::text(&file.path)).collect::<Vec<_>>()

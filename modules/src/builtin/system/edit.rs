@@ -9,6 +9,7 @@ use fleetplay_wire::Json;
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::turn::Turn;
 use crate::builtin::files::{atomic, diff};
+use crate::forecast::{self, Seen};
 use crate::module::{Context, Failure, Result};
 
 pub struct Edit {
@@ -29,7 +30,7 @@ impl Edit {
     pub fn open(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let turn = Turn::at(context, path)?;
-        let before = match std::fs::read(path) {
+        let before = match path.seen_read() {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             read => Some(read.map_err(Failure::during(format!("could not read {}", path.display())))?),
         };
@@ -70,6 +71,13 @@ impl Edit {
     /// Gives the backup's name, if one was made.
     pub fn save(&self, context: &Context, options: &atomic::Options) -> Result<Option<String>> {
         atomic::write(context, &self.target(), &self.after(), options)
+    }
+
+    /// Tells a plan what `save` would do.
+    pub fn foresee(&self) {
+        if self.is_changed() {
+            atomic::foresee(&self.path.seen_resolved(), forecast::files::body(&self.after()), &Default::default());
+        }
     }
 
     pub fn remove(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use fleetplay_wire::{Json, Object};
 use serde_json::json;
 
 use super::tool::{self, Tool};
+use crate::forecast;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -20,7 +21,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads(),
+    traits: Traits::NONE.only_reads().foresees(),
 };
 
 const NOT_FOUND: &str = "One or more supplied key could not be found in the database.";
@@ -35,12 +36,21 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     // musl's getent takes `--` for the database.
     let words = [database].into_iter().chain(key).map(tool::operand).collect::<Result<Vec<_>>>()?;
     let tool = Tool::new(context, "getent")?.option("-s", args.str("service")).args(words);
-    let output = tool.ask()?;
+    let mut output = tool.ask()?;
+    if has_colons && forecast::is_on() && matches!(output.rc, 0 | 2) {
+        let is_asked = |line: &&str| key.is_none_or(|key| line.split(':').step_by(2).take(2).any(|field| field == key));
+        let listing = forecast::accounts::listing(database, output.stdout.clone());
+        if listing != output.stdout {
+            output.stdout = listing.lines().filter(is_asked).collect::<Vec<_>>().join("\n");
+            output.rc = if output.stdout.is_empty() { 2 } else { 0 };
+        }
+        forecast::accounts::doubt(key.unwrap_or("accounts"), key.is_none() || output.rc == 2, true);
+    }
     let facts = |entries: Json| json!({format!("getent_{database}"): entries});
     match output.rc {
         0 => Ok(Outcome::unchanged().with("ansible_facts", facts(entries(&output.stdout, separator).into()))),
         1 => Err(Failure::new("Missing arguments, or database unknown.")),
-        2 if args.flag("fail_key") => Err(Failure::new(NOT_FOUND)),
+        2 if args.flag("fail_key") => Err(Failure::not_found(NOT_FOUND)),
         2 => Ok(Outcome::unchanged()
             .with("ansible_facts", facts(json!({args.text("key"): null})))
             .with("msg", NOT_FOUND)),

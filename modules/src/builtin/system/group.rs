@@ -7,6 +7,7 @@ use crate::accounts::Group;
 use crate::builtin::files::atomic;
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::turn::Turn;
+use crate::forecast::accounts;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -27,7 +28,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.changes_accounts(),
+    traits: Traits::NONE.changes_accounts().foresees(),
 };
 
 #[derive(Clone, Copy)]
@@ -94,6 +95,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     };
     let _turn = take_turn(context)?;
     let mut found = find();
+    accounts::doubt(name, found.is_none(), args.flag("system"));
     let mut changes = Changes::default();
     let plan = plan(state, gid, found.as_ref(), &mut changes);
     let mut outcome = Outcome::new(plan.is_some()).with("name", name).with("state", state);
@@ -104,14 +106,28 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         if !context.check_mode {
             apply(context, args, plan, name).map_err(|failure| failure.with("name", name))?;
             found = find();
-        } else if !matches!(plan, Plan::Renumber) {
-            return Ok(predicted(outcome));
+        } else {
+            foresee(args, plan, found.clone());
+            if !matches!(plan, Plan::Renumber) {
+                return Ok(predicted(outcome));
+            }
         }
     }
     Ok(match found {
         Some(group) => outcome.with("system", args.flag("system")).with("gid", group.gid),
         None => outcome,
     })
+}
+
+fn foresee(args: &Args, plan: Plan, found: Option<Group>) {
+    let name = args.text("name");
+    if matches!(plan, Plan::Remove) {
+        return accounts::put("group", name, None);
+    }
+    let next =
+        || accounts::next_id(&Group::local().iter().map(|group| group.gid).collect::<Vec<_>>(), args.flag("system"));
+    let gid = args.int("gid").and_then(|gid| gid.try_into().ok()).unwrap_or_else(next);
+    Group { name: name.into(), gid, members: found.map(|group| group.members).unwrap_or_default() }.foresee();
 }
 
 fn plan(state: &str, gid: Option<i64>, found: Option<&Group>, changes: &mut Changes) -> Option<Plan> {

@@ -21,7 +21,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads().gathers_facts(),
+    traits: Traits::NONE.only_reads().gathers_facts().foresees(),
 };
 
 type Lister = fn(&Context) -> Result<Vec<Json>>;
@@ -35,6 +35,7 @@ const MANAGERS: &[(&[&str], &str, Lister)] = &[
 ];
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
+    super::apt::foresee::doubt_installed();
     let mut managers: Vec<&(&[&str], &str, Lister)> = Vec::new();
     for name in args.strings("manager").into_iter().map(str::to_lowercase) {
         let named: Vec<_> =

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fleetplay_pycompat::shlex::split_words;
+use fleetplay_wire::Step;
 
 use super::services::{self, Report};
 use super::setup::managers::systemd_is_running;
@@ -28,7 +29,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_open_ended(),
+    traits: Traits::NONE.is_open_ended().foresees(),
 };
 
 pub(crate) fn script(name: &str) -> Option<String> {
@@ -48,6 +49,8 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         return systemd::run(context, args);
     }
     let name = tool::operand(args.text("name"))?;
+    let is_its_script = |step: &Step| matches!(step, Step::File(path, _) if path.ends_with(&format!("/init.d/{name}")));
+    crate::forecast::doubt_after(is_its_script, "writes its script");
     let script = script(name).ok_or_else(|| services::missing(name))?;
     let service = Service { context, args, name, script, openrc: context.which("rc-service").is_some() };
     let mut report = Report::new(Some(name));

@@ -1,6 +1,6 @@
 //! The host's services and their states, as facts.
 
-use fleetplay_wire::Object;
+use fleetplay_wire::{Object, Step};
 use serde_json::json;
 
 use super::setup::managers::systemd_is_running;
@@ -15,13 +15,15 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads().gathers_facts(),
+    traits: Traits::NONE.only_reads().gathers_facts().foresees(),
 };
 
 /// These say more than whether a unit is enabled.
 const TROUBLES: [&str; 3] = ["not-found", "masked", "failed"];
 
 fn run(context: &mut Context, _: &Args) -> Result<Outcome> {
+    let may_alter = |step: &Step| matches!(step, Step::Service { .. } | Step::Package { .. } | Step::UnknownPackages);
+    crate::forecast::doubt_after(may_alter, "may change a service");
     let mut services = Object::new();
     if context.which("rc-status").is_some() {
         add_openrc(context, &mut services)?;

@@ -26,7 +26,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.foresees(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -52,6 +52,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     if context.check_mode {
+        file.foresee();
         return Ok(outcome);
     }
     if args.flag("sysctl_set")

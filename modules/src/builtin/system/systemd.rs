@@ -27,7 +27,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_open_ended(),
+    traits: Traits::NONE.is_open_ended().foresees(),
 };
 
 fn systemctl<'a>(context: &'a Context, args: &Args, verb: &str) -> Result<Tool<'a>> {
@@ -126,7 +126,7 @@ impl<'a> Unit<'a> {
         {
             return Err(Failure::new(format!("Error loading unit file '{}': {error}", self.name)));
         }
-        if (args.has("enabled") || args.has("state")) && !self.exists() {
+        if (args.has("enabled") || args.has("state")) && !self.exists() && !report.is_foreseen() {
             return Err(services::missing(self.name));
         }
         let mut verbs = Vec::new();

@@ -16,7 +16,7 @@ pub static ALL: &[Action] = &[
     Action {
         can_detach: true,
         stands_in: true,
-        traits: Some(Traits::NONE.installs_packages().is_transaction().is_open_ended()),
+        traits: Some(Traits::NONE.installs_packages().is_transaction().is_open_ended().foresees()),
         ..on_host!("package", package::run)
     },
     on_host!("apt_repository", package::add_repository),
@@ -54,7 +54,7 @@ fn stated_manager(args: &mut Map) -> Option<String> {
 
 /// The fact `pkg_mgr` or `service_mgr`. The host is asked if facts were not gathered.
 async fn manager(call: &Call, fact: &str) -> Result<String, NoResult> {
-    let known = call.host_variable("ansible_facts")?.and_then(|facts| facts.get(fact).map(Value::to_string));
+    let known = call.host_fact(fact)?.map(|known| known.to_string());
     if let Some(known) = known {
         return Ok(known);
     }

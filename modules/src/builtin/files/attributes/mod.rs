@@ -4,14 +4,16 @@ pub mod flags;
 pub mod label;
 pub mod mode;
 
-use std::fs::{Metadata, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use fleetplay_wire::{Id, Node};
 pub use mode::Mode;
 
 use super::diff::Changes;
 use crate::accounts::{Group, User};
+use crate::forecast::{self, Metadata, Seen};
 use crate::module::{Args, Context, Failure, Outcome, Param, ParamType, Result};
 
 pub const PARAMS: &[Param] = &[
@@ -95,7 +97,7 @@ impl Attributes {
     }
 
     pub fn apply_noting(&self, context: &Context, path: &Path, changes: &mut Changes) -> Result<bool> {
-        let found = match path.symlink_metadata() {
+        let found = match path.seen_symlink_metadata() {
             Err(_) if context.check_mode => return self.check_accounts(context, path).map(|()| true),
             found => found.map_err(Failure::during(path.display()))?,
         };
@@ -108,7 +110,7 @@ impl Attributes {
 
     /// For a file that is about to be renamed to `dest`. Flags must wait, since some forbid the rename.
     pub(super) fn apply_staged(&self, context: &Context, staged: &Path, dest: &Path) -> Result<()> {
-        let found = staged.symlink_metadata().map_err(Failure::during(staged.display()))?;
+        let found = staged.seen_symlink_metadata().map_err(Failure::during(staged.display()))?;
         self.apply_label(context, staged, dest, &mut Changes::default())?;
         self.apply_access(context, staged, &found, &mut Changes::default())
     }
@@ -121,7 +123,7 @@ impl Attributes {
             let Some(Account { name, id }) = account else { continue };
             let unlisted = |id| if kind == "user" { User::with_id(id).is_none() } else { Group::with_id(id).is_none() };
             let account = match id {
-                None if !context.check_mode => {
+                None if !context.check_mode || forecast::is_exact() => {
                     let message = format!("{command} failed: failed to look up {kind} {name}");
                     return Err(Failure::not_found(message).with("path", text(path)));
                 }
@@ -142,18 +144,19 @@ impl Attributes {
     /// Notes how owner, group and mode differ from those found, or from those of a new file. Gives the mode to have.
     pub fn compare(&self, found: Option<&Metadata>, changes: &mut Changes) -> Option<u32> {
         let fresh = || (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw(), 0o666 & !mode::umask());
-        let (uid, gid, current) = found.map_or_else(fresh, |found| (found.uid(), found.gid(), found.mode() & 0o7777));
-        for (field, account, current) in [("owner", &self.owner, uid), ("group", &self.group, gid)] {
-            match account {
-                Some(Account { id: Some(id), .. }) if *id != current => changes.note(field, current, *id),
-                Some(Account { id: None, name }) => changes.note(field, current, name.as_str()),
+        let uid = self.owner.as_ref().map(|owner| (owner, found.map_or_else(|| fresh().0, Metadata::uid)));
+        let gid = self.group.as_ref().map(|group| (group, found.map_or_else(|| fresh().1, Metadata::gid)));
+        for (field, stated) in [("owner", uid), ("group", gid)] {
+            match stated {
+                Some((Account { id: Some(id), .. }, current)) if *id != current => changes.note(field, current, *id),
+                Some((Account { id: None, name }, current)) => changes.note(field, current, name.as_str()),
                 _ => {}
             }
         }
         if found.is_some_and(Metadata::is_symlink) {
             return None;
         }
-        let mode = self.mode.as_ref()?;
+        let (mode, current) = (self.mode.as_ref()?, found.map_or_else(|| fresh().2, Metadata::mode));
         let mode = mode.resolve(current, found.is_some_and(Metadata::is_dir), mode::umask());
         if mode != current {
             changes.note("mode", mode::octal(current), mode::octal(mode));
@@ -161,14 +164,30 @@ impl Attributes {
         Some(mode)
     }
 
+    /// What a plan knows of a file, with these attributes given to it.
+    pub fn foresee(&self, node: Node, is_folder: bool) -> Node {
+        let id = |account: &Account| account.id.map_or_else(|| Id::Name(account.name.clone()), Id::Number);
+        let mode = match &self.mode {
+            Some(Mode::Exact(bits)) => Some(*bits),
+            Some(stated) => node.mode.map(|current| stated.resolve(current, is_folder, mode::umask())),
+            None => node.mode,
+        };
+        let (owner, group) = (self.owner.as_ref().map_or(node.owner, id), self.group.as_ref().map_or(node.group, id));
+        Node { body: node.body, mode, owner, group }
+    }
+
     fn apply_access(&self, context: &Context, path: &Path, found: &Metadata, changes: &mut Changes) -> Result<()> {
         self.check_accounts(context, path)?;
-        let other_than = |current, account: &Option<Account>| account.as_ref()?.id.filter(|id| *id != current);
-        let (uid, gid) = (other_than(found.uid(), &self.owner), other_than(found.gid(), &self.group));
-        let (current, mode) = (found.mode() & 0o7777, self.compare(Some(found), changes));
+        let (before, mode) = (changes.count(), self.compare(Some(found), changes));
         if context.check_mode {
+            if let Some(node) = (changes.count() > before).then(|| forecast::files::node_at(path)).flatten() {
+                forecast::files::put(path, self.foresee(node, found.is_dir()));
+            }
             return Ok(());
         }
+        let other_than = |current, account: &Option<Account>| account.as_ref()?.id.filter(|id| *id != current);
+        let (uid, gid) = (other_than(found.uid(), &self.owner), other_than(found.gid(), &self.group));
+        let current = found.mode();
         let new_owner = uid.is_some() || gid.is_some();
         if new_owner {
             let command = if uid.is_some() { "chown" } else { "chgrp" };
@@ -201,10 +220,11 @@ impl Attributes {
 
     pub(super) fn apply_flags(&self, context: &Context, path: &Path, changes: &mut Changes) -> Result<()> {
         let Some(request) = self.flags else { return Ok(()) };
-        if path.is_symlink() {
+        if path.seen_is_symlink() {
             return Ok(());
         }
-        let current = flags::read(path).map_err(refused("chattr", path))?;
+        let is_foreseen = path.seen_symlink_metadata().is_ok_and(|found| !found.is_real()) && !path.exists();
+        let current = if is_foreseen { 0 } else { flags::read(path).map_err(refused("chattr", path))? };
         let wanted = request.resolve(current);
         if wanted != current {
             changes.note("attributes", flags::letters(current), flags::letters(wanted));
@@ -233,7 +253,12 @@ pub fn text(path: &Path) -> String {
 
 /// Adds the fields that tell what is at `path` now, if anything is: `owner`, `mode`, `size` and so on.
 pub fn describe(outcome: Outcome, path: &Path) -> Outcome {
-    let Some(found) = path.symlink_metadata().ok().filter(|found| !found.is_symlink() || path.exists()) else {
+    forecast::quietly(|| with_description(outcome, path))
+}
+
+fn with_description(outcome: Outcome, path: &Path) -> Outcome {
+    let Some(found) = path.seen_symlink_metadata().ok().filter(|found| !found.is_symlink() || path.seen_exists())
+    else {
         return outcome;
     };
     let mut outcome = outcome
@@ -242,19 +267,9 @@ pub fn describe(outcome: Outcome, path: &Path) -> Outcome {
         .with("owner", User::with_id(found.uid()).map_or_else(|| found.uid().to_string(), |user| user.name))
         .with("group", Group::with_id(found.gid()).map_or_else(|| found.gid().to_string(), |group| group.name))
         .with("mode", mode::octal(found.mode()))
-        .with("state", state(&found));
+        .with("state", found.state());
     if let Some(label) = label::enabled().then(|| label::read(path)).flatten() {
         outcome.set("secontext", label);
     }
-    outcome.with("size", found.len())
-}
-
-/// In the words of the `file` module.
-pub fn state(found: &Metadata) -> &'static str {
-    match found {
-        _ if found.is_symlink() => "link",
-        _ if found.is_dir() => "directory",
-        _ if found.nlink() > 1 => "hard",
-        _ => "file",
-    }
+    outcome.with("size", found.size())
 }

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use fleetplay_pycompat::checksum;
-use fleetplay_wire::{Attachment, Json};
+use fleetplay_wire::{Attachment, Body, FileText, Json};
 use serde::{Deserialize, Serialize};
 
 use crate::builtin::files::atomic::{self, Options, Staged, not_written};
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::diff;
+use crate::forecast::{self, Seen};
 use crate::module::{Context, Failure, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl Source {
     pub(crate) fn size(&self, context: &Context) -> Result<u64> {
         match &self.content {
             Content::Attachment(index) => Ok(attachment(context, *index)?.size),
-            Content::File(path) => Ok(path.metadata().map_err(self.unreadable())?.len()),
+            Content::File(path) => Ok(path.seen_metadata().map_err(self.unreadable())?.size()),
         }
     }
 
@@ -54,7 +54,7 @@ impl Source {
     pub(crate) fn checksum(&self, context: &Context) -> Result<String> {
         match &self.content {
             Content::Attachment(index) => Ok(context.checksum(*index, || ())?.0),
-            Content::File(path) => checksum::of_file("sha1", path).map_err(self.unreadable()),
+            Content::File(path) => path.seen_checksum("sha1").map_err(self.unreadable()),
         }
     }
 
@@ -67,10 +67,10 @@ impl Source {
         let size = self.size(context)?;
         // Files under /proc and /sys do not tell their true size.
         let may_match = |found: u64| found == size || matches!(size, 0 | 4096) || matches!(found, 0 | 4096);
-        if !dest.symlink_metadata().is_ok_and(|found| found.is_file() && may_match(found.len())) {
+        if !dest.seen_symlink_metadata().is_ok_and(|found| found.is_file() && may_match(found.size())) {
             return Ok(None);
         }
-        let of_dest = || checksum::of_file("sha1", dest).ok();
+        let of_dest = || dest.seen_checksum("sha1").ok();
         let (own, found) = match &self.content {
             Content::Attachment(index) => context.checksum(*index, of_dest)?,
             Content::File(_) => (self.checksum(context)?, of_dest()),
@@ -80,7 +80,12 @@ impl Source {
 
     /// Whether `install` will ask the controller for the content.
     pub(crate) fn is_needed(&self, context: &Context) -> bool {
-        !context.check_mode || self.is_shown(context)
+        !context.check_mode || self.is_shown(context) || self.is_foreseen(context)
+    }
+
+    /// Whether a plan keeps the content for later tasks.
+    fn is_foreseen(&self, context: &Context) -> bool {
+        forecast::is_on() && self.size(context).is_ok_and(|size| size <= forecast::files::LARGEST_TEXT)
     }
 
     fn is_shown(&self, context: &Context) -> bool {
@@ -92,13 +97,22 @@ impl Source {
         options.attributes.check_accounts(context, dest)?;
         let mut shown = Vec::new();
         if context.check_mode {
-            if self.is_shown(context) {
+            if self.is_needed(context) {
                 match &self.content {
                     Content::Attachment(index) => context.receive(*index, &mut shown)?,
-                    Content::File(path) => shown = diff::head(path).unwrap_or_default(),
+                    Content::File(path) => shown = path.seen_read().unwrap_or_default(),
                 }
             }
-            return Ok(Installed { backup: None, diff: self.diff(context, dest, shown) });
+            let body = match self.is_foreseen(context) {
+                true => forecast::files::body(&shown),
+                false if !forecast::is_on() => Body::UnknownFile,
+                false => {
+                    Body::File { size: self.size(context)?, sha1: self.checksum(context)?, text: FileText::NotKept }
+                }
+            };
+            let diff = self.diff(context, dest, shown);
+            atomic::foresee(dest, body, options);
+            return Ok(Installed { backup: None, diff });
         }
         let mut staged = Staged::new(dest, options)?;
         match &self.content {

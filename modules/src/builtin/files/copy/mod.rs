@@ -4,10 +4,8 @@ mod install;
 mod tree;
 mod walk;
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fleetplay_pycompat::checksum;
 use fleetplay_wire::{Json, LARGE_FILE};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +14,7 @@ use super::attributes::{self, Attributes, Mode, describe, parse_mode, text};
 use super::diff::Changes;
 use super::paths;
 use super::turn::Turn;
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 pub use install::{Content, Source};
 pub use walk::{Item, Walked, walk};
@@ -49,7 +48,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };
 
 /// What the action found on the controller: the argument `_offer`.
@@ -77,6 +76,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let for_folders = attributes.with_mode(parse_mode(args, "directory_mode")?);
     let options = Options { model: Model::OldFile, ..Options::with(attributes, args) };
     let task = Copying { args, options, preserve, for_folders };
+    if args.flag("force") && !args.flag("remote_src") {
+        forecast::replaces_whole();
+    }
     let offer = args.raw("_offer").map(|offer| Offer::deserialize(offer).map_err(Failure::during("_offer")));
     match offer.transpose()? {
         Some(Offer::File { name, source }) => task.file(context, name.as_deref(), &source),
@@ -89,8 +91,8 @@ impl Copying<'_> {
     fn on_host(&self, context: &Context) -> Result<Outcome> {
         let src = self.args.path("src");
         let refusal = |why: &str| Failure::new(format!("Source {} {why}", src.display()));
-        let Ok(found) = src.metadata() else { return Err(refusal("not found").if_missing(true)) };
-        if rustix::fs::access(src, rustix::fs::Access::READ_OK).is_err() {
+        let Ok(found) = src.seen_metadata() else { return Err(refusal("not found").if_missing(true)) };
+        if found.is_real() && rustix::fs::access(src, rustix::fs::Access::READ_OK).is_err() {
             return Err(refusal("not readable"));
         }
         if found.is_dir() {
@@ -108,7 +110,7 @@ impl Copying<'_> {
         let _turn = Turn::at_name(context, &dest)?;
         let outcome = Outcome::unchanged().with("dest", text(&dest));
         let on_host = matches!(source.content, Content::File(_));
-        if !self.args.flag("force") && (dest.exists() || !on_host && dest.is_symlink()) {
+        if !self.args.flag("force") && (dest.seen_exists() || !on_host && dest.seen_is_symlink()) {
             let outcome = outcome.with("src", source.label.as_str());
             return Ok(if on_host { describe(outcome.with("msg", "file already exists"), &dest) } else { outcome });
         }
@@ -120,7 +122,7 @@ impl Copying<'_> {
         let is_summed = !(is_large && self.args.flag("_unregistered"));
         let new_content = if let Content::File(path) = &source.content { path } else { &dest };
         let with_source = |outcome: Outcome| {
-            let md5 = is_summed.then(|| checksum::of_file("md5", new_content).ok()).flatten();
+            let md5 = is_summed.then(|| forecast::quietly(|| new_content.seen_checksum("md5")).ok()).flatten();
             outcome.with("src", source.label.as_str()).with("md5sum", md5)
         };
         let mut options = self.options_for(source);
@@ -138,7 +140,7 @@ impl Copying<'_> {
         let folder = folder_of(&dest);
         if self.args.text("dest").ends_with('/') {
             paths::make_folders(context, folder, &self.for_folders, &mut Changes::default())?;
-        } else if !context.check_mode && !folder.is_dir() {
+        } else if (!context.check_mode || forecast::is_exact()) && !folder.seen_is_dir() {
             let why = if folder.try_exists().is_err() { "is not accessible" } else { "does not exist" };
             return Err(explain(Failure::not_found(format!("Destination directory {} {why}", folder.display()))));
         }
@@ -147,12 +149,12 @@ impl Copying<'_> {
         }
         let installed = source.install(context, &dest, &options).map_err(explain)?;
         let diff = installed.diff.map(|diff| Json::from(vec![diff])).or(no_diff);
-        if context.check_mode && !on_host {
+        if context.check_mode && !on_host && !forecast::is_on() {
             return Ok(Outcome::new(true).with_some("diff", diff));
         }
         let outcome = outcome.with("changed", true).with_some("diff", diff);
         let sha1 = if is_large {
-            is_summed.then(|| checksum::of_file("sha1", new_content).ok()).flatten()
+            is_summed.then(|| new_content.seen_checksum("sha1").ok()).flatten()
         } else {
             Some(source.checksum(context)?)
         };
@@ -173,7 +175,7 @@ impl Copying<'_> {
 
     fn destination(&self, name: Option<&str>) -> Result<PathBuf> {
         let mut dest = self.args.path("dest").to_owned();
-        if self.args.text("dest").ends_with('/') || dest.is_dir() {
+        if self.args.text("dest").ends_with('/') || dest.seen_is_dir() {
             dest.push(name.ok_or_else(|| Failure::new("can not use content with a dir as dest"))?);
         }
         Ok(self.followed(&dest))
@@ -181,7 +183,7 @@ impl Copying<'_> {
 
     /// A link that dangles is replaced, so that nothing is made where it points.
     fn followed(&self, dest: &Path) -> PathBuf {
-        paths::followed(dest, self.args.flag("follow") && dest.exists())
+        paths::followed(dest, self.args.flag("follow") && dest.seen_exists())
     }
 
     fn options_for(&self, source: &Source) -> Options {

@@ -1,8 +1,6 @@
 //! Copies a folder. Whatever its size that is one job, which asks the controller once for all the files that differ.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,6 +12,7 @@ use crate::builtin::files::attributes::{Attributes, Mode, describe, text};
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::paths::{followed, make_folders};
 use crate::builtin::files::scratch;
+use crate::forecast::{self, Metadata, Seen};
 use crate::module::{Context, Failure, Outcome, Result};
 
 const REPORT_EVERY: Duration = Duration::from_secs(2);
@@ -43,13 +42,13 @@ impl Copying<'_> {
         let (dest, name) = (self.args.path("dest"), top_name(self.args.text("src")));
         let top = dest.join(&name);
         // As in Ansible, `force`, `mode` and the result are about `dest` itself, unless that is said to be a folder.
-        let is_folder = dest.is_dir() || self.args.text("dest").ends_with('/');
+        let is_folder = dest.seen_is_dir() || self.args.text("dest").ends_with('/');
         let named = if is_folder { &top } else { dest };
         let outcome = |outcome: Outcome| describe(outcome.with("dest", text(named)).with("src", text(src)), named);
-        if !self.args.flag("force") && named.exists() {
+        if !self.args.flag("force") && named.seen_exists() {
             return Ok(outcome(Outcome::unchanged().with("msg", "file already exists")));
         }
-        if !is_folder && !context.check_mode && !folder_of(dest).is_dir() {
+        if !is_folder && !context.check_mode && !folder_of(dest).seen_is_dir() {
             return Err(Failure::not_found(format!(
                 "Destination directory {} does not exist",
                 folder_of(dest).display()
@@ -92,16 +91,16 @@ impl Copying<'_> {
                     folders.push((path, if modes == Modes::Kept { kept() } else { self.for_folders.clone() }));
                     report.changed |= made;
                 }
-                Item::Link(_) if modes == Modes::Kept && path.exists() && !path.is_symlink() => {
+                Item::Link(_) if modes == Modes::Kept && path.seen_exists() && !path.seen_is_symlink() => {
                     context.warn(format!("{} is left as it is, since the source has a link there", path.display()));
                 }
                 Item::Link(target) => {
                     report.changed |= link(context, &path, target)? | owner_only.apply(context, &path)?
                 }
-                Item::File(_) if !self.args.flag("force") && path.symlink_metadata().is_ok() => {}
+                Item::File(_) if !self.args.flag("force") && path.seen_symlink_metadata().is_ok() => {}
                 Item::File(source) => {
                     // As in Ansible, a tree on the host is written through the links that it meets.
-                    let path = if modes == Modes::Kept && path.is_file() {
+                    let path = if modes == Modes::Kept && path.seen_is_file() {
                         followed(&path, true)
                     } else {
                         self.followed(&path)
@@ -155,8 +154,10 @@ impl Report {
 
 /// Says whether the link was not there yet.
 fn link(context: &Context, path: &Path, target: &Path) -> Result<bool> {
-    let wrong = !path.read_link().is_ok_and(|old| old.as_os_str() == target.as_os_str());
-    if wrong && !context.check_mode {
+    let wrong = !path.seen_read_link().is_ok_and(|old| old.as_os_str() == target.as_os_str());
+    if wrong && context.check_mode {
+        forecast::files::link(path, target);
+    } else if wrong {
         let made = scratch::hidden(folder_of(path), |name| std::os::unix::fs::symlink(target, name));
         made.and_then(|((), name)| name.persist(path).map_err(|refusal| refusal.error)).map_err(not_written(path))?;
     }

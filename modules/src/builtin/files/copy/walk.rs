@@ -1,13 +1,13 @@
 //! Lists a tree that is to be copied, on the controller or on the host.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Source;
 use crate::builtin::files::paths;
+use crate::forecast::Seen;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Walked {
@@ -40,16 +40,18 @@ struct Walk {
 
 impl Walk {
     fn folder(&mut self, folder: &Path, prefix: &Path) -> io::Result<()> {
-        let found = folder.metadata().map_err(naming(folder))?;
+        let found = folder.seen_metadata().map_err(naming(folder))?;
         self.above.push((found.dev(), found.ino()));
         let mut entries = paths::entries(folder).map_err(naming(folder))?;
-        entries.sort_by_cached_key(|path| path.is_dir());
+        entries.sort_by_cached_key(|path| path.seen_is_dir());
         for path in entries {
             let name = prefix.join(path.file_name().unwrap_or_default());
-            let target = path.metadata().ok().filter(|target| !self.above.contains(&(target.dev(), target.ino())));
-            let target = if self.follow || !path.is_symlink() { target } else { None };
+            let target = path.seen_metadata().ok().filter(|target| !self.above.contains(&(target.dev(), target.ino())));
+            let target = if self.follow || !path.seen_is_symlink() { target } else { None };
             match target {
-                None => self.entries.push(Walked { name, item: Item::Link(path.read_link().map_err(naming(&path))?) }),
+                None => {
+                    self.entries.push(Walked { name, item: Item::Link(path.seen_read_link().map_err(naming(&path))?) })
+                }
                 Some(found) if found.is_dir() => {
                     self.entries
                         .push(Walked { name: name.clone(), item: Item::Folder { mode: found.mode() & 0o7777 } });

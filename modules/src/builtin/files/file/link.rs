@@ -1,7 +1,6 @@
 //! `state: link` and `state: hard`.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{FileTask, refusal, state_of};
@@ -9,12 +8,13 @@ use crate::builtin::files::atomic::folder_of;
 use crate::builtin::files::attributes::text;
 use crate::builtin::files::paths::{self, followed};
 use crate::builtin::files::scratch;
+use crate::forecast::{self, Seen};
 use crate::module::{Failure, Result};
 
 impl FileTask<'_> {
     /// Without `src`, a link keeps its target.
     pub(super) fn link_target(&self) -> Option<PathBuf> {
-        self.args.str("src").map(PathBuf::from).or_else(|| self.path.read_link().ok())
+        self.args.str("src").map(PathBuf::from).or_else(|| self.path.seen_read_link().ok())
     }
 
     pub(super) fn symbolic_link(&mut self) -> Result<()> {
@@ -24,13 +24,13 @@ impl FileTask<'_> {
             return refuse("src is required for creating new symlinks".into());
         };
         let reached = folder_of(&path).join(&target);
-        if self.args.has("src") && !force && !reached.exists() {
+        if self.args.has("src") && !force && !reached.seen_exists() {
             let advice = "use 'force=yes' if you really want to create the link";
             let message = format!("src file does not exist, {advice}: {}", reached.display());
             return Err(refusal(&path, message).with("src", text(&target)).if_missing(true));
         }
         match state_of(&path) {
-            "link" => match path.read_link().unwrap_or_default() {
+            "link" => match path.seen_read_link().unwrap_or_default() {
                 old if old.as_os_str() == target.as_os_str() => {}
                 old => self.changes.note("src", text(&old), text(&target)),
             },
@@ -43,7 +43,10 @@ impl FileTask<'_> {
             found => self.changes.note("state", found, "link"),
         }
         self.make(|name| std::os::unix::fs::symlink(&target, name))?;
-        match (self.args.flag("follow"), reached.exists()) {
+        if self.changes.count() > 0 {
+            forecast::files::link(&path, &target);
+        }
+        match (self.args.flag("follow"), reached.seen_exists()) {
             (false, _) => self.attributes.apply_noting(self.context, &path, &mut self.changes).map(drop),
             (true, true) => self.settle(&paths::resolve(&reached)),
             (true, false) => {
@@ -62,9 +65,9 @@ impl FileTask<'_> {
             None if found == "hard" => path.clone(),
             None => return refuse("src is required for creating new hardlinks"),
         };
-        let identity = |path: &Path| path.symlink_metadata().map(|found| (found.dev(), found.ino())).ok();
+        let identity = |path: &Path| path.seen_symlink_metadata().map(|found| (found.dev(), found.ino())).ok();
         match found {
-            _ if !source.exists() => {
+            _ if !source.seen_exists() => {
                 return refuse("src does not exist").map_err(|failure: Failure| failure.if_missing(true));
             }
             _ if identity(&source) == identity(&path) => {}
@@ -77,6 +80,11 @@ impl FileTask<'_> {
             _ => self.changes.note("state", found, "hard"),
         }
         self.make(|name| std::fs::hard_link(&source, name))?;
+        if self.changes.count() > 0 {
+            // A forecast has no shared inodes.
+            forecast::note(fleetplay_wire::Step::Named(text(&path)));
+            return if forecast::is_on() { Ok(()) } else { self.settle(&path) };
+        }
         self.settle(&path)
     }
 

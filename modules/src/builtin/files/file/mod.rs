@@ -1,18 +1,19 @@
 mod link;
 mod times;
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{ErrorKind, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use fleetplay_wire::Json;
 use serde_json::json;
 
+use super::atomic;
 use super::attributes::{self, Attributes, describe, text};
 use super::diff::Changes;
 use super::paths::{self, followed};
 use super::turn::Turn;
+use crate::forecast::{self, Metadata, Seen};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 use times::Times;
 
@@ -41,7 +42,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.can_be_batched(),
+    traits: Traits::NONE.can_be_batched().foresees(),
 };
 
 struct FileTask<'a> {
@@ -59,7 +60,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         args.str("_original_basename").map(String::from).or(args.str("src").map(|src| paths::name_of(src.as_ref())));
     if let Some(name) = name_inside
         && !matches!(args.str("state"), Some("link" | "absent"))
-        && path.is_dir()
+        && path.seen_is_dir()
     {
         path.push(name);
     }
@@ -106,7 +107,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
 }
 
 fn state_of(path: &Path) -> &'static str {
-    path.symlink_metadata().as_ref().map_or("absent", attributes::state)
+    path.seen_symlink_metadata().as_ref().map_or("absent", Metadata::state)
 }
 
 fn refusal(path: &Path, message: impl Into<String>) -> Failure {
@@ -115,7 +116,7 @@ fn refusal(path: &Path, message: impl Into<String>) -> Failure {
 
 fn peek(path: &Path) -> Outcome {
     let mut start = Vec::new();
-    let read = path.is_file() && File::open(path).and_then(|file| file.take(8192).read_to_end(&mut start)).is_ok();
+    let read = path.seen_is_file() && File::open(path).and_then(|file| file.take(8192).read_to_end(&mut start)).is_ok();
     let outcome = Outcome::unchanged().with("path", text(path)).with("appears_binary", read && start.contains(&0));
     describe(outcome.with("state", "absent"), path)
 }
@@ -139,6 +140,8 @@ impl FileTask<'_> {
         if is_new {
             self.changes.note("state", "absent", "touch");
             if self.context.check_mode {
+                let options = atomic::Options { attributes: self.attributes.clone(), ..Default::default() };
+                atomic::foresee(&self.path, forecast::files::body(b""), &options);
                 return Ok(());
             }
             let made = File::options().append(true).create(true).open(&self.path);
@@ -178,13 +181,13 @@ impl FileTask<'_> {
     /// `above` holds the folders on the way here, since a link may lead back to one.
     fn settle_below(&mut self, folder: &Path, above: &mut Vec<(u64, u64)>) -> Result<()> {
         let unreadable = || Failure::during(format!("could not list {}", folder.display()));
-        let identity = folder.metadata().map(|found| (found.dev(), found.ino())).map_err(unreadable())?;
+        let identity = folder.seen_metadata().map(|found| (found.dev(), found.ino())).map_err(unreadable())?;
         if above.contains(&identity) {
             return Ok(());
         }
         above.push(identity);
         for mut path in paths::entries(folder).map_err(unreadable())? {
-            if path.is_symlink() {
+            if path.seen_is_symlink() {
                 self.attributes.apply_noting(self.context, &path, &mut self.changes)?;
                 if !self.args.flag("follow") {
                     continue;
@@ -192,7 +195,7 @@ impl FileTask<'_> {
                 path = paths::resolve(&path);
             }
             // A link may dangle, and a busy folder loses files as it is walked.
-            let Ok(found) = path.metadata() else { continue };
+            let Ok(found) = path.seen_metadata() else { continue };
             self.settle(&path)?;
             if found.is_dir() {
                 self.settle_below(&path, above)?;
@@ -204,7 +207,7 @@ impl FileTask<'_> {
 
     fn remove(mut self) -> Result<Outcome> {
         let outcome = Outcome::unchanged().with("path", text(&self.path)).with("state", "absent");
-        let found = match self.path.symlink_metadata() {
+        let found = match self.path.seen_symlink_metadata() {
             Ok(found) => found,
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(outcome),
             Err(error) => return Err(refusal(&self.path, format!("cannot tell whether it exists: {error}"))),
@@ -212,13 +215,15 @@ impl FileTask<'_> {
         // The folder would be emptied before its removal failed.
         let written = text(&self.path);
         let name = written.trim_end_matches('/');
-        if found.is_dir() && (Path::new(name).is_symlink() || matches!(name.rsplit('/').next(), Some("" | "." | "..")))
+        if found.is_dir()
+            && (Path::new(name).seen_is_symlink() || matches!(name.rsplit('/').next(), Some("" | "." | "..")))
         {
             let why = "it ends in a dot, or in a slash after a link, or is the root";
             return Err(refusal(&self.path, format!("will not remove {written}: {why}")));
         }
-        self.changes.note("state", attributes::state(&found), "absent");
-        let diff = self.context.diff.then(|| removal_diff(self.changes, &self.path, &found));
+        self.changes.note("state", found.state(), "absent");
+        let diff = self.context.diff.then(|| forecast::quietly(|| removal_diff(self.changes, &self.path, &found)));
+        forecast::files::remove(&self.path);
         let remove = if found.is_dir() { std::fs::remove_dir_all } else { std::fs::remove_file };
         if !self.context.check_mode
             && let Err(error) = remove(&self.path)
@@ -236,8 +241,8 @@ fn removal_diff(changes: Changes, path: &Path, found: &Metadata) -> Json {
         let (mut folders, mut files, mut pending) = (Vec::new(), Vec::new(), vec![path.to_owned()]);
         while let Some(folder) = pending.pop() {
             for entry in paths::entries(&folder).unwrap_or_default() {
-                if entry.is_dir() { &mut folders } else { &mut files }.push(text(&entry));
-                pending.extend((entry.is_dir() && !entry.is_symlink()).then_some(entry));
+                if entry.seen_is_dir() { &mut folders } else { &mut files }.push(text(&entry));
+                pending.extend((entry.seen_is_dir() && !entry.seen_is_symlink()).then_some(entry));
             }
         }
         diff["before"]["path_content"] = json!({"directories": folders, "files": files});

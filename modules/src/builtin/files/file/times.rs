@@ -1,6 +1,5 @@
 //! `modification_time` and `access_time`.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use jiff::civil::DateTime;
@@ -9,6 +8,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::stat::seconds;
+use crate::forecast::Seen;
 use crate::module::{Args, Context, Failure, Result};
 
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Times {
         if let (Time::Preserve, Time::Preserve) = (self.modification, self.access) {
             return Ok(());
         }
-        let (Ok(found), before) = (path.metadata(), changes.count()) else { return Ok(()) };
+        let (Ok(found), before) = (path.seen_metadata(), changes.count()) else { return Ok(()) };
         let mut plan = |field, time, current: f64| {
             let (wanted, tv_sec, tv_nsec) = match time {
                 Time::Preserve => (current, 0, UTIME_OMIT),

@@ -1,8 +1,6 @@
 //! Whether one file is among those that `find` looks for.
 
-use std::fs::{File, Metadata};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use fleetplay_pycompat::encoding::Encoding;
@@ -11,6 +9,7 @@ use fleetplay_pycompat::{fnmatch, to_text};
 
 use crate::builtin::files::attributes::{Mode, mode};
 use crate::builtin::files::paths::name_of;
+use crate::forecast::{Metadata, Seen};
 use crate::module::{Args, Failure, Result};
 
 const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
@@ -80,15 +79,16 @@ impl<'a> Criteria<'a> {
         };
         let within =
             |bound: Option<i64>, value: i64| bound.is_none_or(|n| if n < 0 { value <= -n } else { value >= n });
-        let bits = found.mode() & 0o7777;
+        let has_mode =
+            |mode| if self.args.flag("exact_mode") { found.mode() == mode } else { found.mode() & mode != 0 };
         let named_by = |patterns: &[NamePattern]| {
             patterns.iter().try_fold(false, |any, pattern| Ok::<_, String>(any || pattern.matches(&name)?))
         };
         Ok(right_type
             && (self.args.flag("hidden") || !name.starts_with('.'))
             && within(self.age, self.now - stamp)
-            && (!found.is_file() || within(self.size, found.len() as i64))
-            && self.mode.is_none_or(|mode| if self.args.flag("exact_mode") { bits == mode } else { bits & mode != 0 })
+            && (!found.is_file() || self.size.is_none() || within(self.size, found.size() as i64))
+            && self.mode.is_none_or(has_mode)
             && (self.patterns.is_empty() || named_by(&self.patterns)?)
             && !named_by(&self.excludes)?
             && (wanted_type != "file" || self.has_content(path)?))
@@ -98,7 +98,7 @@ impl<'a> Criteria<'a> {
         let Some(pattern) = &self.contains else { return Ok(true) };
         let name = self.args.str("encoding").unwrap_or("utf-8");
         let (encoding, whole) = (Encoding::named(name)?, self.args.flag("read_whole_file"));
-        let Ok(mut file) = File::open(path).map(BufReader::new) else { return Ok(false) };
+        let Ok(mut file) = path.seen_open().map(BufReader::new) else { return Ok(false) };
         loop {
             let mut piece = Vec::new();
             let at_once = whole || matches!(encoding, Encoding::Utf16 { .. });

@@ -1,16 +1,15 @@
 mod criteria;
 
 use std::collections::HashMap;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fleetplay_pycompat::{checksum, strerror};
+use fleetplay_pycompat::strerror;
 use fleetplay_wire::{Json, Object};
 
 use super::attributes::text;
 use super::{paths, stat};
 use crate::accounts::{Group, User};
+use crate::forecast::{Metadata, Seen};
 use crate::module::{
     Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_path,
 };
@@ -45,7 +44,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.only_reads(),
+    traits: Traits::NONE.only_reads().foresees(),
 };
 
 struct Search<'a> {
@@ -67,8 +66,11 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         Search { args, criteria, files: vec![], examined: 0, skipped: Object::new(), owners: HashMap::new() };
     for root in args.strings("paths").into_iter().map(expand_path) {
         let path = Path::new(&root);
-        let walked =
-            if path.is_dir() { search.walk(path, &mut vec![]) } else { Err(format!("'{root}' is not a directory")) };
+        let walked = if path.seen_is_dir() {
+            search.walk(path, &mut vec![])
+        } else {
+            Err(format!("'{root}' is not a directory"))
+        };
         if let Err(why) = walked {
             search.skipped.insert(root, why.into());
         }
@@ -92,7 +94,7 @@ impl Search<'_> {
 
     /// `above` holds the folders on the way here, to tell the depth and to stop at a link back to one of them.
     fn walk(&mut self, folder: &Path, above: &mut Vec<(u64, u64)>) -> std::result::Result<(), String> {
-        let listed = folder.metadata().and_then(|found| Ok(((found.dev(), found.ino()), paths::entries(folder)?)));
+        let listed = folder.seen_metadata().and_then(|found| Ok(((found.dev(), found.ino()), paths::entries(folder)?)));
         let (identity, entries) = match listed {
             Ok((identity, _)) if above.contains(&identity) || self.is_full() => return Ok(()),
             Ok(listed) => listed,
@@ -107,9 +109,9 @@ impl Search<'_> {
         if self.args.int("depth").is_some_and(|depth| depth > 0 && above.len() as i64 >= depth) {
             return Ok(());
         }
-        let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) = entries.into_iter().partition(|path| path.is_dir());
+        let (folders, files): (Vec<PathBuf>, Vec<PathBuf>) = entries.into_iter().partition(|path| path.seen_is_dir());
         for path in files.iter().chain(&folders) {
-            match path.symlink_metadata() {
+            match path.seen_symlink_metadata() {
                 _ if self.is_full() => return Ok(()),
                 Ok(found) if self.criteria.accept(path, &found)? => self.report(path, &found),
                 Ok(_) => {}
@@ -118,7 +120,7 @@ impl Search<'_> {
         }
         above.push(identity);
         for folder in &folders {
-            if self.args.flag("recurse") && (self.args.flag("follow") || !folder.is_symlink()) {
+            if self.args.flag("recurse") && (self.args.flag("follow") || !folder.seen_is_symlink()) {
                 self.walk(folder, above)?;
             }
         }
@@ -135,7 +137,7 @@ impl Search<'_> {
         });
         fields.extend([("gr_name".into(), group.as_str().into()), ("pw_name".into(), user.as_str().into())]);
         if self.args.flag("get_checksum") && found.is_file() {
-            fields.insert("checksum".into(), checksum::of_file(self.args.text("checksum_algorithm"), path).ok().into());
+            fields.insert("checksum".into(), path.seen_checksum(self.args.text("checksum_algorithm")).ok().into());
         }
         self.files.push(fields.into());
     }

@@ -39,7 +39,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE,
+    traits: Traits::NONE.foresees(),
 };
 
 /// An option that a section must have, with one of these values if any are given.
@@ -72,11 +72,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let mut outcome = Outcome::new(differs).with("msg", change.unwrap_or("OK")).with("path", args.text("path"));
     if !differs && edit.before.is_some() {
         outcome.set("changed", options.attributes.apply(context, &path)?);
-    } else if differs && !context.check_mode {
+    } else if differs {
         // Unlike the other editors, this one replaces a link that it is not told to follow.
         make_folders(context, folder_of(&path), &Attributes::default(), &mut Changes::default())?;
         let backup = atomic::write(context, &path, &after, &options)?;
-        outcome = outcome.with_some("backup_file", options.backup.then(|| backup.unwrap_or_default()));
+        outcome = outcome
+            .with_some("backup_file", (options.backup && !context.check_mode).then(|| backup.unwrap_or_default()));
     }
     let shown = |content| if context.diff { String::from_utf8_lossy(content) } else { "".into() };
     let header = format!("{} (content)", text(&path));

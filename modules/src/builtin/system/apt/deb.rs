@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::dpkg::{self, Package, Status};
 use crate::builtin::system::tool::{self, Tool};
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Outcome, Output, Result};
 
 struct File {
@@ -18,6 +19,9 @@ impl File {
     /// Puts it at `place`, since apt-get takes only a full path that ends in .deb for a file.
     fn fetch(context: &Context, source: &str, place: &Path) -> Result<Self> {
         let path = place.to_string_lossy().into_owned();
+        if forecast::is_on() && Path::new(source).seen_metadata().is_ok_and(|found| !found.is_real()) {
+            forecast::doubt(format!("what is in {source}, which is yet to be written"));
+        }
         if source.contains("://") {
             Tool::new(context, "/usr/lib/apt/apt-helper")?.args(["download-file", source, &path]).live().run()?;
         } else {
@@ -56,7 +60,8 @@ struct Effects {
 impl Effects {
     fn of(context: &Context, args: &Args, files: &[File]) -> Result<Self> {
         let tool = super::unattended(context, "apt-get")?
-            .args(["--simulate", "--no-install-recommends", "--ignore-hold", "-o", "APT::Get::AutomaticRemove=false"])
+            .args(super::SIMULATE)
+            .args(["--no-install-recommends", "--ignore-hold", "-o", "APT::Get::AutomaticRemove=false"])
             .args(["-o", "APT::Sandbox::User=root"])
             .option("-t", super::release(args))
             .arg("install")
@@ -112,6 +117,7 @@ pub fn install(context: &Context, args: &Args, sources: &str) -> Result<Outcome>
     refuse(args, "removed", effects.removed.iter().filter(|name| !is_replaced(name)))?;
     let diff = super::report(context, &effects.simulation).into_fields().remove("diff").unwrap_or(json!({}));
     let output = if context.check_mode {
+        super::foresee::simulation(&effects.simulation.stdout);
         effects.simulation
     } else {
         provide_for(context, args, &files, effects)?;

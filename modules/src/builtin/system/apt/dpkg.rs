@@ -51,7 +51,7 @@ pub struct Status(String);
 impl Status {
     pub fn read() -> Result<Self> {
         let missing = || Failure::new("/var/lib/dpkg/status cannot be read: apt needs Debian or a relative of it");
-        read::text("/var/lib/dpkg/status").map(Self).ok_or_else(missing)
+        read::text("/var/lib/dpkg/status").map(super::foresee::status).map(Self).ok_or_else(missing)
     }
 
     pub fn all(&self) -> impl Iterator<Item = Package<'_>> {

@@ -3,18 +3,21 @@
 pub(crate) mod cache;
 mod deb;
 pub(crate) mod dpkg;
+pub(crate) mod foresee;
 mod policy;
 mod wanted;
 
 use std::cell::LazyCell;
 
 use fleetplay_pycompat::fnmatch;
+use fleetplay_wire::Step;
 use serde_json::json;
 
 use self::dpkg::Status;
 use self::wanted::{Version, Wanted};
 use super::package_lock::{Lock, Locks};
 use super::tool::{self, Tool};
+use crate::forecast;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -62,7 +65,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_transaction().installs_packages().is_open_ended(),
+    traits: Traits::NONE.is_transaction().installs_packages().is_open_ended().foresees(),
 };
 
 const LOST_RACE: &[&str] = &["Could not get lock", "locked by another process"];
@@ -78,6 +81,9 @@ pub(super) const LOCKS: Locks = Locks {
 
 /// Or apt would take an unknown name with a dot in it for a regular expression.
 const EXACT_NAMES: [&str; 2] = ["-o", "APT::Cmd::Pattern-Only=true"];
+
+/// Even a simulation would write the planner's log.
+const SIMULATE: [&str; 3] = ["--simulate", "-o", "Dir::Log::Planner="];
 
 /// Boolean arguments, and their flags for apt-get.
 const FLAGS: &[(&str, &str)] = &[
@@ -116,6 +122,16 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     let updated = cache::freshen(context, args)?;
+    names.iter().for_each(|name| forecast::doubt_if_named(name));
+    if updated {
+        forecast::note(Step::PackageLists);
+    }
+    if updated && !has_target || state == "latest" || upgrade != "no" {
+        foresee::doubt_offers(updated);
+    }
+    if args.flag("autoremove") && !has_target {
+        forecast::doubt_after(|step| matches!(step, Step::Package { .. }), "changes what is installed");
+    }
     let outcome = match (args.str("deb"), state) {
         _ if upgrade != "no" => return upgrade_all(context, args, upgrade),
         (Some(files), "present") => return deb::install(context, args, files),
@@ -138,6 +154,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             Outcome::new(updated)
         }
         (None, _) => install(context, args, &names)
+            .inspect_err(|_| foresee::doubt_offers(updated))
             .map_err(|failure| failure.with("cache_updated", updated).with("cache_update_time", cache::updated_at()))?,
     };
     Ok(outcome.with("cache_updated", updated).with("cache_update_time", cache::updated_at()))
@@ -164,7 +181,7 @@ fn unattended<'a>(context: &'a Context, program: &str) -> Result<Tool<'a>> {
 fn frontend<'a>(context: &'a Context, args: &Args, program: &str) -> Result<Tool<'a>> {
     let options = dpkg_options(args).flat_map(|option| ["-o".into(), format!("Dpkg::Options::={option}")]);
     let tool = unattended(context, program)?.arg("-y").args(options);
-    Ok(tool.option("-t", release(args)).flag("--simulate", context.check_mode).transaction())
+    Ok(tool.option("-t", release(args)).args(SIMULATE.iter().filter(|_| context.check_mode)).transaction())
 }
 
 /// With the flags for those of the arguments `heeded` that are set.
@@ -182,6 +199,7 @@ fn transact(context: &Context, args: &Args, tool: &Tool) -> Result<Output> {
         tool.ask()
     })?;
     if output.rc == 0 {
+        foresee::simulation(&output.stdout);
         return Ok(output);
     }
     let after = |start: &str| output.stderr.lines().find_map(|line| line.strip_prefix(start));
@@ -275,6 +293,10 @@ fn install(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
             .arg(if state == "build-dep" { state } else { "install" })
             .args(&missing);
         outcome = report(context, &transact(context, args, &tool)?);
+        foresee::doubt_installed();
+        let is_removed =
+            |step: &Step| matches!(step, Step::Package { name, version: None, .. } if missing.contains(name));
+        forecast::doubt_after(is_removed, "removes it first");
     }
     // What a task asks for by name must survive a later autoremove.
     let automatic = dpkg::automatic(wanted.iter().map(|one| one.name.as_str()));
@@ -289,6 +311,7 @@ fn remove(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
     let mut wanted = resolve(context, names, &status, true)?;
     wanted.retain(|one| one.needs_removing(&status, purge));
     if wanted.is_empty() {
+        foresee::doubt_installed();
         return Ok(Outcome::unchanged());
     }
     if let Some(one) = wanted.iter().find(|one| matches!(one.version, Version::AtLeast(_))) {
@@ -297,6 +320,7 @@ fn remove(context: &Context, args: &Args, names: &[&str]) -> Result<Outcome> {
     let tool = apt_get(context, args, &["force", "purge", "autoremove", "allow_change_held_packages"])?;
     let tool = tool.arg("remove").args(wanted.iter().map(|one| &one.name));
     let output = transact(context, args, &tool)?;
+    wanted.iter().for_each(|one| foresee::removal(&one.name, purge));
     Ok(report(context, &output).with("changed", true))
 }
 

@@ -40,7 +40,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ]],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.is_open_ended(),
+    traits: Traits::NONE.is_open_ended().foresees(),
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +86,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if fstab.is_changed() && context.diff && !args.flag("opts_no_log") {
         outcome.set("diff", fstab.diff());
     }
+    fstab.foresee();
     let backup = if context.check_mode { None } else { apply(context, args, &fstab, step)? };
     Ok(outcome.with("backup_file", backup.unwrap_or_default()))
 }

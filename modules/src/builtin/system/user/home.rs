@@ -10,16 +10,19 @@ use crate::builtin::files::attributes::{label, text};
 use crate::builtin::system::read;
 use crate::builtin::system::setup::platform::host_name;
 use crate::builtin::system::tool::Tool;
+use crate::forecast::{self, Seen};
 use crate::module::{Args, Context, Failure, Outcome, Output, Result};
 
 /// Makes the home folder of a user who has none, and says whether it was missing.
 pub fn provide(context: &Context, args: &Args, user: &User) -> Result<bool> {
     let home = Path::new(args.str("home").unwrap_or(&user.home));
-    if !args.flag("create_home") || home.exists() {
+    if !args.flag("create_home") || forecast::quietly(|| home.seen_exists()) {
         return Ok(false);
     }
-    if !context.check_mode {
-        let skeleton = Path::new(args.str("skeleton").unwrap_or("/etc/skel"));
+    let skeleton = Path::new(args.str("skeleton").unwrap_or("/etc/skel"));
+    if forecast::is_on() {
+        forecast::quietly(|| super::foresee::home(context, home, skeleton, user, home_mode(args)))?;
+    } else if !context.check_mode {
         let create = || {
             fs::create_dir_all(home)?;
             // Before it is filled, since new files take their label from their folder.
@@ -75,6 +78,13 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
             return Err(Failure::not_found(format!("User {} home directory does not exist", user.name)));
         }
         generate(context, args, user, Path::new(&file))?;
+    }
+    if needed && forecast::is_on() {
+        for made in [&file, &public] {
+            forecast::note(fleetplay_wire::Step::Named(made.clone()));
+        }
+        outcome.set("ssh_key_file", file);
+        return Ok(true);
     }
     let is_there = read::exists(&file);
     let told =

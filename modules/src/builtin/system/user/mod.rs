@@ -1,12 +1,14 @@
 //! User accounts. While /etc/passwd, /etc/shadow and /etc/group show all to be as asked, no program is started.
 
 mod apply;
+mod foresee;
 mod home;
 mod plan;
 
 use self::plan::{Account, Plan};
 use super::{group, tool};
 use crate::builtin::foreign::store;
+use crate::forecast;
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
@@ -63,7 +65,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     ],
     lacks: &[],
     check_mode: true,
-    traits: Traits::NONE.changes_accounts(),
+    traits: Traits::NONE.changes_accounts().foresees(),
 };
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -71,6 +73,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     check(context, args)?;
     let _turn = group::take_turn(context)?;
     let found = Account::find(name, args.flag("local"));
+    forecast::accounts::doubt(name, found.is_none(), args.flag("system"));
     let outcome = Outcome::unchanged().with("name", name).with("state", state);
     let result = match (state, found) {
         ("absent", None) => Ok(outcome),
@@ -115,6 +118,13 @@ fn remove(context: &Context, args: &Args, found: &Account, mut outcome: Outcome)
         outcome.set("diff", serde_json::json!({"before": {"state": "present"}, "after": {"state": "absent"}}));
     }
     if context.check_mode {
+        if forecast::is_on() {
+            foresee::remove(args, &found.user);
+            if args.flag("remove") {
+                outcome
+                    .set("diff", serde_json::json!({"prepared": format!("removes the user, and {}", found.user.home)}));
+            }
+        }
         return Ok(group::predicted(outcome));
     }
     apply::remove(context, args, &mut outcome)?;
@@ -127,8 +137,8 @@ fn remove(context: &Context, args: &Args, found: &Account, mut outcome: Outcome)
 fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: Outcome) -> Result<Outcome> {
     let name = args.text("name");
     // In check mode an earlier task may be about to make the groups of a new user.
-    let mut plan =
-        if found.is_none() && context.check_mode { Plan::preview(args) } else { Plan::new(args, found.as_ref())? };
+    let trusts = found.is_none() && context.check_mode && !forecast::is_exact();
+    let mut plan = if trusts { Plan::preview(args) } else { Plan::new(args, found.as_ref())? };
     if group::uses_busybox(context) {
         for argument in plan.fit_to_busybox(args, found.as_ref()) {
             context.warn(format!("`{argument}` is not applied to {name}: BusyBox's programs cannot change it"));
@@ -140,6 +150,11 @@ fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: 
         outcome.set("diff", plan.diff(found.as_ref()));
     }
     let account = match found {
+        found if changed && forecast::is_on() => {
+            foresee::provide(args, &plan, found.as_ref());
+            let Some(account) = Account::find(name, true) else { return Ok(group::predicted(outcome)) };
+            account
+        }
         None if context.check_mode => return Ok(group::predicted(outcome)),
         Some(account) if context.check_mode || !changed => account,
         found => {
@@ -162,7 +177,12 @@ fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: 
     if args.flag("generate_ssh_key") {
         changed |= home::provide_key(context, args, user, &mut outcome)?;
     }
-    let outcome = outcome.with("changed", changed).with("uid", user.uid).with("group", user.gid);
+    // Accounts that come unforeseen take the next free ids.
+    let ids = Some((user.uid, user.gid)).filter(|_| !is_new || !forecast::is_on() || forecast::is_exact());
+    let outcome = outcome
+        .with("changed", changed)
+        .with_some("uid", ids.map(|ids| ids.0))
+        .with_some("group", ids.map(|ids| ids.1));
     Ok(outcome
         .with("comment", user.comment.as_str())
         .with("home", user.home.as_str())

@@ -27,7 +27,7 @@ impl Account {
     }
 
     /// Anything longer than the `x` in its place is the hash itself, as with NIS.
-    fn hash(&self) -> &str {
+    pub fn hash(&self) -> &str {
         match self.shadow.get(1) {
             Some(shadowed) if self.user.password.len() < 2 => shadowed,
             _ => &self.user.password,

@@ -1,0 +1,38 @@
+
+  - {name: Folder, file: {path: conf/d, state: directory, mode: "0750"}}
+  - {name: Same folder, file: {path: conf/d, state: directory, mode: "0750"}}
+  - {name: Template, template: {src: app.j2, dest: conf/d/app, mode: "0600"}}
+  - {name: Line is there, lineinfile: {path: conf/d/app, line: port = 80}}
+  - {name: Lines, lineinfile: {path: conf/d/app, line: "{{ item }}"}, loop: [a, b, a]}
+  - {name: Link, file: {path: current, src: conf/d/app, state: link}}
+  - {name: Mode through the link, file: {path: current, mode: g+r}}
+  - {name: Line through the link, lineinfile: {path: current, line: b}}
+  - {name: Stat, stat: {path: conf/d/app}, register: app}
+  - {name: Slurp, slurp: {src: current}, register: text}
+  - {name: Find, find: {paths: conf, recurse: true, contains: port}, register: found}
+  - name: All is as written
+    assert:
+      that:
+        - app.stat.mode == '0640' and app.stat.size == 14 and found.matched == 1
+        - (text.content | b64decode).splitlines() == ['port = 80', 'a', 'b']
+  - {name: Copy on the host, copy: {src: conf/d/app, dest: copied, remote_src: true}}
+  - {name: Same content, copy: {content: "port = 80\na\nb\n", dest: copied}}
+  - {name: Section, ini_file: {path: app.ini, section: s, option: o, value: "1"}}
+  - {name: Same section, ini_file: {path: app.ini, section: s, option: o, value: "1"}}
+  - {name: Tree, copy: {src: tree, dest: conf}}
+  - {name: In the tree, replace: {path: conf/tree/one, regexp: "1", replace: "2"}}
+  - {name: Remove, file: {path: old, state: absent}}
+  - {name: Gone with its folder, file: {path: old/inner/file, state: absent}}
+  - {name: Make again, file: {path: old/inner, state: directory}}
+  - {name: Still gone, file: {path: old/inner/file, state: absent}}
+  - {name: Take out, lineinfile: {path: kept, line: a, state: absent}}
+  - {name: Put back, lineinfile: {path: kept, line: a}}
+  - {name: Guarded, command: touch copied, args: {creates: copied}}
+  - {name: Only in a run, file: {path: real, state: touch}, when: not ansible_check_mode}
+  - {name: Only in a check, file: {path: fake, state: touch}, when: ansible_check_mode}
+  - {name: "? Command", shell: echo z >kept}
+  - {name: "? Named by the command", lineinfile: {path: kept, line: a}}
+  - {name: "? Read for real", command: cat copied, check_mode: false, changed_when: false}
+  - {name: "? Fetch", fetch: {src: copied, dest: fetched, flat: true}}
+  - {name: "? Look up", debug: {msg: "{{ lookup('file', 'fetched') }}"}}
+  - {name: Not named, lineinfile: {path: copied, line: a}}

@@ -1,0 +1,26 @@
+
+  - {name: Group, group: {name: staffers}}
+  - {name: User, user: {name: carol, groups: staffers, shell: /bin/bash}, register: carol}
+  - {name: Same user, user: {name: carol, groups: staffers, shell: /bin/bash}}
+  - {name: Own group, group: {name: carol}}
+  - {name: Key, authorized_key: {user: carol, key: ssh-ed25519 AAAA carol}}
+  - {name: Same key, authorized_key: {user: carol, key: ssh-ed25519 AAAA carol}}
+  - {name: Key folder, file: {path: ~carol/.ssh, state: directory, owner: carol, mode: "0700"}}
+  - {name: Note, copy: {content: "{{ carol.uid }}\n", dest: "{{ carol.home }}/note", owner: carol, group: staffers, mode: "0640"}}
+  - {name: Skeleton, file: {path: /home/carol/.profile, owner: carol}}
+  - {name: Look up, getent: {database: passwd, key: carol}}
+  - {name: "? As her", ping: , become: true, become_user: carol}
+  - {name: Her job, cron: {name: tidy, user: carol, job: "true"}}
+  - {name: Unit, copy: {content: "[Service]\nExecStart=/bin/sleep 600\n", dest: /etc/systemd/system/till.service}}
+  - {name: Start, systemd: {name: till, state: started, daemon_reload: true}}
+  - {name: Started, service: {name: till, state: started}}
+  - {name: Install, apt: {deb: /srv/shop.deb}}
+  - {name: Installed, apt: {name: shop}}
+  - {name: Packages, package_facts: }
+  - {name: Listed, assert: {that: "ansible_facts.packages.shop[0].version == '1'"}}
+  - {name: "? All accounts", getent: {database: passwd}}
+  - {name: Still started, service: {name: till, state: started}}
+  - {name: "? Its folder", file: {path: /etc/shop, state: directory}}
+  - {name: "? Its file", lineinfile: {path: /etc/shop/shop.conf, line: port = 1, create: true}}
+  - {name: Our file, copy: {content: x, dest: /etc/shop/ours.conf}}
+  - {name: Elsewhere, file: {path: /srv/data, state: directory}}
