@@ -116,12 +116,15 @@ struct OnlyTrouble(Arc<dyn EventSink>);
 impl EventSink for OnlyTrouble {
     fn emit(&self, event: Event) {
         match event {
-            Event::Finished(done) if matches!(done.status, Status::Failed | Status::Unreachable) => {
-                if !done.ignored && !done.rescued && done.who.item.is_none() {
-                    let why = done.result.get("msg").map(|msg| format!(": {msg}")).unwrap_or_default();
-                    let failure = format!("on {}, \"{}\" would now fail{why}", done.who.host, done.who.task.name);
-                    self.0.emit(Event::Warning(Error::new(failure)));
-                }
+            Event::Finished(done)
+                if matches!(done.status, Status::Failed | Status::Unreachable)
+                    && !done.ignored
+                    && !done.rescued
+                    && done.who.item.is_none() =>
+            {
+                let why = done.result.get("msg").map(|msg| format!(": {msg}")).unwrap_or_default();
+                let failure = format!("on {}, \"{}\" would now fail{why}", done.who.host, done.who.task.name);
+                self.0.emit(Event::Warning(Error::new(failure)));
             }
             Event::Notice { who, .. } | Event::Waiting { who, .. } => {
                 let slow = format!("the check of the plan waits for \"{}\" on {}", who.task.name, who.host);

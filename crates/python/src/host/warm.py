@@ -91,7 +91,7 @@ class Warm:
             except ImportError:  # Other releases have other names.
                 continue
         self.prctl = ctypes.CDLL(None).prctl  # type: Any
-        self.prctl.argtypes = [ctypes.c_int, ctypes.c_char_p] + [ctypes.c_ulong] * 3
+        self.prctl.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong]
         self.on = ctypes.c_char_p(1)
         with open("/proc/self/comm", "rb") as comm:
             self.name = comm.read().strip()
