@@ -5,11 +5,13 @@ use std::path::Path;
 
 use fleetplay_context::RunContext;
 use fleetplay_model::Task;
+use fleetplay_template::LevelForm;
 use fleetplay_value::{Error, Origin};
 use serde::Serialize;
 use serde_json::json;
 
 use super::accepted::{self, Baseline, Known};
+use super::levels;
 use crate::place::Place;
 
 /// How many places the text gives for one name, without `-v`.
@@ -27,6 +29,7 @@ pub struct Findings {
     outdated: Vec<Known>,
     /// By kind and name.
     python: BTreeMap<(&'static str, String), Vec<Place>>,
+    by_level: BTreeMap<LevelForm, Vec<Place>>,
     /// By module.
     unlimited: BTreeMap<String, Vec<Place>>,
 }
@@ -108,6 +111,10 @@ impl Findings {
         self.unlimited.entry(module.into()).or_default().push(origin.into());
     }
 
+    pub fn depends_on_level(&mut self, form: LevelForm, origin: &Origin) {
+        add_once(self.by_level.entry(form).or_default(), origin.into());
+    }
+
     pub fn has_problems(&self) -> bool {
         !self.problems.is_empty()
     }
@@ -121,7 +128,14 @@ impl Findings {
         let unlimited = self.unlimited.iter().flat_map(|(module, places)| {
             places.iter().map(move |Place { file, line }| json!({ "module": module, "file": file, "line": line }))
         });
+        let by_level = self.by_level.iter().flat_map(|(form, places)| {
+            let [form, message, hint] = levels::explain(*form);
+            places.iter().map(move |Place { file, line }| {
+                json!({ "form": form, "message": message, "hint": hint, "file": file, "line": line })
+            })
+        });
         json!({
+            "compat": by_level.collect::<Vec<_>>(),
             "tasks": self.tasks,
             "problems": self.problems,
             "warnings": self.warnings,
@@ -146,7 +160,12 @@ impl Findings {
             format!("  {place}: {message}\n{hint}")
         };
         let outdated = |Known { file, message }: &Known| format!("  {file}: {message}\n");
-        let sections: [(&str, String); 7] = [
+        let by_level = self.by_level.iter().map(|(form, places)| {
+            let [_, message, hint] = levels::explain(*form);
+            entry(format!("{message}: {hint}"), places)
+        });
+        let sections: [(&str, String); 8] = [
+            ("Depends on --compat", by_level.collect()),
             (
                 "No time limit of their own (--stall and --budget apply)",
                 self.unlimited.iter().map(|(module, places)| entry(module.clone(), places)).collect(),

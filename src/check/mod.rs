@@ -5,6 +5,7 @@ mod arguments;
 mod connections;
 mod findings;
 mod includes;
+mod levels;
 mod modules;
 mod sources;
 mod templates;
@@ -46,6 +47,7 @@ pub fn playbooks(project: &Arc<Project>, modules: &Modules, paths: &[PathBuf]) -
     for (task, is_rescued) in &tasks {
         let is_fatal = !is_rescued && !is_excused(task);
         modules::judge(task, is_fatal, modules, &project.context.settings, &mut findings);
+        levels::judge(task, &mut findings);
         let module = modules.resolve(&task.action, &task.keywords.collections()).ok();
         let mut sources = module.as_ref().map(|module| sources::of(task, module)).unwrap_or_default();
         for error in sources.missing.drain(..) {

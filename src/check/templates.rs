@@ -189,10 +189,13 @@ fn report(
     place_of: impl Fn(&str) -> Origin,
     findings: &mut Findings,
 ) {
-    let UsedPlugins { filters, tests, lookups } = match found {
+    let UsedPlugins { filters, tests, lookups, forms } = match found {
         Ok(plugins) => plugins,
         Err(error) => return findings.problem(error.at(&place_of(""))),
     };
+    for (form, place) in forms {
+        findings.depends_on_level(form, &place);
+    }
     for (kind, word, names) in [
         (PluginKind::Filter, "filter", filters),
         (PluginKind::Test, "test", tests),

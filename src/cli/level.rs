@@ -19,7 +19,26 @@ pub fn settle(flag: Option<Wanted>, settings: &mut Settings, context: &RunContex
             settings.compat.release = Release::of(&version).ok_or_else(unreadable)?.nearest_known();
             settings.stated_version.get_or_insert(version);
         }
-        None => {}
+        None if settings.compat.legacy => {}
+        None => {
+            if let Some(older) = fleetplay_python::release_at_hand(context).filter(|found| *found < Release::DEFAULT) {
+                let default = Release::DEFAULT;
+                let warning = format!("ansible-core {older} is installed, but fleetplay templates as {default} does");
+                context.warn(Error::new(warning).with_hint(format!(
+                    "to follow it, use --compat installed, or `compat = installed` under [fleetplay] in ansible.cfg; \
+                     `compat = {default}` silences this"
+                )));
+            }
+        }
     }
     Ok(())
+}
+
+/// The version that the settings make a run follow.
+pub fn followed_version(context: &RunContext) -> String {
+    match context.config().text("FLEETPLAY_COMPAT").and_then(Wanted::named) {
+        Some(Wanted::Release(release)) => release.version().into(),
+        Some(Wanted::Installed) if let Ok(version) = fleetplay_python::installed_version(context) => version,
+        _ => Release::DEFAULT.version().into(),
+    }
 }

@@ -27,7 +27,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::Parser;
-use fleetplay_context::settings::Config;
+use fleetplay_context::RunContext;
 use fleetplay_value::Result;
 
 use crate::app::App;
@@ -72,7 +72,7 @@ pub fn main(mut arguments: Vec<OsString>) -> u8 {
     };
     let outcome = app.load_config().and_then(|()| match command {
         Some(command) => dispatch(command, &mut app),
-        None => app.print(version(drop_in.map(|(name, _)| name), app.context.config())),
+        None => app.print(version(drop_in.map(|(name, _)| name), &app.context)),
     });
     app.finish(outcome)
 }
@@ -111,12 +111,16 @@ fn dispatch(command: Command, app: &mut App) -> Result<u8> {
     }
 }
 
-/// Under one of Ansible's names the first line has Ansible's form, since other programs read it.
-fn version(drop_in: Option<&str>, config: &Config) -> String {
-    let (own, followed) =
-        (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), fleetplay_context::compat::Release::DEFAULT.version());
+/// Under one of Ansible's names the first line has Ansible's form, since other programs read it. ansible-lint
+/// starts only if the version there is that of the ansible-core which it imports.
+fn version(drop_in: Option<&str>, context: &RunContext) -> String {
+    let (own, config) = (concat!("fleetplay ", env!("CARGO_PKG_VERSION")), context.config());
+    let followed = level::followed_version(context);
     let heading = match drop_in {
-        Some(name) => format!("{name} [core {followed}]\n  provided by = {own}"),
+        Some(name) => {
+            let core = fleetplay_python::installed_version(context).unwrap_or_else(|_| followed.clone());
+            format!("{name} [core {core}]\n  provided by = {own}\n  follows = ansible-core {followed}")
+        }
         None => format!(
             "{own}\n  follows = ansible-core {followed}\n  agents = {}",
             fleetplay_agents::AGENTS.iter().map(|agent| agent.cpu).collect::<Vec<_>>().join(" ")

@@ -68,18 +68,30 @@ pub struct Compat {
     pub release: Release,
     /// `--legacy`: the templating of 2.18, and every older form.
     pub legacy: bool,
+    /// The setting of that name, which counts only up to 2.18.
+    pub jinja2_native: bool,
 }
 
 impl Default for Compat {
     fn default() -> Self {
-        Self { release: Release::DEFAULT, legacy: false }
+        Self { release: Release::DEFAULT, legacy: false, jinja2_native: false }
     }
 }
 
 impl Compat {
     pub fn has(self, behaviour: Behaviour) -> bool {
+        use Behaviour::*;
         let releases = behaviour.releases();
-        releases.contains(&self.release.0) || (self.legacy && *releases.end() < Release::DEFAULT.0)
+        let is_legacy = self.legacy
+            && *releases.end() < Release::DEFAULT.0
+            && !matches!(behaviour, OrderedSets | IniFilesIgnored | GatherSettings | OlderResults);
+        is_legacy || releases.contains(&self.release.0)
+    }
+
+    /// The nearest level on the other side of 2.19, which changed templating.
+    pub fn across_the_divide(self) -> Self {
+        let release = if self.has(Behaviour::TextAsData) { Release::DEFAULT } else { Release(Release::DEFAULT.0 - 1) };
+        Self { release, legacy: false, ..self }
     }
 }
 
@@ -102,20 +114,48 @@ pub enum Behaviour {
     CommandWarn,
     /// `include:`
     BareInclude,
+    /// `union` and its kin keep the order of numbers too.
+    OrderedSets,
     /// `vars:` as a list of mappings.
     VarsAsList,
+    /// ansible.cfg may state `gather_subset`, `gather_timeout` and `fact_path`.
+    GatherSettings,
     /// A condition need not be boolean.
     TruthyConditions,
     /// `when: "{{ count }} > 1"`
     TemplatesInConditions,
-    /// A template gives text, and text that spells a list, a mapping or a boolean becomes one.
-    TextTemplates,
-    /// `omit` is a string, which filters pass on.
+    /// A template gives text for a number, and empty text for null.
+    TextResults,
+    /// Text that spells a list, a mapping or a boolean becomes one.
+    TextAsData,
+    /// A variable is rendered whole, so one undefined part makes all of it undefined.
+    WholeVariables,
+    /// `missing is mapping` is false, `mapping[missing]` is undefined, and `list` takes undefined items.
+    LenientUndefined,
+    /// `mapping.__setitem__(key, value)`
+    SetItemMethod,
+    /// `type_debug` names Ansible's own classes.
+    OwnTypeNames,
+    /// `{{ '{{ name }}' }}` is rendered again in a fact, a loop or a lookup's terms.
+    NestedBraces,
+    /// `omit` is a string, which filters and loops pass on.
     OmitIsText,
+    /// A `#jinja2:` header takes any value as a flag, and passes over unknown names.
+    LenientHeaders,
     /// `lookup('first_found')` looks in `files/`, and passes over undefined names.
     LenientFirstFound,
     /// `set_fact` makes booleans of `yes` and `no`.
     FactBooleans,
+    /// `started` and `finished` of a background job are 1 or 0, and `failed_when` keeps no exception.
+    OlderResults,
+    /// An inventory folder's `.ini` files are not read.
+    IniFilesIgnored,
+    /// The `strftime` filter has the codes of Python's `datetime`, not those of C.
+    DatetimeCodes,
+    /// `to_yaml` writes an inline secret in clear.
+    YamlOpensVaults,
+    /// A skipped result has `failed`, and an empty loop's has `skip_reason`.
+    FullSkippedResults,
 }
 
 impl Behaviour {
@@ -130,23 +170,37 @@ impl Behaviour {
             | SpelledTruth
             | RawParamsForAnyModule => 0..=8,
             CommandWarn => 0..=13,
-            BareInclude => 0..=15,
-            VarsAsList => 0..=17,
+            BareInclude | OrderedSets => 0..=15,
+            VarsAsList | GatherSettings => 0..=17,
             TruthyConditions
             | TemplatesInConditions
-            | TextTemplates
+            | TextResults
+            | TextAsData
+            | WholeVariables
+            | LenientUndefined
+            | SetItemMethod
+            | OwnTypeNames
+            | NestedBraces
             | OmitIsText
+            | LenientHeaders
             | LenientFirstFound
-            | FactBooleans => 0..=18,
+            | FactBooleans
+            | OlderResults
+            | IniFilesIgnored => 0..=18,
+            DatetimeCodes | YamlOpensVaults | FullSkippedResults => 21..=u8::MAX,
         }
     }
 
-    /// The flags that give it, for a hint.
+    /// The last release that has it.
+    pub fn until(self) -> Release {
+        Release(*self.releases().end())
+    }
+
+    /// The flags that give an older form, for a hint.
     pub fn flags(self) -> String {
-        match Release(*self.releases().end()) {
+        match self.until() {
             last if last < Release::OLDEST => "--legacy".into(),
-            last if last < Release::DEFAULT => format!("--compat {last} or --legacy"),
-            last => format!("--compat {}", last.nearest_known()),
+            last => format!("--compat {last} or --legacy"),
         }
     }
 }

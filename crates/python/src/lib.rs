@@ -21,6 +21,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use fleetplay_context::RunContext;
 use fleetplay_context::compat::Behaviour;
+use fleetplay_context::compat::Release;
 use fleetplay_engine::Answer;
 use fleetplay_engine::actions::{Call, Foreign, ForeignModules, NoResult, Outcome};
 use fleetplay_model::{InventoryPlugins, Playbook, SearchPath};
@@ -41,6 +42,11 @@ pub use callbacks::{CallbackFeed, Callbacks, SetConsole};
 /// The version of the ansible-core on this machine. Python is asked only if it lies in no usual place.
 pub fn installed_version(context: &RunContext) -> Result<String> {
     Ok(Installation::new(context, &SearchPath::new(context)).core()?.version.clone())
+}
+
+/// The release of the ansible-core on this machine, if that can be told without starting Python.
+pub fn release_at_hand(context: &RunContext) -> Option<Release> {
+    Installation::new(context, &SearchPath::new(context)).release_at_hand()
 }
 
 /// The Python side of one run. It starts nothing until something needs it.
@@ -103,7 +109,7 @@ impl ForeignModules for Python {
     }
 
     fn prefers_system_python(&self) -> bool {
-        self.routing.at.release_at_hand().is_some_and(|release| release < (2, 17))
+        self.routing.at.release_at_hand().is_some_and(|release| release < Release(17))
     }
 
     async fn run(&self, foreign: &Foreign, call: &Call) -> Result<Answer, NoResult> {

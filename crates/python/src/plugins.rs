@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleetplay_model::{collections, short_name};
 use fleetplay_template::{PluginKind, Plugins, Scope};
-use fleetplay_value::{Map, Result, Value, map};
+use fleetplay_value::{Map, Origin, Result, Value, map};
 
 use crate::installation::{Memo, python_files};
 use crate::routing::{BUILTIN, Routing};
@@ -17,7 +17,6 @@ pub struct PythonPlugins {
     /// These two have one for each kind.
     own: [Memo<bool>; 3],
     files: [Memo<Result<Option<String>>>; 3],
-    sources: Memo<Arc<str>>,
 }
 
 impl Plugins for PythonPlugins {
@@ -31,7 +30,8 @@ impl Plugins for PythonPlugins {
 
     fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {
         let job = map! { "job" => kind.name(), "name" => name, "args" => args.to_vec(), "options" => options.clone() };
-        self.side.consult(&describe(kind, name), job, Some(scope), None)
+        let what = describe(kind, name);
+        self.side.consult(&what, job, Some(scope), Some(Origin::named(&format!("<{what}>"))))
     }
 }
 
@@ -41,8 +41,8 @@ fn describe(kind: PluginKind, name: &str) -> String {
 
 impl PythonPlugins {
     pub fn new(routing: &Arc<Routing>, side: &Arc<Side>) -> Self {
-        let (own, files, sources) = Default::default();
-        Self { routing: routing.clone(), side: side.clone(), own, files, sources }
+        let (own, files) = Default::default();
+        Self { routing: routing.clone(), side: side.clone(), own, files }
     }
 
     fn own_files(&self, kind: PluginKind) -> Vec<PathBuf> {
@@ -59,29 +59,22 @@ impl PythonPlugins {
                 PluginKind::Lookup => {
                     self.own_files(kind).iter().any(|file| file.file_stem().is_some_and(|stem| stem == name))
                 }
-                _ => {
-                    self.may_define(kind, name)
-                        && self.source_of(kind, name).is_ok_and(|file| file.is_some_and(|file| self.is_own(&file)))
-                }
+                _ => self.defines(kind, name),
             }
         })
     }
 
-    /// Only Python can tell what a file defines. It is asked only about a name that stands there like a key.
-    fn may_define(&self, kind: PluginKind, name: &str) -> bool {
-        let source = self.sources.get(&self.side.at, kind.name(), || {
-            let texts = self.own_files(kind).into_iter().filter_map(|file| std::fs::read(file).ok());
-            texts
-                .map(|text| String::from_utf8_lossy(&text).replace([' ', '\n'], "").replace('"', "'"))
-                .collect::<String>()
-                .into()
+    /// Only Python can tell which names a file of filters or tests defines.
+    fn defines(&self, kind: PluginKind, name: &str) -> bool {
+        let files = if name.contains('.') { Vec::new() } else { self.own_files(kind) };
+        let Some(first) = files.first() else { return false };
+        let found = self.side.at.core().and_then(|_| self.source_of(kind, name));
+        let file = found.unwrap_or_else(|error| {
+            let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
+            self.side.at.context.warn(error.during(doubt));
+            None
         });
-        let table = format!("def{}s(", kind.name());
-        let in_table = |key: &str| {
-            source.split(&table).skip(1).any(|rest| rest.split("class").next().is_some_and(|body| body.contains(key)))
-        };
-        [format!("{{'{name}':"), format!(",'{name}':")].iter().any(|key| source.contains(key))
-            || [format!("'{name}'"), format!("({name}="), format!(",{name}=")].iter().any(|key| in_table(key))
+        file.is_some_and(|file| self.is_own(&file))
     }
 
     fn is_own(&self, file: &str) -> bool {

@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use fleetplay_context::RunContext;
 
-pub use jinja::{Environment, FileOptions, NoPlugins, PluginKind, Plugins, Read, Scope, UsedPlugins, Variables};
+pub use jinja::{
+    Environment, FileOptions, LevelForm, NoPlugins, PluginKind, Plugins, Read, Scope, UsedPlugins, Variables,
+};
 pub use lookups::find_file;
 
 /// What the templates of one run share.

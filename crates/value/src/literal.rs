@@ -9,7 +9,15 @@ const MAX_DEPTH: usize = 200;
 
 /// `None` if the text is no literal. Strings in it get the text's trust and place.
 pub fn parse(text: &Text) -> Option<Value> {
-    let mut reader = Reader { whole: text, rest: text, depth: 0 };
+    read(Reader { whole: text, rest: text, depth: 0, knows_json: false })
+}
+
+/// The same, with JSON's `true`, `false` and `null` as well.
+pub fn parse_with_json(text: &Text) -> Option<Value> {
+    read(Reader { whole: text, rest: text, depth: 0, knows_json: true })
+}
+
+fn read(mut reader: Reader) -> Option<Value> {
     let first = reader.value()?;
     let value = reader.tuple_after(first, "")?;
     reader.take("").then_some(value)
@@ -19,6 +27,7 @@ struct Reader<'a> {
     whole: &'a Text,
     rest: &'a str,
     depth: usize,
+    knows_json: bool,
 }
 
 impl Reader<'_> {
@@ -40,9 +49,9 @@ impl Reader<'_> {
             () if self.take("{") => self.braced(),
             () if self.take("set()") => Some(Vec::new().into()),
             () if self.take("...") => Some("...".into()),
-            () if self.take("True") => Some(true.into()),
-            () if self.take("False") => Some(false.into()),
-            () if self.take("None") => Some(Value::Null),
+            () if self.take("True") || (self.knows_json && self.take("true")) => Some(true.into()),
+            () if self.take("False") || (self.knows_json && self.take("false")) => Some(false.into()),
+            () if self.take("None") || (self.knows_json && self.take("null")) => Some(Value::Null),
             () => self.strings().or_else(|| self.number()),
         };
         self.depth -= 1;

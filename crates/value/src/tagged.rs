@@ -19,10 +19,15 @@ pub enum Trust {
 }
 
 pub fn encode(value: &Value, trust: Trust) -> Json {
-    let inner = |value| encode(value, trust);
+    write(value, trust, true)
+}
+
+fn write(value: &Value, trust: Trust, marks_verbatim: bool) -> Json {
+    let inner = |value| write(value, trust, marks_verbatim);
     let is_plain = |key: &Value| key.as_str().is_some_and(|key| !key.starts_with('$'));
     match value {
         Value::Str(text) if trust == Trust::Keep && text.origin().is_some() => json!({ "$authored": text.as_str() }),
+        Value::Str(text) if marks_verbatim && text.is_verbatim() => json!({ "$verbatim": text.as_str() }),
         Value::Big(number) => json!({ "$integer": number.to_string() }),
         Value::Float(number) if !number.is_finite() => json!({ "$float": number.to_string() }),
         Value::Time(time) => match **time {
@@ -67,6 +72,7 @@ fn untag(tag: &str, json: &Json, author: Option<&Origin>) -> Option<Value> {
     let text = json.as_str()?;
     Some(match tag {
         "$authored" => author.map_or_else(|| text.into(), |author| Text::authored(text, author.clone())).into(),
+        "$verbatim" => Text::verbatim(text).into(),
         "$integer" => text.parse::<num_bigint::BigInt>().ok()?.into(),
         "$float" => text.parse::<f64>().ok()?.into(),
         "$microseconds" => Time::Delta(SignedDuration::from_micros(text.parse().ok()?)).into(),
@@ -82,7 +88,7 @@ fn untag(tag: &str, json: &Json, author: Option<&Origin>) -> Option<Value> {
 
 /// The same for equal values, in every release: records keep it.
 pub fn digest(value: &Value) -> String {
-    let mut json = encode(value, Trust::Drop);
+    let mut json = write(value, Trust::Drop, false);
     json.sort_all_objects();
     hex::encode(&Sha1::digest(json.to_string())[..8])
 }
@@ -97,6 +103,13 @@ mod tests {
         let written = "[.inf, 2024-01-31, 2024-01-31T08:00:00.5+02:00, 18446744073709551616, {1: a}, {$time: x}]";
         let value = yaml::parse_inert(written).unwrap();
         assert_eq!(decode(&encode(&value, Trust::Drop), None).to_string(), value.to_string());
+    }
+
+    #[test]
+    fn verbatim_text_comes_back_so_and_has_the_digest_of_any_other() {
+        let text = Text::verbatim("[1]").into();
+        assert!(decode(&encode(&text, Trust::Drop), None).as_text().is_some_and(Text::is_verbatim));
+        assert_eq!(digest(&text), digest(&"[1]".into()));
     }
 
     #[test]

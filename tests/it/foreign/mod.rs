@@ -3,6 +3,7 @@
 mod modules;
 mod old_pythons;
 mod plugins;
+mod releases;
 mod warm;
 
 use std::path::Path;
@@ -33,7 +34,7 @@ fn play(hosts: &str, tasks: &str) -> String {
 #[test]
 fn the_expectations_are_those_of_ansible() {
     let (Some(project), Some(oracle)) = (project(), oracle()) else { return };
-    let ansible = project.program(oracle.program("ansible-playbook"), &["plugins.yml", "modules.yml"]);
+    let ansible = project.program(oracle.program("ansible-playbook"), &["plugins.yml", "modules.yml", "crossing.yml"]);
     ansible.env("ANSIBLE_PIPELINING", "1").env("ANSIBLE_ASYNC_DIR", project.home()).run().succeeds();
 }
 
@@ -50,6 +51,7 @@ fn a_missing_ansible_core_is_named_before_anything_runs() {
         assert!(!project.path("touched").exists());
     }
     run("old_style: words=fine").succeeds().says("filter_plugins/mine.py will fail");
+    run("debug: msg={{ 'a' | upper }}").succeeds().says("so it replaces no built-in filter");
 }
 
 #[test]
@@ -64,8 +66,13 @@ fn a_run_that_uses_no_plugin_starts_no_python() {
         project.command(&["run", "site.yml"]).env("FLEETPLAY_PYTHON", project.path("venv/bin/python")).run().succeeds();
         project.read("started").lines().count()
     };
-    assert_eq!(run("'a' | upper | dirname ~ lookup('env', 'HOME') ~ (1 is odd)"), 0);
+    assert_eq!(run("'a' | ansible.builtin.dirname ~ lookup('env', 'HOME')"), 0);
     assert_eq!(run("range(20) | map('times') | list"), 1);
+    // Only Python can tell whether these replace a built-in name.
+    for folder in ["filter_plugins", "test_plugins"] {
+        std::fs::remove_dir_all(project.path(folder)).unwrap();
+    }
+    assert_eq!(run("'a' | upper | dirname ~ lookup('env', 'HOME') ~ (1 is odd)"), 1);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The cases under tests/cases give what Ansible gave when they were recorded.
+//! The cases under tests/cases give what Ansible gave when they were recorded, at each level.
 
 use std::process::Command;
 

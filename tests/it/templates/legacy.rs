@@ -60,7 +60,7 @@ fn text_in_the_shape_of_data_becomes_data_only_with_the_flag() {
       whole: "{{ '[1]' | string }}""#,
     );
     project.run(&["run", "site.yml"]).succeeds().says("types str str str str str");
-    project.run(&["run", "site.yml", "--legacy"]).succeeds().says("types list dict bool str str");
+    project.run(&["run", "site.yml", "--legacy"]).succeeds().says("types list dict bool str NativeJinjaText");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What the recorded cases cannot show of templates: trust under `--legacy`, older forms, limits, and the network.
 
 mod legacy;
+mod levels;
 mod limits;
 mod random;
 mod trust;

@@ -3,9 +3,9 @@
 use crate::support::{Project, in_repository};
 
 #[test]
-fn text_from_a_host_stays_text_with_and_without_legacy() {
+fn text_from_a_host_stays_text_at_every_level() {
     let read = |name: &str| std::fs::read(in_repository("tests/cases/templates/trust").join(name)).unwrap();
-    for flags in [&[][..], &["--legacy"]] {
+    for flags in [&[][..], &["--legacy"], &["--compat", "2.14"], &["--compat", "2.22"]] {
         let project = Project::new().executable("library/answer", read("library/answer"));
         for name in ["playbook.yml", "inventory", "included.yml", "page.j2", "part.j2"] {
             project.write(name, read(name));

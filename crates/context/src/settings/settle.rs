@@ -20,7 +20,10 @@ impl From<Arc<Config>> for Settings {
             check: false,
             diff: config.flag("DIFF_ALWAYS"),
             plan: false,
-            compat: Compat::default(),
+            compat: Compat {
+                jinja2_native: config.origin("DEFAULT_JINJA2_NATIVE").is_some() && config.flag("DEFAULT_JINJA2_NATIVE"),
+                ..Compat::default()
+            },
             stated_version: None,
             config_file: config.file.clone(),
             forks: stated_forks.map_or(DEFAULT_FORKS, |forks| forks as usize),

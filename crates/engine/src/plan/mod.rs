@@ -211,7 +211,7 @@ impl PlannedTask<'_> {
         }
         let mut all = self.plan.pending.lock();
         if let Some(pending) = all.get_mut(host) {
-            for name in self.task.keywords.all("register").map(Value::to_string) {
+            for name in self.task.keywords.registered_names().map(Value::to_string) {
                 _ = if result.is_foreseen { pending.stale.remove(&name) } else { pending.stale.insert(name) };
             }
         }

@@ -87,8 +87,10 @@ pub fn commit(
             }
         }
     }
-    if let Some(name) = task.keywords.all("register").next() {
-        set_on_all(Source::Set, &map! { name => result.registered() });
+    let scope = || batch.vars(&task.keywords).for_host(&host.name);
+    if task.keywords.has("register") {
+        let level = batch.context().settings.compat;
+        set_on_all(Source::Set, &crate::task::register::variables(&task.keywords, &result, level, scope)?);
     }
     match status {
         _ if !result.counts_against_host() => {}
@@ -98,9 +100,10 @@ pub fn commit(
             batch.drop_out(host, Out::Unreachable);
         }
         _ => {
-            let failure =
-                map! { "ansible_failed_task" => described(task), "ansible_failed_result" => result.registered() };
             if place.is_rescued {
+                let described = described(task, &scope()?);
+                let failure =
+                    map! { "ansible_failed_task" => described, "ansible_failed_result" => result.registered() };
                 set_on_all(Source::Set, &failure);
             }
             fail(batch, task, host, place, result.is_replayed);
@@ -195,17 +198,28 @@ fn sum(old: &Value, new: &Value) -> Value {
     }
 }
 
-/// `ansible_failed_task`. Its templates are shown as they were written.
-fn described(task: &Task) -> Value {
-    let mut fields =
-        map! { "name" => task.name.as_deref().unwrap_or(""), "action" => &task.action, "args" => task.written_args() };
+/// `ansible_failed_task`. What cannot be rendered again without an effect, such as a `pipe` lookup, stays as written.
+fn described(task: &Task, scope: &Scope) -> Value {
+    let rendered = |written: &Value| {
+        let value = fleetplay_context::activity::without_effects(|| scope.render(written).ok()?);
+        value.flatten().unwrap_or_else(|| written.clone())
+    };
+    // A rescue often prints these, and has no `no_log` of its own.
+    let is_secret = task.keywords.may_be_secret(scope);
+    let argument =
+        |(name, value): (&Value, &Value)| (name.clone(), if is_secret { value.clone() } else { rendered(value) });
+    let mut fields = map! {
+        "name" => task.name.as_ref().map_or_else(|| "".into(), |name| rendered(&name.into())),
+        "action" => &task.action,
+        "args" => task.written_args().iter().map(argument).collect::<Map>(),
+    };
     for name in ["when", "tags", "changed_when", "failed_when", "until"] {
         fields.insert(name, task.keywords.entries(name).collect::<Value>());
     }
     for name in
         ["become", "become_user", "delegate_to", "ignore_errors", "no_log", "notify", "register", "retries", "run_once"]
     {
-        fields.insert(name, task.keywords.all(name).next_back());
+        fields.insert(name, task.keywords.all(name).next_back().map(rendered));
     }
     fields.insert("vars", task.keywords.vars.clone());
     fields.to_json().into_iter().collect::<Map>().into()

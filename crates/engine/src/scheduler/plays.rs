@@ -41,7 +41,8 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
     };
 
     let mut hosts = run.record.select(run.world(), &pattern)?;
-
+    // `ansible_play_hosts` does not follow `order`.
+    let listed: Value = hosts.iter().collect();
     super::serial::order(&mut hosts, play, &scope, run.record.seed().wrapping_add(number.into()))?;
     if hosts.is_empty() {
         announce();
@@ -65,7 +66,7 @@ pub async fn run(run: &Arc<Run>, play: &Arc<Play>) -> Result<ControlFlow<()>> {
         start += names.len();
         announce();
 
-        let batch = Arc::new(Batch::new(run, play, number, names, &all, &scope)?);
+        let batch = Arc::new(Batch::new(run, play, number, names, &listed, &scope)?);
         run.context().emit(Event::BatchStarted(BatchInfo {
             number: batch_number,
             batches: batches.len(),

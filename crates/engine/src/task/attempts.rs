@@ -216,12 +216,10 @@ fn scope_after(call: &Call, result: &TaskResult) -> Scope {
     if !["changed_when", "failed_when", "until", "notify"].iter().any(|name| keywords.has(name)) {
         return call.scope.clone();
     }
-    call.scope.with(effects::learned(
-        keywords,
-        if call.delegate_facts { None } else { call.resolved.sets() },
-        result,
-        &call.scope,
-    ))
+    let sets = if call.delegate_facts { None } else { call.resolved.sets() };
+    let mut learned = effects::learned(keywords, sets, result, &call.scope);
+    learned.extend(&super::register::current_task(result.registered()));
+    call.scope.with(learned)
 }
 
 /// Whether all of the conditions hold.

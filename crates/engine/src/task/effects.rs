@@ -8,6 +8,7 @@ use fleetplay_model::vars::{self, Source};
 use fleetplay_template::Scope;
 use fleetplay_value::{Map, Result, Value};
 
+use super::register;
 use crate::actions::Call;
 use crate::result::{Effect, TaskResult};
 
@@ -61,6 +62,8 @@ pub fn learned(keywords: &Keywords, sets: Option<Source>, result: &TaskResult, s
         Some((_, variables)) => learned.extend(&**variables),
         None => {}
     }
-    learned.extend(keywords.all("register").map(|name| (name, result.registered())));
+    let own_scope = || Ok(scope.with(learned.clone()));
+    let registered = register::variables(keywords, result, scope.context().settings.compat, own_scope);
+    learned.extend(&registered.unwrap_or_default());
     learned
 }

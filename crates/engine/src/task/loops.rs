@@ -113,12 +113,12 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
         let folder = ["template", "var"].into_iter().find(|word| action.contains(word)).unwrap_or("file");
         return Ok(whole.scope.loop_items(lookup, &looping.source, &format!("{folder}s"))?.into());
     }
-    match whole.scope.render(&looping.source)?.unwrap_or_default() {
+    match whole.scope.render_loop(&looping.source)? {
         items @ Value::List(_) => Ok(items),
         other => Err(Error::new(format!("The `loop` value must resolve to a 'list', not '{}'.", other.type_name()))
             .at(looping.source.origin())
             .with_hint(match other.as_str().is_some_and(|text| text.starts_with('[')) {
-                true => "end the template with `| from_yaml`, or have --legacy read list-shaped text as a list",
+                true => "end the template with `| from_yaml`, or have --compat 2.18 or --legacy read list-shaped text as a list",
                 false => "use `dict2items` for a mapping, and `query` in place of `lookup`",
             })),
     }

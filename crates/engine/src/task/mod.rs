@@ -8,6 +8,7 @@ mod loop_progress;
 mod loops;
 mod pipelining;
 mod prepare;
+pub mod register;
 mod skipped;
 mod steered;
 

@@ -53,7 +53,7 @@ impl<'a, 'items> Pipeline<'a, 'items> {
     async fn send_from(&mut self, first: usize, learned: &Map) {
         let (whole, mut last) = (self.items.whole, None);
         let not_known = Value::NotKnownYet(whole.of.info.name.as_str().into());
-        let too_early: Map = whole.keywords().all("register").map(|name| (name, &not_known)).collect();
+        let too_early: Map = whole.keywords().registered_names().map(|name| (name, &not_known)).collect();
         for index in (first..self.items.count()).take(MOST_AHEAD) {
             if whole.activity.cancel.is_cancelled() {
                 return;

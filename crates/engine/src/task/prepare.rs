@@ -138,7 +138,8 @@ fn arguments(of: &TaskRun, resolved: &Resolved, scope: &Scope) -> Result<Map> {
         if let Some(stated) = written.as_map() {
             args.retain(|name, _| stated.get_by(name).is_none());
         }
-        match scope.render(&written)?.unwrap_or_default() {
+        let is_stored = resolved.full_name() == "ansible.builtin.set_fact";
+        match if is_stored { scope.render_stored(&written) } else { scope.render(&written) }?.unwrap_or_default() {
             Value::Null => {}
             Value::Map(rendered) if args.is_empty() => args = Arc::unwrap_or_clone(rendered),
             Value::Map(rendered) => args.extend(&*rendered),

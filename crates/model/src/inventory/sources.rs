@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use fancy_regex::Regex;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::{RunContext, local_program};
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Value, path, source};
 
@@ -87,7 +88,12 @@ impl Reader<'_> {
 
     fn folder(&mut self, path: &Path) -> Result<bool> {
         let config = self.context.config();
-        let endings = config.list("INVENTORY_IGNORE_EXTS");
+        let mut endings = config.list("INVENTORY_IGNORE_EXTS");
+        if config.origin("INVENTORY_IGNORE_EXTS").is_none()
+            && self.context.settings.compat.has(Behaviour::IniFilesIgnored)
+        {
+            endings.push(".ini".into());
+        }
         let compile = |pattern: String| {
             Regex::new(&pattern).map_err(|error| Error::of(ErrorKind::Options, format!("ignore_patterns: {error}")))
         };
@@ -99,8 +105,17 @@ impl Reader<'_> {
                 || NOT_SOURCES.contains(&&*name)
                 || endings.iter().any(|ending| name.ends_with(ending))
                 || patterns.iter().any(|pattern| pattern.is_match(&*name).unwrap_or(false));
-            if !ignored {
-                any_read |= self.source(&entry)?;
+            match ignored {
+                true => {}
+                false if is_stray(&entry) && config.origin("INVENTORY_ANY_UNPARSED_IS_FAILED").is_none() => {
+                    any_read |= self.source(&entry).unwrap_or_else(|error| {
+                        self.context.warn(
+                            error.with_hint("it is passed over; `ignore_extensions` in ansible.cfg silences this"),
+                        );
+                        false
+                    });
+                }
+                false => any_read |= self.source(&entry)?,
             }
         }
         Ok(any_read)
@@ -193,6 +208,23 @@ impl Reader<'_> {
         }
         Ok(true)
     }
+}
+
+/// A file that gives no sign of being an inventory, such as a key. A fault in any other stops the run, since half an
+/// inventory would leave hosts out.
+fn is_stray(file: &Path) -> bool {
+    const ENDINGS: [&str; 7] = ["yml", "yaml", "json", "toml", "ini", "config", "py"];
+    let has_other_ending = file.extension().is_some_and(|ending| !ENDINGS.iter().any(|known| ending == *known));
+    let has_section = |bytes: Vec<u8>| {
+        let is_section = |line: &str| line.starts_with('[') && line.trim_end().ends_with(']');
+        fleetplay_value::vault::is_encrypted(&bytes) || String::from_utf8_lossy(&bytes).lines().any(is_section)
+    };
+    let is_named_so = file.file_stem().is_some_and(|stem| ["hosts", "inventory"].iter().any(|name| stem == *name));
+    has_other_ending
+        && !is_named_so
+        && file.is_file()
+        && !local_program::is_program(file)
+        && !std::fs::read(file).is_ok_and(has_section)
 }
 
 /// A line of INI such as `web motd="note: new"` is a YAML mapping too.

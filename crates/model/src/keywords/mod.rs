@@ -77,6 +77,10 @@ impl Keywords {
         self.all(name).flat_map(Value::as_items)
     }
 
+    pub fn registered_names(&self) -> impl Iterator<Item = &Value> {
+        self.all("register").flat_map(names_in)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
     }
@@ -209,7 +213,13 @@ fn check_shape(name: &str, value: &Value) -> Result<()> {
         "collections" if value.as_items().iter().any(is_template) => {
             Err(Error::parse("`collections` cannot hold templates"))
         }
-        "register" => check_name(value).map_err(|error| error.with_kind(ErrorKind::Parse)),
+        "register" => names_in(value).try_for_each(check_name).map_err(|error| error.with_kind(ErrorKind::Parse)),
         _ => Ok(()),
     }
+}
+
+/// `register` is a name, or a mapping of names to expressions.
+fn names_in(register: &Value) -> impl Iterator<Item = &Value> {
+    let projections = register.as_map();
+    projections.into_iter().flat_map(Map::keys).chain(projections.is_none().then_some(register))
 }

@@ -53,6 +53,7 @@ pub const PLAY: &[&str] = &[
     "serial",
     "strategy",
     "tasks",
+    "validate_argspec",
     "vars_files",
     "vars_prompt",
 ];

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::Settings;
 use fleetplay_template::Scope;
-use fleetplay_value::{Error, Map, Result, Text, Value};
+use fleetplay_value::{Error, ErrorKind, Map, Result, Text, Value};
 
 use super::role::{EntryPoints, Role};
 use super::{Loader, Step, Task, TaskKind};
@@ -63,6 +63,7 @@ impl Include {
                     let apply = keywords::mapping(value, "`apply`").map_err(|error| error.at(key.origin()))?;
                     keywords::refuse_unknown(apply, "Block", &[COMMON, INHERITED, BELOW_PLAY])?;
                 }
+                Some("rescuable") if task.kind == TaskKind::IncludeRole => {}
                 Some("private") if settings.compat.has(Behaviour::RetiredKeywords) => {}
                 Some(name) if allowed.contains(&name) => {
                     if name.ends_with("_from") && value.as_str().is_none() {
@@ -137,7 +138,8 @@ impl Include {
 
         let flag = |name: &str, default: bool| args.get(name).and_then(Value::to_bool).unwrap_or(default);
         let is_static = task.kind == TaskKind::ImportRole;
-        let mut role = Role::included(name, EntryPoints::from(args), &keywords, loader)?;
+        let mut role = Role::included(name, EntryPoints::from(args), &keywords, loader)
+            .map_err(|error| if flag("rescuable", true) { error } else { error.with_kind(ErrorKind::Parse) })?;
         role.allow_duplicates = flag("allow_duplicates", true);
         role.validates_arguments = flag("rolespec_validate", true);
         role.identify_by(&keywords.vars, &self.params);

@@ -7,6 +7,7 @@ mod listing;
 mod loader;
 mod meta;
 mod play;
+mod play_arguments;
 mod role;
 mod tags;
 mod task;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleetplay_context::compat::Behaviour;
+use fleetplay_context::settings::Settings;
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Text, Value, key_value, path};
 use parking_lot::RwLock;
 
@@ -153,8 +154,9 @@ impl Play {
             handlers: RwLock::default(),
         };
 
-        let steps = sections(&entry, &keywords, &loader)?;
-        let gather_facts = gathering_task(&entry, &keywords, &origin);
+        let mut steps = sections(&entry, &keywords, &loader)?;
+        steps.splice(..0, super::play_arguments::validation(&entry, &keywords, &loader, &origin)?.map(Step::Task));
+        let gather_facts = gathering_task(&entry, &keywords, &origin, world.settings());
         keywords.take(&entry, OWN)?;
         let prompts = entry.get("vars_prompt").map_or(&[][..], Value::as_items).to_vec();
         for prompt in &prompts {
@@ -230,9 +232,14 @@ fn sections(entry: &Map, keywords: &Keywords, loader: &Loader) -> Result<Vec<Ste
     Ok([before, main, after].into_iter().flat_map(flushed).collect())
 }
 
-fn gathering_task(entry: &Map, keywords: &Keywords, origin: &Origin) -> Arc<Task> {
+fn gathering_task(entry: &Map, keywords: &Keywords, origin: &Origin, settings: &Settings) -> Arc<Task> {
     let options = ["gather_subset", "gather_timeout", "fact_path"].into_iter();
-    let args = options.filter_map(|name| entry.get_entry(name)).filter(|(_, value)| !value.is_null()).collect();
+    let stated = |name: &'static str| {
+        let setting = settings.config.get(&format!("DEFAULT_{}", name.to_uppercase()));
+        let setting = setting.filter(|value| value.is_truthy() && settings.compat.has(Behaviour::GatherSettings));
+        Some((name, entry.get(name).filter(|value| !value.is_null()).or(setting)?))
+    };
+    let args = options.filter_map(stated).collect();
     let mut keywords = keywords.clone();
     if !keywords.has("tags") {
         keywords.set("tags", "always".into());

@@ -160,7 +160,7 @@ def make_task(job: dict[str, Any], variables: dict[str, Any], loader: Any) -> An
 
 
 def configure(plugin: Any, kind: str, variables: dict[str, Any], loader: Any, keywords: dict[str, Any]) -> None:
-    templar = Templar(loader, variables)
+    templar = Templar(loader, variables=variables)
     names = constants.config.get_plugin_vars(kind, plugin._load_name)
     stated = {name: templar.template(variables[name]) for name in names if name in variables}
     plugin.set_options(task_keys=keywords, var_options=stated)
@@ -204,7 +204,7 @@ def run(job: dict[str, Any]) -> Any:
         connection=connection,
         play_context=context,
         loader=loader,
-        templar=Templar(loader, variables),
+        templar=Templar(loader, variables=variables),
         shared_loader_obj=loaders,
     )
     if "_raw_params" in task.args and not getattr(action, "supports_raw_params", True):

@@ -19,10 +19,10 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "$microseconds": lambda digits: datetime.timedelta(microseconds=int(digits)),
     "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in _read(pairs)},
     "$omit": lambda _: releases.OMIT,
-    # A plugin has no such values, so each is a template that fails when it is read.
-    "$undefined": lambda _: releases.authored("{{ undef() }}"),
-    "$not_known_yet": lambda _: releases.authored("{{ undef() }}"),
-    "$failure": lambda why: releases.authored("{{ undef() | mandatory(" + json.dumps(why.replace('"', "'")) + ") }}"),
+    "$verbatim": releases.inert,
+    "$undefined": releases.undefined,
+    "$not_known_yet": lambda task: releases.undefined(f'the result of "{task}" is not known before the run'),
+    "$failure": releases.failure,
 }
 
 
@@ -43,14 +43,16 @@ def _read(data: Any) -> Any:
     return {name: _read(value) for name, value in data.items()}
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any, is_authored: Callable[[str], bool] = releases.is_authored) -> Any:
     """An object of any other type becomes its text."""
     if value is None or isinstance(value, bool):
         return value
+    if hole := releases.hole(value):
+        return hole
     if releases.is_omit(value):
         return {"$omit": ""}
     if isinstance(value, str):
-        return {"$authored": value} if releases.is_authored(value) else value
+        return {"$authored": value} if is_authored(value) else value
     if isinstance(value, int):
         return value if abs(value) < 2**63 else {"$integer": str(value)}
     if isinstance(value, float):
@@ -63,12 +65,12 @@ def encode(value: Any) -> Any:
         return {"$microseconds": str(value // datetime.timedelta(microseconds=1))}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: encode(value[key]) for key in value}
-        return {"$pairs": [[encode(key), encode(value[key])] for key in value]}
+            return {key: encode(value[key], is_authored) for key in value}
+        return {"$pairs": [[encode(key, is_authored), encode(value[key], is_authored)] for key in value]}
     if releases.is_vaulted(value):
         return {"$vault": _text(value._ciphertext)}
     if isinstance(value, Iterable):
-        return [encode(item) for item in value]
+        return [encode(item, is_authored) for item in value]
     return str(value)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from types import SimpleNamespace
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -37,12 +38,19 @@ def shared_templar() -> Any:
     return Templar(world.data_loader())
 
 
-def evaluate(expression: str, templar: Any, variables: dict[str, Any], job: dict[str, Any]) -> Any:
+def evaluate(call: str, templar: Any, variables: dict[str, Any], job: dict[str, Any]) -> Any:
     """The value is encoded inside the template, where lazy containers can be read and any type is allowed."""
     kept: list[Any] = []
-    given = {"_args": job["args"], "_options": job["options"], "_keep": lambda value: kept.append(codec.encode(value))}
-    templar.available_variables = {**variables, **given}
-    templar.template(releases.authored("{{ _keep(" + expression + ") }}"))
+
+    def keep(value: Any) -> None:
+        with releases.reading_holes():
+            kept.append(codec.encode(value, releases.is_surely_authored))
+
+    given = {"args": job["args"], "options": job["options"]}
+    # An older release renders a variable whole and fails on its undefined parts, but does not look into an object.
+    holder = given if releases.MARKS_TRUST else SimpleNamespace(**given)
+    templar.available_variables = {**variables, "_given": holder, "_keep": keep}
+    templar.template(releases.authored("{{ _keep(" + call + ") }}"))
     return kept[0]
 
 
@@ -50,7 +58,7 @@ def apply(job: dict[str, Any]) -> Any:
     kind, name = job["job"], job["name"]
     passed = getattr(getattr(find(kind, name), "j2_function", None), "jinja_pass_arg", None)
     variables = world.variables() if passed and passed.name == "context" else {}
-    call = f"_args[0] {'|' if kind == 'filter' else 'is'} {name}(*_args[1:], **_options)"
+    call = f"_given.args[0] {'|' if kind == 'filter' else 'is'} {name}(*_given.args[1:], **_given.options)"
     return evaluate(call, shared_templar(), variables, job)
 
 
@@ -58,7 +66,7 @@ def lookup(job: dict[str, Any]) -> Any:
     variables = world.variables()
     loader = world.data_loader(variables)
     try:
-        call = f"query({job['name']!r}, *_args, **_options)"
+        call = f"query({job['name']!r}, *_given.args, **_given.options)"
         return evaluate(call, Templar(loader), variables, job)
     finally:
         loader.cleanup_all_tmp_files()

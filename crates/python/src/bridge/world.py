@@ -42,6 +42,7 @@ def prepare() -> None:
 
 def enter(job: dict[str, Any]) -> None:
     Display().verbosity = job["verbosity"]
+    releases.keep_types(job.get("keeps_types", True))
     if job["playbook_folders"] != _known["playbook_folders"]:
         AnsibleCollectionConfig.playbook_paths = job["playbook_folders"]
     for folder in job["plugin_parents"]:

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use fleetplay_context::compat::Release;
 use fleetplay_context::settings::python;
 use fleetplay_context::{TaskLimits, Wait, duration};
 use fleetplay_value::{Error, Result, source};
@@ -31,7 +32,15 @@ impl Installation {
                 Error::new(format!("it needs ansible-core on this machine, and {python} {why}")).with_hint(HOW_TO_GET)
             };
             let release = self.release_in_virtualenv().map_or_else(|| self.ask_python(), Ok).map_err(missing)?;
-            Ok(Core { folder: release.with_file_name(""), version: version_in(&release)? })
+            let version = version_in(&release)?;
+            if Release::of(&version) > Some(Release::NEWEST) {
+                let newest = Release::NEWEST;
+                let warning = format!("ansible-core {version} is newer than {newest}, the last that fleetplay knows");
+                let hint =
+                    "its modules and plugins may fail: upgrade fleetplay, or point FLEETPLAY_PYTHON at an older one";
+                self.context.warn(Error::new(warning).with_hint(hint));
+            }
+            Ok(Core { folder: release.with_file_name(""), version })
         });
         found.as_ref().map_err(Error::clone)
     }
@@ -64,13 +73,9 @@ impl Installation {
         self.release_in_usual_place().is_some()
     }
 
-    /// The series of that ansible-core, such as (2, 19).
-    pub fn release_at_hand(&self) -> Option<(u32, u32)> {
-        *self.release_at_hand.get_or_init(|| {
-            let version = version_in(&self.release_in_usual_place()?).ok()?;
-            let mut numbers = version.split('.').map(|part| part.parse().ok());
-            numbers.next()?.zip(numbers.next()?)
-        })
+    /// The series of that ansible-core.
+    pub fn release_at_hand(&self) -> Option<Release> {
+        *self.release_at_hand.get_or_init(|| Release::of(&version_in(&self.release_in_usual_place()?).ok()?))
     }
 
     fn release_in_usual_place(&self) -> Option<PathBuf> {

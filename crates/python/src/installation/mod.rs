@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use fleetplay_context::RunContext;
+use fleetplay_context::compat::Release;
 use fleetplay_model::SearchPath;
 use fleetplay_value::{Result, path};
 use parking_lot::RwLock;
@@ -18,7 +19,7 @@ pub struct Installation {
     pub context: RunContext,
     pub search_path: Arc<SearchPath>,
     core: OnceLock<Result<Core>>,
-    release_at_hand: OnceLock<Option<(u32, u32)>>,
+    release_at_hand: OnceLock<Option<Release>>,
 }
 
 pub fn entries(folder: &Path) -> Vec<PathBuf> {

@@ -5,6 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use fleetplay_context::Event;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::tagged::{self, Trust};
 use fleetplay_value::{Error, ErrorKind, Map, Origin, Result, Value, map};
 use parking_lot::Mutex;
@@ -100,6 +101,8 @@ impl<'a> Worker<'a> {
         let socket = connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
         let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, turn };
         side.add_surroundings(&mut job);
+        let level = side.at.context.settings.compat;
+        job.insert("keeps_types", level.jinja2_native || !level.has(Behaviour::TextResults));
         worker.send(job).await;
         Ok(worker)
     }

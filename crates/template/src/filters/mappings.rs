@@ -137,8 +137,9 @@ fn rekey_on_member(input: &Value, args: &Arguments) -> Result<Value> {
 }
 
 fn subelements(input: &Value, args: &Arguments) -> Result<Value> {
-    let [path, skip_missing] = args.bind(["subelements", "skip_missing"])?;
-    let keys: Vec<Value> = match path.required()? {
+    // The path has had its second name since 2.22.
+    let [path, skip_missing, renamed] = args.bind(["subelements", "skip_missing", "subelement_obj"])?;
+    let keys: Vec<Value> = match renamed.value().map_or_else(|| path.required(), Ok)? {
         Value::List(keys) => keys.to_vec(),
         Value::Str(dotted) => dotted.split('.').map(Value::from).collect(),
         _ => return Err(Error::new("subelements must be a list or a string")),

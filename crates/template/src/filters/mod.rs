@@ -32,6 +32,7 @@ pub mod yaml;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use fleetplay_context::compat::{Behaviour, Compat};
 use fleetplay_value::{Result, Value};
 
 pub use arguments::Arguments;
@@ -81,6 +82,18 @@ pub fn find(name: &str) -> Option<Filter> {
     let (collection, short) = name.rsplit_once('.').unwrap_or(("", name));
     let (collections, filter) = BY_NAME.get(short)?;
     collections.contains(&collection).then_some(*filter)
+}
+
+/// The same, as it is at this level.
+pub fn find_at(name: &str, level: Compat) -> Option<Filter> {
+    const VARIANTS: &[(Behaviour, Table)] = &[
+        (Behaviour::OrderedSets, sets::ORDERED),
+        (Behaviour::DatetimeCodes, times::WITH_DATETIME_CODES),
+        (Behaviour::YamlOpensVaults, yaml::OPENING_VAULTS),
+    ];
+    let usual = find(name)?;
+    let mut variants = VARIANTS.iter().filter(|(behaviour, _)| level.has(*behaviour)).flat_map(|(_, table)| *table);
+    Some(variants.find(|(short, _)| name.rsplit('.').next() == Some(*short)).map_or(usual, |(_, filter)| *filter))
 }
 
 /// The short names.

@@ -93,14 +93,15 @@ fn findall(input: &Value, args: &Arguments) -> Result<Value> {
 fn escape(input: &Value, args: &Arguments) -> Result<Value> {
     let [dialect] = args.bind(["re_type"])?;
     let text = strings::of(input);
-    match dialect.str_or("python")? {
-        "python" => Ok(python_regex::escape(&text).into()),
-        "posix_basic" => {
-            let letters =
-                text.chars().flat_map(|letter| r"[].^$*\".contains(letter).then_some('\\').into_iter().chain([letter]));
-            Ok(letters.collect::<String>().into())
+    let special = match dialect.str_or("python")? {
+        "python" => return Ok(python_regex::escape(&text).into()),
+        "posix_basic" => r"[].^$*\",
+        "posix_extended" => r"[].^$*\+?|(){}",
+        other => {
+            let hint = "use python, posix_basic or posix_extended";
+            return Err(Error::new(format!("Invalid regex type ({other})")).with_hint(hint));
         }
-        "posix_extended" => Err(Error::new("Regex type (posix_extended) not yet implemented")),
-        other => Err(Error::new(format!("Invalid regex type ({other})")).with_hint("use python or posix_basic")),
-    }
+    };
+    let letters = text.chars().flat_map(|letter| special.contains(letter).then_some('\\').into_iter().chain([letter]));
+    Ok(letters.collect::<String>().into())
 }

@@ -11,6 +11,8 @@ use super::{Arguments, Table, numbers, regex, strings};
 
 pub const FILTERS: Table = &[("strftime", format_timestamp), ("to_datetime", to_datetime)];
 
+pub const WITH_DATETIME_CODES: Table = &[("strftime", format_as_datetime)];
+
 const MONTHS: &str = "january|february|march|april|may|june|july|august|september|october|november|december";
 const WEEKDAYS: &str = "monday|tuesday|wednesday|thursday|friday|saturday|sunday";
 
@@ -18,15 +20,26 @@ fn out_of_range(error: jiff::Error) -> Error {
     Error::new(format!("no such time: {error}"))
 }
 
+/// The moment so many seconds after 1970, or else now.
+pub fn moment(seconds: Option<&Value>) -> Result<Timestamp> {
+    let micros = match seconds.map(numbers::to_float) {
+        None => Timestamp::now().as_microsecond(),
+        Some(Some(seconds)) if seconds.is_finite() => (seconds * 1e6).round() as i64,
+        Some(_) => return Err(Error::new(format!("Invalid value for epoch value ({})", Value::from(seconds)))),
+    };
+    Timestamp::from_microsecond(micros).map_err(out_of_range)
+}
+
+fn format_as_datetime(input: &Value, args: &Arguments) -> Result<Value> {
+    let [second, utc] = args.bind(["second", "utc"])?;
+    let offset = utc.truth_or(false).then_some(Offset::UTC);
+    let civil = offset.map_or_else(TimeZone::system, TimeZone::fixed).to_datetime(moment(second.value())?);
+    strftime(&Time::DateTime(civil, offset), strings::required(input)?).map(Value::from)
+}
+
 fn format_timestamp(input: &Value, args: &Arguments) -> Result<Value> {
     let [second, utc] = args.bind(["second", "utc"])?;
-    let moment = match second.value().map(numbers::to_float) {
-        None => Timestamp::now(),
-        Some(Some(seconds)) if seconds.is_finite() => {
-            Timestamp::from_second(seconds.floor() as i64).map_err(out_of_range)?
-        }
-        Some(_) => return Err(Error::new(format!("Invalid value for epoch value ({})", Value::from(second.value())))),
-    };
+    let moment = moment(second.value())?;
     let utc = utc.truth_or(false);
     let zoned = moment.to_zoned_datetime(if utc { TimeZone::UTC } else { TimeZone::system() });
     let own = |letter| match letter {

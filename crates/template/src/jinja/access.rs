@@ -19,6 +19,9 @@ impl Frame {
                 cycler.0.get(cycler.1.load(Ordering::Relaxed)).cloned()
             }
             (Item::Data(Value::Time(time)), Value::Str(name)) => methods::time::attribute(time, name).map(Item::Data),
+            (Item::Tuple(items), Value::Str(name)) if let Some(at) = methods::time::tuple_field(items.len(), name) => {
+                Some(items[at].clone())
+            }
             _ if item.is_mapping() => self.entry(item, key)?,
             (_, Value::Int(_) | Value::Bool(_)) => self.element(item, key.to_int().unwrap_or_default())?,
             // The pairs that `groupby` makes have these names for their halves.

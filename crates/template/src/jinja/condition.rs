@@ -9,14 +9,16 @@ use super::expr::Expr;
 use super::frame::{Frame, Holes};
 use super::item::{Item, is_template};
 use super::program::{self, Dialect};
-use super::{Scope, globals, legacy, limits};
+use super::{Scope, globals, level, limits, older_forms};
 
 impl Scope {
     /// Whether one condition holds.
     pub fn condition(&self, condition: &Value) -> Result<bool> {
         match condition {
             Value::Bool(flag) => Ok(*flag),
-            _ => limits::descend(|| self.judge(condition)).map_err(|error| self.advise(error).at(condition.origin())),
+            _ => self.naming_other_level(|| {
+                limits::descend(|| self.judge(condition)).map_err(|error| self.advise(error).at(condition.origin()))
+            }),
         }
     }
 
@@ -27,6 +29,9 @@ impl Scope {
     }
 
     fn deprecate_delimiters(&self, origin: Option<&Origin>) {
+        if level::is_on_trial() {
+            return;
+        }
         let warning = Error::new("Conditionals should not be surrounded by templating delimiters.");
         self.context().deprecate(warning.at(origin).with_hint("leave out the `{{` and `}}`"));
     }
@@ -34,8 +39,8 @@ impl Scope {
     fn judge(&self, condition: &Value) -> Result<bool> {
         match condition {
             Value::Str(text) if is_template(text) && is_wrapped(text) => self.judge_wrapped(text),
-            Value::Str(text) if is_template(text) && self.environment().has(Behaviour::TemplatesInConditions) => {
-                self.judge_expression(&legacy::spliced(text, self)?)
+            Value::Str(text) if is_template(text) && self.has(Behaviour::TemplatesInConditions) => {
+                self.judge_expression(&older_forms::spliced(text, self)?)
             }
             Value::Str(text) => self.judge_expression(text),
             Value::Null => self.empty(),
@@ -47,13 +52,15 @@ impl Scope {
     fn judge_wrapped(&self, text: &Text) -> Result<bool> {
         let result = program::compiled(text, Dialect::Wrapped, self.environment())?.run(self, &mut Holes::Refuse)?;
         match result.as_data() {
+            Some(Value::Null) if self.has(Behaviour::TemplatesInConditions) => Ok(false),
+            Some(Value::Str(text)) if text.is_empty() && self.has(Behaviour::TemplatesInConditions) => Ok(false),
             Some(Value::Str(computed))
-                if computed.origin().is_none() && self.environment().has(Behaviour::TemplatesInConditions) =>
+                if computed.origin().is_none() && self.has(Behaviour::TemplatesInConditions) =>
             {
-                legacy::spelled_truth(computed).map_or_else(|| self.judge_expression(&legacy::spliced(text, self)?), Ok)
+                older_forms::spelled_truth(computed).map_or_else(|| self.judge_expression(&older_forms::spliced(text, self)?), Ok)
             }
             Some(Value::Str(computed)) if computed.origin().is_none() => Err(program::untrusted()
-                .with_hint("computed text is never evaluated: write `name` in place of `{{ name }}`, or try --legacy")),
+                .with_hint("computed text is never evaluated: write `name` in place of `{{ name }}`, or try --compat 2.18 or --legacy")),
             Some(Value::Str(expression)) => self.judge_expression(expression),
             Some(Value::Null) => self.empty(),
             _ => {
@@ -92,11 +99,8 @@ impl Scope {
         if let Item::Data(Value::Bool(flag)) = result {
             return Ok(*flag);
         }
-        let spelled = if self.environment().has(Behaviour::SpelledTruth) {
-            result.as_str().and_then(legacy::spelled_truth)
-        } else {
-            None
-        };
+        let spelled =
+            if self.has(Behaviour::SpelledTruth) { result.as_str().and_then(older_forms::spelled_truth) } else { None };
         let truth = spelled.map_or_else(|| result.truth(), Ok)?;
         let (shown, kind) = (Value::from(truth), result.type_name());
         let place = result.outline().and_then(Value::origin).map(|at| format!(" at '{at}'")).unwrap_or_default();
@@ -111,7 +115,7 @@ impl Scope {
     /// A condition that older Ansible took to be `truth`.
     fn broken(&self, problem: String, truth: bool) -> Result<bool> {
         let settings = &self.context().settings;
-        if settings.compat.has(Behaviour::TruthyConditions) {
+        if self.has(Behaviour::TruthyConditions) {
             return Ok(truth);
         }
         if settings.allow_broken_conditionals {
@@ -119,7 +123,7 @@ impl Scope {
             return Ok(truth);
         }
         Err(Error::new(problem).with_hint(
-        "end it with `| bool`, `is truthy` or a comparison; --legacy and ALLOW_BROKEN_CONDITIONALS accept it as it is",
+        "end it with `| bool`, `is truthy` or a comparison; --compat 2.18, --legacy and ALLOW_BROKEN_CONDITIONALS accept it as it is",
     ))
     }
 }

@@ -79,6 +79,7 @@ impl Environment {
         self.lookups.has(name) && !self.plugins.outranks(PluginKind::Lookup, name)
     }
 
+    /// For compiling. Evaluation asks its scope.
     pub(super) fn has(&self, behaviour: Behaviour) -> bool {
         self.context.settings.compat.has(behaviour)
     }

@@ -1,13 +1,16 @@
 //! Evaluates a lowered expression.
 
-use fleetplay_value::{Error, Result, Value};
+use fleetplay_context::compat::Behaviour;
+use fleetplay_value::{Error, Result, Text, Value};
 
 use super::args::{self, Args};
 use super::expr::{Argument, Expr, Passing, Stage};
 use super::frame::Frame;
 use super::item::{Entries, Item};
 use super::machine::Machine;
-use super::{filter_cache, globals, limits, methods, operators};
+use super::output::Output;
+use super::program::{self, Dialect};
+use super::{filter_cache, globals, level, limits, methods, operators};
 
 pub struct Evaluator<'a> {
     pub frame: &'a Frame,
@@ -28,12 +31,19 @@ impl Evaluator<'_> {
         match expr {
             Expr::Constant(value) => Ok(Item::Data(value.clone())),
             Expr::Embedded(text) => {
-                let warning = Error::new("A quoted string inside an expression should not hold a template.");
-                frame
-                    .scope
-                    .context()
-                    .warn(warning.at(text.origin()).with_hint("write `name` in place of `'{{ name }}'`"));
-                frame.force(Item::Lazy(text.into(), frame.scope.clone()))
+                if !frame.scope.has(Behaviour::NestedBraces) && !level::is_on_trial() {
+                    let warning = Error::new("A quoted string inside an expression should not hold a template.");
+                    let hint = "write `name` in place of `'{{ name }}'`";
+                    frame.scope.context().warn(warning.at(text.origin()).with_hint(hint));
+                }
+                self.embedded(text)
+            }
+            Expr::Braced { template, is_term } => {
+                // What does not compile was quoted to keep it from Jinja, as `'{{ .State }}'` is.
+                let is_rendered = (*is_term || level::is_storing())
+                    && frame.scope.has(Behaviour::NestedBraces)
+                    && program::compiled(template, Dialect::Inline, frame.scope.environment()).is_ok();
+                if is_rendered { self.embedded(template) } else { Ok(Item::of(template.inert())) }
             }
             Expr::Variable { name, slot } => self.local(*slot)?.map_or_else(|| frame.variable(name), Ok),
             Expr::Given(slot) => Ok(self.local(*slot)?.unwrap_or(Item::NONE)),
@@ -81,6 +91,13 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Older releases rendered it as part of the text around it, so there a number is text.
+    fn embedded(&self, template: &Text) -> Result<Item> {
+        let item = self.frame.force(Item::Lazy(template.into(), self.frame.scope.clone()))?;
+        let is_text = self.frame.scope.has(Behaviour::NestedBraces) && !item.is_list() && !item.is_mapping();
+        if is_text { Output::Text.shape(self.frame, item) } else { Ok(item) }
+    }
+
     fn local(&self, slot: usize) -> Result<Option<Item>> {
         self.machine.as_ref().map_or(Ok(None), |machine| machine.local(slot))
     }
@@ -92,7 +109,7 @@ impl Evaluator<'_> {
     fn filters(&mut self, input: &Expr, stages: &[Stage]) -> Result<Item> {
         let mut item = self.eval(input)?;
         for (at, stage) in stages.iter().enumerate() {
-            if filter_cache::is_worthwhile(self.frame, &item, &stage.filter) {
+            if filter_cache::is_worthwhile(self.frame, &item, &stage.filter) && !level::is_on_trial() {
                 let rest = &stages[at..];
                 let args = rest.iter().map(|stage| self.arguments(&stage.arguments)).collect::<Result<Vec<_>>>()?;
                 return filter_cache::apply(self.frame, item, rest, &args);
@@ -110,6 +127,7 @@ impl Evaluator<'_> {
         let key = self.eval(key)?;
         match (&of, &self.machine) {
             (Item::Undefined(_), _) => Ok(of),
+            _ if matches!(key, Item::Undefined(_)) && self.frame.scope.has(Behaviour::LenientUndefined) => Ok(key),
             (Item::Machine(object), Some(machine)) => machine.attribute(object, &self.frame.text(&key)?),
             _ => self.frame.get(&of, &self.frame.value(&key)?),
         }

@@ -11,6 +11,11 @@ pub enum Expr {
     Constant(Value),
     /// A string constant with `{{ }}` in it, where Ansible still renders that.
     Embedded(Text),
+    /// One that only older releases render: in a lookup's terms, or if the result is stored.
+    Braced {
+        template: Text,
+        is_term: bool,
+    },
     /// `slot` is where the machine hands over a local of this name, if there is one.
     Variable {
         name: Text,
@@ -68,7 +73,9 @@ impl Expr {
             return;
         }
         let children: Vec<&Expr> = match self {
-            Self::Constant(_) | Self::Embedded(_) | Self::Variable { .. } | Self::Given(_) => return,
+            Self::Constant(_) | Self::Embedded(_) | Self::Braced { .. } | Self::Variable { .. } | Self::Given(_) => {
+                return;
+            }
             Self::Get(pair) | Self::And(pair) | Self::Or(pair) | Self::Arithmetic(_, pair) => pair.iter().collect(),
             Self::Slice(of, bounds) => [&**of].into_iter().chain(bounds.iter().flatten()).collect(),
             Self::List(items) | Self::Tuple(items) => items.iter().collect(),

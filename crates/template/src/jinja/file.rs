@@ -15,9 +15,10 @@ use parking_lot::Mutex;
 use super::environment::Environment;
 use super::frame::Holes;
 use super::globals::clock_time;
+use super::output::Output;
 use super::program::{Dialect, Program};
 use super::syntax::Syntax;
-use super::{Scope, lower};
+use super::{Scope, level, lower};
 use fleetplay_value::source;
 
 /// How a template file is read. What is `None` is Jinja's default; a `#jinja2:` header outranks all of it.
@@ -37,6 +38,8 @@ pub struct FileOptions {
     pub given_name: Option<String>,
     /// `template_destpath`
     pub destination: Option<String>,
+    /// Whether older releases take the text for the data that it spells, as the lookup does.
+    pub may_be_data: bool,
 }
 
 impl FileOptions {
@@ -79,7 +82,8 @@ impl Scope {
             Loaded::Template(program) => program,
         };
         let scope = self.with(self.file_variables(path, &metadata, options)?);
-        let value = scope.finish(|_| program.run(&scope, &mut Holes::Refuse)).map_err(|e| e.at(&program.origin))?;
+        let run = || program.run_giving(Output::of(scope.level(), options.may_be_data), &scope, &mut Holes::Refuse);
+        let value = level::while_storing(false, || scope.finish(|_| run())).map_err(|e| e.at(&program.origin))?;
         Ok(value.unwrap_or_default())
     }
 

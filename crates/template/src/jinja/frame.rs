@@ -3,21 +3,26 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Map, Result, Text, Value};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::filters::StandIns;
 use super::item::{Item, inert_key, is_template};
+use super::output::Output;
 use super::{Scope, filter_cache, globals, limits, program};
 
 pub struct Frame {
     pub scope: Scope,
     /// Whether the template may change containers in place. If not, they are never copied.
     pub mutable: bool,
+    pub output: Output,
     /// A template that is read twice is rendered once. The text is kept so that its address stays its own.
     rendered: Mutex<HashMap<usize, (Text, Item)>>,
     thawed: Mutex<HashMap<String, Item>>,
+    /// The variables that were rendered whole.
+    whole: Mutex<HashMap<String, Item>>,
 }
 
 /// What becomes of a part that cannot be rendered.
@@ -47,7 +52,8 @@ impl Holes {
 
 impl Frame {
     pub fn new(scope: &Scope, mutable: bool) -> Self {
-        Self { scope: scope.clone(), mutable, rendered: Mutex::default(), thawed: Mutex::default() }
+        let (rendered, thawed, whole) = Default::default();
+        Self { scope: scope.clone(), mutable, output: Output::Typed, rendered, thawed, whole }
     }
 
     pub fn variable(&self, name: &str) -> Result<Item> {
@@ -59,12 +65,44 @@ impl Frame {
         let Some(item) = self.variable_of(&self.scope, name)? else {
             return Ok(globals::find(name).map_or_else(|| Item::unknown(name), Item::Function));
         };
+        let item = self.as_read(name, item)?;
         if !self.mutable {
             return Ok(item);
         }
         let item = item.thawed();
         self.thawed.lock().insert(name.to_owned(), item.clone());
         Ok(item)
+    }
+
+    /// A variable as an expression gets it. Up to 2.18, a part that fails makes all of it fail.
+    pub fn as_read(&self, name: &str, item: Item) -> Result<Item> {
+        let is_plain = matches!(&item, Item::Data(value) if !value.is_omit());
+        if is_plain || !self.scope.has(Behaviour::WholeVariables) {
+            return Ok(item);
+        }
+        if let Some(known) = self.whole.lock().get(name) {
+            return Ok(known.clone());
+        }
+        let item = match item.outline().filter(|value| value.any_part(&mut Value::is_omit)) {
+            Some(value) => item.child(&self.scope.omit_as_text(value.clone())?),
+            None => Item::caught(self.render_whole(&item).map(|()| item))?,
+        };
+        self.whole.lock().insert(name.to_owned(), item.clone());
+        Ok(item)
+    }
+
+    fn render_whole(&self, item: &Item) -> Result<()> {
+        let children = match item {
+            // A plan may still know the part that is read.
+            Item::Undefined(error) if error.kind() != ErrorKind::NotKnownYet => return Err(error.clone()),
+            Item::Lazy(value, _) if !value.any_part(&mut |part| part.as_text().is_some_and(is_template)) => {
+                return Ok(());
+            }
+            Item::Data(_) | Item::Hosts(_) | Item::Host(_) | Item::Variables(_) => return Ok(()),
+            _ if item.is_list() => self.iterate(item)?,
+            _ => self.entries(item)?.into_values().collect(),
+        };
+        limits::descend(|| children.iter().try_for_each(|child| self.render_whole(child)))
     }
 
     pub fn variable_of(&self, scope: &Scope, name: &str) -> Result<Option<Item>> {
@@ -204,11 +242,11 @@ impl Frame {
         Ok(())
     }
 
-    /// Joins what a template put out. A single value keeps its type.
+    /// Joins what a template put out.
     pub fn concat(&self, mut pieces: Vec<Item>, holes: &mut Holes) -> Result<Item> {
-        pieces.retain(|piece| !piece.is_none());
+        pieces.retain(|piece| !piece.is_none() || self.output == Output::Literal);
         if pieces.len() < 2 {
-            return Ok(pieces.pop().unwrap_or(Item::NONE));
+            return self.output.shape(self, pieces.pop().unwrap_or(Item::NONE));
         }
         let mut text = String::new();
         for piece in &pieces {
@@ -219,7 +257,7 @@ impl Frame {
             }
             limits::check_text(text.len())?;
         }
-        Ok(Item::of(text))
+        self.output.shape(self, Item::of(text))
     }
 }
 
@@ -267,7 +305,7 @@ pub fn check_depth(item: &Item) -> Result<()> {
 }
 
 /// Replaces the children for which `change` gives something. If there are none, nothing is copied.
-fn rewrite(value: &Value, mut change: impl FnMut(&Value) -> Result<Option<Value>>) -> Result<Option<Value>> {
+pub fn rewrite(value: &Value, mut change: impl FnMut(&Value) -> Result<Option<Value>>) -> Result<Option<Value>> {
     match value {
         Value::List(items) => limits::descend(|| {
             limits::charge(items.len())?;

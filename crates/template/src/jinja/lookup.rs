@@ -8,7 +8,7 @@ use super::environment::PluginKind;
 use super::filters::builtin_name;
 use super::frame::{Frame, without_omitted};
 use super::item::Item;
-use super::{Scope, legacy, limits};
+use super::{Scope, limits, older_forms};
 
 pub const FUNCTIONS: &[&str] = &["lookup", "query", "q"];
 
@@ -37,17 +37,25 @@ fn run(frame: &Frame, mut args: Args, wants_list: bool) -> Result<Item> {
     let fallback = matches!(native, Some("env" | "vars")).then(|| args.take("default")).flatten();
     let fallback = fallback.filter(|fallback| !fallback.is_none());
     let terms = Item::list(std::mem::take(&mut args.positional));
-    let skips_undefined = native == Some("first_found") && frame.scope.environment().has(Behaviour::LenientFirstFound);
-    let terms = settle_terms(frame, &terms, skips_undefined)?;
-    let options = without_omitted(args.values(frame)?.named.into())?;
+    let skips_undefined = native == Some("first_found") && frame.scope.has(Behaviour::LenientFirstFound);
+    let (terms, options) = match native {
+        Some(_) => (settle_terms(frame, &terms, skips_undefined)?, args.values(frame)?.named),
+        None => {
+            frame.iterate(&terms)?.iter().try_for_each(|term| term.defined().map(drop))?;
+            args.require_defined()?;
+            (without_omitted(frame.for_plugin(&terms)?)?.unwrap_or_default(), frame.arguments_for_plugin(&args)?.named)
+        }
+    };
+    let options = without_omitted(frame.scope.omit_as_value(options.into())?)?;
     let mut options = options.and_then(|options| options.as_map().cloned()).unwrap_or_default();
     options.extend(fallback.as_ref().map(|_| ("default", Value::Omit)));
     let found = match native {
         Some("vars") => variables(frame, terms.as_items(), fallback),
-        _ => call(&name, terms.as_items(), &options, &frame.scope).map(|found| {
+        _ => call(&name, terms.as_items(), &options, &frame.scope).and_then(|found| {
             let item = |value: Value| match &fallback {
-                Some(fallback) if value.is_omit() => fallback.clone(),
-                _ => Item::Data(value),
+                Some(fallback) if value.is_omit() => Ok(fallback.clone()),
+                _ if native.is_none() => frame.plugin_result(value),
+                _ => Ok(Item::Data(value)),
             };
             found.into_iter().map(item).collect()
         }),
@@ -108,6 +116,7 @@ fn variables(frame: &Frame, names: &[Value], fallback: Option<Item>) -> Result<V
     let find = |name| {
         let name = variable_name(name).map_err(|error| error.during("The lookup plugin 'vars' failed"))?;
         let found = if name == "omit" { None } else { frame.variable_of(&frame.scope, name)? };
+        let found = found.map(|item| frame.as_read(name, item)).transpose()?;
         Ok(found.or_else(|| fallback.clone()).unwrap_or_else(|| Item::Undefined(no_variable(name))))
     };
     names.iter().map(find).collect()
@@ -143,11 +152,8 @@ impl Scope {
     pub fn loop_items(&self, lookup: &str, terms: &Value, folder: &str) -> Result<Vec<Value>> {
         let frame = Frame::new(self, false);
         let items = limits::descend(|| {
-            let bare = if self.environment().has(Behaviour::BareLoopVariables) {
-                legacy::bare_variable(terms, self)?
-            } else {
-                None
-            };
+            let bare =
+                if self.has(Behaviour::BareLoopVariables) { older_forms::bare_variable(terms, self)? } else { None };
             let terms = bare.map_or_else(|| frame.force(Item::lazy(terms, self)), Ok)?;
             let terms = settle_terms(&frame, &terms, builtin_name(lookup) == "first_found")?;
             let terms = terms.as_list().unwrap_or(std::slice::from_ref(&terms));
@@ -155,7 +161,7 @@ impl Scope {
                 "first_found" => map! { FIRST_FOUND_FOLDER => folder },
                 _ => Map::new(),
             };
-            call(lookup, terms, &options, self)
+            call(lookup, terms, &options, self)?.into_iter().map(|item| self.omit_as_value(item)).collect()
         });
         items.map_err(|error| self.advise(error).at(terms.origin()))
     }

@@ -65,6 +65,11 @@ pub enum Role {
     Load {
         ignore_missing: bool,
     },
+    /// The slots are a child template's own names, which its blocks must see even when a parent's macro calls them.
+    Export(Vec<String>),
+    /// What is exported between these two ends with the second.
+    BeginInclude,
+    EndInclude,
 }
 
 /// The target of an assignment.
@@ -101,6 +106,7 @@ pub fn run(program: &Arc<Program>, script: &Script, frame: Frame) -> Result<Vec<
         frame,
         root: program.clone(),
         loaded: Mutex::default(),
+        exported: Mutex::new(vec![Vec::new()]),
         bytes: AtomicUsize::new(0),
         output: Mutex::default(),
         failure: Mutex::default(),
@@ -113,6 +119,8 @@ pub fn run(program: &Arc<Program>, script: &Script, frame: Frame) -> Result<Vec<
         };
         template.render(Handle::from_dyn_object(run.clone()))
     });
+    // A handle may hold the run, which would then never be freed.
+    run.exported.lock().clear();
     Ok(run.pieces(&numbers.map_err(|error| run.explain(&error).at(&program.origin))?))
 }
 
@@ -120,6 +128,8 @@ struct Run {
     frame: Frame,
     root: Arc<Program>,
     loaded: Mutex<Vec<Arc<Program>>>,
+    /// One layer for the first template, and one for each include that is under way.
+    exported: Mutex<Vec<Vec<(String, Handle)>>>,
     /// Of all the text in `output`.
     bytes: AtomicUsize,
     output: Mutex<Vec<Item>>,
@@ -140,7 +150,10 @@ impl Object for Run {
     }
 
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Handle> {
-        (name == HELPER).then(|| Handle::from_dyn_object(self.clone()))
+        if name == HELPER {
+            return Some(Handle::from_dyn_object(self.clone()));
+        }
+        self.exported.lock().iter().flatten().rfind(|(known, _)| known == name).map(|(_, handle)| handle.clone())
     }
 
     fn call(self: &Arc<Self>, state: &mut State<'_, '_>, args: &[Handle]) -> Result<Handle, minijinja::Error> {
@@ -184,6 +197,21 @@ impl Run {
                 self.handle(Item::undefined(format!("parameter '{}' was not provided", self.frame.text(&item)?)))
             }
             Role::Load { ignore_missing } => self.load(&item, *ignore_missing)?,
+            Role::Export(names) => {
+                let set = names.iter().cloned().zip(step.slots.iter().cloned());
+                if let Some(layer) = self.exported.lock().last_mut() {
+                    layer.extend(set.filter(|(_, handle)| !handle.is_undefined()));
+                }
+                Handle::UNDEFINED
+            }
+            Role::BeginInclude => {
+                self.exported.lock().push(Vec::new());
+                Handle::UNDEFINED
+            }
+            Role::EndInclude => {
+                self.exported.lock().pop();
+                Handle::UNDEFINED
+            }
         })
     }
 

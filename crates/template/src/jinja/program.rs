@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
-use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, ErrorKind, Origin, Result, Text, Value};
 
 use super::environment::Environment;
@@ -12,8 +11,9 @@ use super::expr::Expr;
 use super::frame::{Frame, Holes};
 use super::item::Item;
 use super::machine::{self, Script};
+use super::output::Output;
 use super::syntax::Syntax;
-use super::{Scope, legacy, limits, lower};
+use super::{Scope, limits, lower};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -32,6 +32,9 @@ pub struct Program {
     pub body: Body,
     pub dialect: Dialect,
     pub mutates: bool,
+    /// The name, if the whole text is `{{ name }}`.
+    pub sole_name: Option<String>,
+    pub forms: Vec<super::LevelForm>,
     /// Jinja drops the last newline, and `trim_blocks` may drop another. Ansible puts them back.
     pub trailing_newlines: usize,
     /// What it puts back for each, which a header does not change.
@@ -105,19 +108,32 @@ impl Program {
     }
 
     pub fn run(self: &Arc<Self>, scope: &Scope, holes: &mut Holes) -> Result<Item> {
+        self.run_giving(Output::of(scope.level(), true), scope, holes)
+    }
+
+    pub fn run_giving(self: &Arc<Self>, output: Output, scope: &Scope, holes: &mut Holes) -> Result<Item> {
+        if output == Output::TextOrData
+            && let Some(name) = &self.sole_name
+            && let Some(scalar) = scope.variables().get(name)?
+            && (scalar.is_null() || scalar.number().is_some())
+        {
+            super::filter_cache::note_read(name);
+            return Ok(Item::Data(scalar));
+        }
+        let new_frame = || {
+            let mut frame = Frame::new(scope, self.mutates);
+            frame.output = output;
+            frame
+        };
         let result = limits::descend(|| {
-            let frame = Frame::new(scope, self.mutates);
+            let frame = new_frame();
             let pieces = match &self.body {
-                Body::Pieces(pieces) if pieces.len() == 1 => return piece(&frame, &pieces[0]),
+                Body::Pieces(pieces) if self.dialect == Dialect::Expression => return piece(&frame, &pieces[0]),
+                Body::Pieces(pieces) if pieces.len() == 1 => return output.shape(&frame, piece(&frame, &pieces[0])?),
                 Body::Pieces(pieces) => all_pieces(&frame, pieces, holes)?,
-                Body::Script(script) => machine::run(self, script, Frame::new(scope, self.mutates))?,
+                Body::Script(script) => machine::run(self, script, new_frame())?,
             };
-            let is_joined = pieces.len() > 1 || self.script().is_some();
-            let item = frame.concat(pieces, holes)?;
-            let may_be_literal =
-                is_joined && self.dialect == Dialect::Inline && scope.environment().has(Behaviour::TextTemplates);
-            let literal = if may_be_literal { item.as_str().and_then(legacy::as_literal) } else { None };
-            Ok(literal.map_or(item, Item::Data))
+            frame.concat(pieces, holes)
         });
         result.map(|item| self.with_trailing_newlines(item)).map_err(|error| error.at(&self.origin))
     }

@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::{RunContext, StatedWaits, TaskLimits, Wait, activity};
 use fleetplay_value::{Error, ErrorKind, Map, Result, Subject, Text, Value};
 
 use super::environment::{Environment, PluginKind};
 use super::frame::{Frame, Holes, without_omitted};
 use super::item::{Item, is_template};
-use super::limits;
 use super::program::{self, Dialect};
+use super::{level, limits};
 
 /// The variables of one host at one task, as they were written.
 pub trait Variables: Send + Sync {
@@ -114,6 +115,20 @@ impl Scope {
         .map_err(|error| error.at(value.origin()))
     }
 
+    /// For what is stored as a variable, where older releases rendered it again when it was read.
+    pub fn render_stored(&self, value: &Value) -> Result<Option<Value>> {
+        level::while_storing(true, || self.render(value))
+    }
+
+    /// The value of `loop`.
+    pub fn render_loop(&self, value: &Value) -> Result<Value> {
+        if !self.has(Behaviour::OmitIsText) {
+            return Ok(self.render(value)?.unwrap_or_default());
+        }
+        level::while_storing(true, || self.finish_keeping_omit(|frame| frame.force(Item::lazy(value, self))))
+            .map_err(|error| error.at(value.origin()))
+    }
+
     /// For names and labels: what cannot be rendered is described in its place.
     pub fn render_lenient(&self, value: &Value) -> Value {
         let shown = self.show(|holes| match value {
@@ -151,17 +166,22 @@ impl Scope {
         program::compiled(expression, Dialect::Expression, self.environment())?.run(self, &mut Holes::Refuse)
     }
 
-    pub(super) fn finish(&self, make: impl FnOnce(&Frame) -> Result<Item>) -> Result<Option<Value>> {
-        let frame = Frame::new(self, false);
-        let value = limits::descend(|| without_omitted(frame.value(&make(&frame)?)?));
-        value.map_err(|error| self.advise(error))
+    pub(super) fn finish(&self, make: impl Fn(&Frame) -> Result<Item>) -> Result<Option<Value>> {
+        self.finish_keeping_omit(make).and_then(without_omitted)
+    }
+
+    fn finish_keeping_omit(&self, make: impl Fn(&Frame) -> Result<Item>) -> Result<Value> {
+        self.naming_other_level(|| {
+            let frame = Frame::new(self, false);
+            limits::descend(|| self.omit_as_value(frame.value(&make(&frame)?)?)).map_err(|error| self.advise(error))
+        })
     }
 
     fn show(&self, make: impl FnOnce(&mut Holes) -> Result<Item>) -> Result<Value> {
         let mut holes = Holes::Show(Vec::new());
         let value = limits::descend(|| {
             let item = make(&mut holes)?;
-            let value = Frame::new(self, false).settle(&item, &mut holes)?;
+            let value = self.omit_as_value(Frame::new(self, false).settle(&item, &mut holes)?)?;
             Ok(without_omitted(value.clone())?.unwrap_or_else(|| value.to_string().into()))
         })?;
         if let Holes::Show(errors) = holes

@@ -55,10 +55,12 @@ impl Source {
     fn survey(&mut self, is_expression: bool) -> Result<Vec<Edit>> {
         self.replace_odd_spaces(is_expression);
         let (mut edits, mut tag, mut elifs, mut longest) = (Vec::new(), Vec::new(), 0, 0);
+        let mut open_macros = 0;
         for (token, span) in tokenize(&self.text, is_expression, self.config.clone()).map_while(Result::ok) {
             let range = span.start_offset as usize..span.end_offset as usize;
             match token {
                 Token::TemplateData(_) | Token::BlockStart | Token::VariableStart => tag.clear(),
+                Token::BlockEnd if disguise_block(&tag, &mut open_macros, &mut edits) => {}
                 Token::BlockEnd | Token::VariableEnd => repair(&tag, matches!(token, Token::BlockEnd), &mut edits),
                 _ => {
                     elifs += usize::from(matches!(token, Token::Ident("elif")));
@@ -114,6 +116,26 @@ fn mask_backslashes(text: &str, mask: char) -> String {
         is_escaped = letter == '\\' && !is_escaped;
     }
     masked
+}
+
+/// The filter as which a `block` within a macro gets past the parser: `{% filter __block | NAME %}`.
+pub const BLOCK_IN_MACRO: &str = "__block";
+
+/// Says whether the tag was one of such a block.
+fn disguise_block(tag: &Tag, open_macros: &mut usize, edits: &mut Vec<Edit>) -> bool {
+    let [(Token::Ident(keyword), range), rest @ ..] = tag else { return false };
+    let (replacement, kept) = match *keyword {
+        "macro" | "call" | "endmacro" | "endcall" => {
+            *open_macros = open_macros.saturating_add_signed(if keyword.starts_with("end") { -1 } else { 1 });
+            return false;
+        }
+        "block" if *open_macros > 0 => ("filter __block |", 1),
+        "endblock" if *open_macros > 0 => ("endfilter", 0),
+        _ => return false,
+    };
+    edits.push((range.clone(), replacement));
+    edits.extend(rest.iter().skip(kept).map(|(_, range)| (range.clone(), "")));
+    true
 }
 
 fn repair(tag: &Tag, is_statement: bool, edits: &mut Vec<Edit>) {

@@ -36,9 +36,10 @@ impl Default for Syntax {
 }
 
 impl Syntax {
-    /// Applies the source's header, if it has one, and gives what follows it.
-    pub fn take_header<'a>(&mut self, source: &'a str) -> Result<&'a str> {
-        let Some(rest) = source.strip_prefix(HEADER) else { return Ok(source) };
+    /// Applies the source's header, if it has one, and gives what follows it, and the faults that older releases forgive.
+    pub fn take_header<'a>(&mut self, source: &'a str) -> Result<(&'a str, Vec<Error>)> {
+        let Some(rest) = source.strip_prefix(HEADER) else { return Ok((source, Vec::new())) };
+        let mut faults = Vec::new();
         let example = "write it as `#jinja2: lstrip_blocks: True, variable_start_string: '[%'` on a line of its own";
         let refuse = |problem: String| Error::new(format!("the #jinja2 header {problem}")).with_hint(example);
         let (header, body) = rest.split_once('\n').ok_or_else(|| refuse("is not followed by a newline".to_owned()))?;
@@ -46,16 +47,18 @@ impl Syntax {
             let (name, value) = setting
                 .split_once(':')
                 .ok_or_else(|| refuse(format!("is wrong at `{}`: Missing key-value separator", setting.trim())))?;
-            self.set(name.trim(), value.trim()).map_err(refuse)?;
+            faults.extend(self.set(name.trim(), value.trim()).map_err(refuse)?.map(refuse));
         }
-        Ok(body)
+        Ok((body, faults))
     }
 
-    fn set(&mut self, name: &str, literal: &str) -> Result<(), String> {
+    fn set(&mut self, name: &str, literal: &str) -> Result<Option<String>, String> {
         let wrong = |expected| format!("needs {expected} for `{name}`, not `{literal}`");
-        let flag = || match literal {
-            "True" | "False" => Ok(literal == "True"),
-            _ => Err(wrong("True or False")),
+        let mut fault = None;
+        let mut flag = || {
+            fault = (!matches!(literal, "True" | "False")).then(|| wrong("True or False"));
+            let value = fleetplay_value::literal::parse(&literal.into());
+            value.map(|value| value.is_truthy()).ok_or_else(|| wrong("True or False"))
         };
         let text = || {
             let inside = ['\'', '"'].iter().find_map(|quote| literal.strip_prefix(*quote)?.strip_suffix(*quote));
@@ -75,9 +78,9 @@ impl Syntax {
             "lstrip_blocks" => self.lstrip_blocks = flag()?,
             "keep_trailing_newline" => self.keep_trailing_newline = flag()?,
             "newline_sequence" => self.newline = text()?,
-            _ => return Err(format!("has the unknown setting `{name}`")),
+            _ => return Ok(Some(format!("has the unknown setting `{name}`"))),
         }
-        Ok(())
+        Ok(fault)
     }
 
     /// Whether anything in the source would be rendered.

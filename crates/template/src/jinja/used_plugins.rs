@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fleetplay_context::compat::Behaviour;
-use fleetplay_value::{Result, Text};
+use fleetplay_value::{Origin, Result, Text};
 
 use super::environment::Environment;
 use super::expr::{Argument, Expr, Passing};
@@ -12,13 +12,15 @@ use super::filters::Filter;
 use super::item::is_template;
 use super::jinja_tests::Test;
 use super::program::{self, Dialect, Program};
-use super::{condition, lookup};
+use super::{LevelForm, condition, level_forms, lookup};
 
 #[derive(Debug, Default)]
 pub struct UsedPlugins {
     pub filters: Vec<String>,
     pub tests: Vec<String>,
     pub lookups: Vec<String>,
+    /// What in it depends on the level.
+    pub forms: Vec<(LevelForm, Origin)>,
 }
 
 /// Each of the three that are public fails if the source does not compile.
@@ -31,6 +33,13 @@ impl UsedPlugins {
     }
 
     pub fn of_expression(text: &Text, environment: &Environment) -> Result<Self> {
+        let mut found = Self::of_any_expression(text, environment)?;
+        let place = text.origin().filter(|_| text.is_template());
+        found.forms.extend(place.map(|place| (LevelForm::BracesInCondition, place.clone())));
+        Ok(found)
+    }
+
+    fn of_any_expression(text: &Text, environment: &Environment) -> Result<Self> {
         let is_spliced = text.is_template() && environment.has(Behaviour::TemplatesInConditions);
         if text.trim().is_empty() || condition::is_wrapped(text) {
             return Self::of_template(text, environment);
@@ -49,7 +58,7 @@ impl UsedPlugins {
     }
 
     fn of(program: &Program, environment: &Environment) -> Self {
-        let mut plugins = Self::default();
+        let mut plugins = Self { forms: level_forms::of(program), ..Self::default() };
         for expr in program.expressions() {
             expr.walk(&mut |expr| {
                 plugins.note(expr, environment);

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use fleetplay_context::activity;
-use fleetplay_value::{Error, Result, Value, source, vault};
+use fleetplay_context::compat::Behaviour;
+use fleetplay_value::{Error, Result, Text, Value, source, vault};
 
 use super::options::{Options, text_of};
 use super::search::{candidates, find_file, search_path};
@@ -70,6 +71,7 @@ pub fn template(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec
             scope.with(more.as_map().ok_or_else(|| Error::new("`template_vars` must be a dictionary"))?.clone())
         }
     };
+    let is_native = scope.context().settings.compat.jinja2_native;
     let rendered = terms.iter().map(|term| {
         let name = text_of(term)?;
         let path = find_file(&scope, "templates", name).map_err(|error| {
@@ -81,10 +83,16 @@ pub fn template(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec
             comment_start_string: options.text("comment_start_string"),
             comment_end_string: options.text("comment_end_string"),
             trim_blocks: Some(options.flag("trim_blocks", true)),
+            may_be_data: options.flag("convert_data", true) && (!is_native || options.flag("jinja2_native", false)),
             given_name: Some(name.to_owned()),
             ..FileOptions::default()
         };
-        scope.evaluate_file(&path, &options)
+        Ok(match scope.evaluate_file(&path, &options)? {
+            Value::Str(text) if is_native && !options.may_be_data && scope.has(Behaviour::TextAsData) => {
+                Text::verbatim(text.as_str()).into()
+            }
+            value => value,
+        })
     });
     rendered.collect()
 }

@@ -1,5 +1,6 @@
 //! Lookups into the run itself: its variables, hosts, settings and environment.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_pycompat::regex as python_regex;
 use fleetplay_value::{Error, Origin, Result, Value};
 
@@ -66,7 +67,13 @@ pub fn config(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec<V
     let mut found = Vec::new();
     for name in names {
         let missing = || Error::new(format!("Unable to find setting {name}"));
-        match (scope.context().config().lookup(name), on_missing.as_str()) {
+        let value = match name {
+            "DEFAULT_JINJA2_NATIVE" if scope.has(Behaviour::TextResults) => {
+                Some(scope.context().settings.compat.jinja2_native.into())
+            }
+            _ => scope.context().config().lookup(name),
+        };
+        match (value, on_missing.as_str()) {
             (Some(value), _) if options.flag("show_origin", false) => {
                 let source = |origin: &Origin| origin.file.display().to_string();
                 found.push(pair(

@@ -25,6 +25,8 @@ enum Sourced {
         plain: Arc<str>,
         ciphertext: Text,
     },
+    /// Inert text that is not taken for the data which it spells, such as the output of `to_json`.
+    Verbatim(Arc<str>),
 }
 
 struct Authored {
@@ -47,11 +49,19 @@ impl Text {
         Self(Repr::Sourced(Arc::new(Sourced::Revealed { plain: plain.into(), ciphertext: ciphertext.inert() })))
     }
 
+    pub fn verbatim(text: impl Into<Arc<str>>) -> Self {
+        Self(Repr::Sourced(Arc::new(Sourced::Verbatim(text.into()))))
+    }
+
+    pub fn is_verbatim(&self) -> bool {
+        matches!(self.sourced(), Some(Sourced::Verbatim(_)))
+    }
+
     /// How the text was written, if it is an opened inline secret and nothing that was computed from one.
     pub fn ciphertext(&self) -> Option<&Text> {
         match self.sourced()? {
             Sourced::Revealed { ciphertext, .. } => Some(ciphertext),
-            Sourced::Authored(_) => None,
+            _ => None,
         }
     }
 
@@ -65,7 +75,7 @@ impl Text {
     fn author(&self) -> Option<&Authored> {
         match self.sourced()? {
             Sourced::Authored(authored) => Some(authored),
-            Sourced::Revealed { .. } => None,
+            _ => None,
         }
     }
 
@@ -85,7 +95,9 @@ impl Text {
         match &self.0 {
             Repr::Inert(text) => text,
             Repr::Sourced(sourced) => match &**sourced {
-                Sourced::Authored(Authored { text, .. }) | Sourced::Revealed { plain: text, .. } => text,
+                Sourced::Authored(Authored { text, .. })
+                | Sourced::Revealed { plain: text, .. }
+                | Sourced::Verbatim(text) => text,
             },
         }
     }

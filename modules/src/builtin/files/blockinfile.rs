@@ -23,6 +23,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("create", ParamType::Bool).default("no"),
             Param::new("append_newline", ParamType::Bool).default("no"),
             Param::new("prepend_newline", ParamType::Bool).default("no"),
+            edit::ENCODING,
         ],
         attributes::PARAMS,
     ],
@@ -33,7 +34,7 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     args.at_most_one_of(&["insertbefore", "insertafter"])?;
-    let (edit, present) = (Edit::from_args(context, args)?, args.text("state") == "present");
+    let (edit, present) = (Edit::decoded(context, args)?, args.text("state") == "present");
     if edit.before.is_none() && !args.flag("create") {
         return Err(edit.missing("Path"));
     }

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use fleetplay_pycompat::encoding::widen;
+use fleetplay_pycompat::encoding::{Encoding, widen};
 use fleetplay_pycompat::regex::{self, Flags, Regex};
 use fleetplay_wire::Json;
 use serde_json::json;
@@ -22,10 +22,14 @@ pub const PARAMS: &[Param] = &[
     Param::new("validate", ParamType::Str),
 ];
 
+pub const ENCODING: Param = Param::new("encoding", ParamType::Str).default("utf-8");
+
 pub struct Edit<'a> {
     pub path: &'a Path,
     /// `None` if there is no file yet.
     pub before: Option<Vec<u8>>,
+    /// That of the file, where `before` and the new content are its text in UTF-8.
+    encoding: Option<Encoding>,
     options: Options,
     _turn: Turn,
 }
@@ -43,6 +47,20 @@ impl<'a> Edit<'a> {
         Self::open(context, args.path("path"), Options::from_args(args)?)
     }
 
+    /// For a module that takes `ENCODING`, and works on UTF-8.
+    pub fn decoded(context: &Context, args: &'a Args) -> Result<Self> {
+        let (name, mut edit) = (args.text("encoding"), Self::from_args(context, args)?);
+        let encoding = Encoding::named(name).map_err(Failure::new)?;
+        if !matches!(encoding, Encoding::Utf8 { marked: false }) {
+            let (path, before) = (edit.path, edit.before.take());
+            let unfit = || Failure::new(format!("{} is not in {name}", path.display()));
+            edit.before =
+                before.map(|bytes| encoding.decode(&bytes).map(String::into_bytes).ok_or_else(unfit)).transpose()?;
+            edit.encoding = Some(encoding);
+        }
+        Ok(edit)
+    }
+
     /// No other job changes the file until this is dropped.
     pub fn open(context: &Context, path: &'a Path, options: Options) -> Result<Self> {
         let _turn = Turn::at(context, path)?;
@@ -54,7 +72,7 @@ impl<'a> Edit<'a> {
             Err(_) if !path.seen_exists() => None,
             Err(error) => return Err(Failure::new(format!("could not read {}: {error}", path.display()))),
         };
-        Ok(Self { path, before, options, _turn })
+        Ok(Self { path, before, encoding: None, options, _turn })
     }
 
     /// The failure for a file that must be there, which the module calls `noun`.
@@ -71,10 +89,13 @@ impl<'a> Edit<'a> {
         let (path, wanted) = (self.path, &self.options.attributes);
         let (mut attributes, mut backup) = (Changes::default(), None);
         if let Some(after) = after {
+            let unfit = || Failure::new("the new text has a character that the file's `encoding` lacks");
+            let encode = |encoding: Encoding| encoding.encode(&String::from_utf8_lossy(after)).ok_or_else(unfit);
+            let encoded = self.encoding.map(encode).transpose()?;
             wanted.check_accounts(context, path)?;
             wanted.compare(path.seen_symlink_metadata().ok().as_ref(), &mut attributes);
             paths::make_folders(context, atomic::folder_of(path), &Attributes::default(), &mut Changes::default())?;
-            backup = self.write(context, after)?;
+            backup = self.write(context, encoded.as_deref().unwrap_or(after))?;
         }
         if after.map_or(self.before.is_some(), |_| path.seen_is_symlink()) {
             wanted.apply_noting(context, path, &mut attributes)?;

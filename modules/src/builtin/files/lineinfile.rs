@@ -22,6 +22,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("backrefs", ParamType::Bool).default("no"),
             Param::new("create", ParamType::Bool).default("no"),
             Param::new("firstmatch", ParamType::Bool).default("no"),
+            edit::ENCODING,
         ],
         attributes::PARAMS,
     ],
@@ -56,7 +57,7 @@ enum Plan {
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let present = args.text("state") == "present";
     check_arguments(context, args, present)?;
-    let (edit, wish) = (Edit::from_args(context, args)?, Wish::from_args(args)?);
+    let (edit, wish) = (Edit::decoded(context, args)?, Wish::from_args(args)?);
     if edit.before.is_none() && !present {
         return Ok(Outcome::unchanged().with("msg", "file not present"));
     }

@@ -19,7 +19,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("replace", ParamType::Str).default(""),
             Param::new("after", ParamType::Str),
             Param::new("before", ParamType::Str),
-            Param::new("encoding", ParamType::Str).default("utf-8"),
+            edit::ENCODING,
         ],
         attributes::PARAMS,
     ],

@@ -5,7 +5,7 @@ use fleetplay_pycompat::{checksum, strerror};
 use fleetplay_wire::{Json, Object, Step};
 use rustix::fs::Access;
 
-use super::attributes::{flags, text};
+use super::attributes::{flags, label, text};
 use super::paths;
 use crate::accounts::{Group, User};
 use crate::forecast::{self, Metadata, Seen};
@@ -27,6 +27,7 @@ const SPEC: ModuleSpec = ModuleSpec {
         Param::new("get_checksum", ParamType::Bool).default("yes"),
         Param::new("get_mime", ParamType::Bool).default("yes").aliases(&["mime", "mime_type", "mime-type"]),
         Param::new("get_attributes", ParamType::Bool).default("yes").aliases(&["attr", "attributes"]),
+        Param::new("get_selinux_context", ParamType::Bool).default("no"),
         CHECKSUM_ALGORITHM,
     ]],
     lacks: &[],
@@ -79,6 +80,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         let (kind, charset) = mime.split_once("; charset=").unwrap_or((&mime, "unknown"));
         set("mimetype", kind.into());
         set("charset", charset.into());
+    }
+    if args.flag("get_selinux_context") {
+        set("selinux_context", label::parts(path).into());
     }
     if args.flag("get_attributes") {
         let bits = flags::read(path).unwrap_or(0);

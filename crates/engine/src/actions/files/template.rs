@@ -46,6 +46,7 @@ fn options(args: &Arguments) -> Result<FileOptions> {
         return Err(Error::new(r"newline_sequence needs to be one of: \n, \r or \r\n"));
     }
     Ok(FileOptions {
+        may_be_data: false,
         block_start_string: text("block_start_string"),
         block_end_string: text("block_end_string"),
         variable_start_string: text("variable_start_string"),

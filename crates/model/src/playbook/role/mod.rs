@@ -222,7 +222,7 @@ impl Role {
 }
 
 /// Descriptions often show templates as examples, which must not be rendered.
-fn without_prose(options: &Value) -> Value {
+pub(super) fn without_prose(options: &Value) -> Value {
     let Some(options) = options.as_map() else { return options.clone() };
     let clean = |(name, option): (&Value, &Value)| {
         let mut option = option.as_map().cloned().unwrap_or_default();

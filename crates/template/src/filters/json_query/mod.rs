@@ -46,7 +46,9 @@ fn evaluate(query: &Query, current: &Value) -> Result<Value> {
         (Query::Field(name), Value::Map(map)) => map.get_by(name).into(),
         (Query::Values, Value::Map(map)) => map.values().collect(),
         (Query::Index(index), Value::List(_)) => items::subscript(current, &Value::Int(*index)).into(),
-        (_, Value::List(items)) => over_list(query, items)?,
+        (Query::Slice(_) | Query::Flatten | Query::Keep(_) | Query::Each(_), Value::List(items)) => {
+            over_list(query, items)?
+        }
         _ => Value::Null,
     })
 }

@@ -18,6 +18,18 @@ pub const FILTERS: Table = &[
     ("from_yaml_all", from_yaml_all),
 ];
 
+/// From 2.21 on.
+pub const OPENING_VAULTS: Table = &[
+    ("to_yaml", |input, args| dump(input, opening_vaults(args).named).map(Value::from)),
+    ("to_nice_yaml", |input, args| to_nice_yaml(input, &opening_vaults(args))),
+];
+
+fn opening_vaults(args: &Arguments) -> Arguments {
+    let mut named = Map::from_iter([("vault_behavior", "decrypt")]);
+    named.extend(&args.named);
+    Arguments { positional: args.positional.clone(), named }
+}
+
 fn from_yaml(input: &Value, args: &Arguments) -> Result<Value> {
     args.none()?;
     input.as_str().map_or_else(|| Ok(input.clone()), yaml::parse_inert)
@@ -52,19 +64,21 @@ pub fn dump_readable(value: &Value, options: Map) -> Result<String> {
 fn write(value: &Value, options: Map, has_blocks: bool) -> Result<String> {
     let args = Arguments { positional: Vec::new(), named: options };
     // The result is text in any encoding.
-    let [indent, width, flow, style, sort_keys, start, end, unicode, canonical, line_break, _] = args.bind([
-        "indent",
-        "width",
-        "default_flow_style",
-        "default_style",
-        "sort_keys",
-        "explicit_start",
-        "explicit_end",
-        "allow_unicode",
-        "canonical",
-        "line_break",
-        "encoding",
-    ])?;
+    let [indent, width, flow, style, sort_keys, start, end, unicode, canonical, line_break, _, vaults] =
+        args.bind([
+            "indent",
+            "width",
+            "default_flow_style",
+            "default_style",
+            "sort_keys",
+            "explicit_start",
+            "explicit_end",
+            "allow_unicode",
+            "canonical",
+            "line_break",
+            "encoding",
+            "vault_behavior",
+        ])?;
     let page = Page {
         indent: indent.int_or(2)?.clamp(0, 10) as i32,
         width: width.int_or(80)?.clamp(-1, i32::MAX.into()) as i32,
@@ -82,6 +96,13 @@ fn write(value: &Value, options: Map, has_blocks: bool) -> Result<String> {
         sort_keys: sort_keys.truth_or(true),
         wide_letters: Vec::new(),
         has_blocks,
+        vaults: match vaults.str_or("keep_encrypted")? {
+            "keep_encrypted" => Vaults::Keep,
+            "decrypt" => Vaults::Open,
+            "redact" => Vaults::Redact,
+            "fail" => Vaults::Fail,
+            _ => return Err(vaults.wrong("decrypt, keep_encrypted, redact or fail")),
+        },
         style: match style.str()? {
             Some("'") => sys::YAML_SINGLE_QUOTED_SCALAR_STYLE,
             Some("\"") => sys::YAML_DOUBLE_QUOTED_SCALAR_STYLE,
@@ -114,6 +135,16 @@ struct Writer {
     style: sys::yaml_scalar_style_t,
     wide_letters: Vec<char>,
     has_blocks: bool,
+    vaults: Vaults,
+}
+
+/// What becomes of an inline secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Vaults {
+    Keep,
+    Open,
+    Redact,
+    Fail,
 }
 
 impl Writer {
@@ -134,10 +165,14 @@ impl Writer {
                 self.emitter.emit(Event::MappingEnd)
             }
             Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => self.value(&value.known()?.to_string().into()),
-            // A secret that was written encrypted stays so.
-            Value::Str(text) if let Some(ciphertext) = text.ciphertext() => {
+            Value::Str(text)
+                if let Some(ciphertext) = text.ciphertext()
+                    && self.vaults != Vaults::Open =>
+            {
                 self.value(&Value::Vaulted(ciphertext.clone()))
             }
+            Value::Vaulted(_) if self.vaults == Vaults::Redact => self.value(&"<redacted>".into()),
+            Value::Vaulted(_) if self.vaults == Vaults::Fail => Err(Error::new("the data holds a vaulted value")),
             Value::Str(text) => {
                 let is_wide = |letter: char| letter > '\u{ffff}';
                 self.wide_letters.extend(text.chars().filter(|letter| is_wide(*letter)));

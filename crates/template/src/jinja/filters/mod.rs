@@ -16,6 +16,7 @@ use super::environment::{Environment, PluginKind};
 use super::frame::Frame;
 use super::item::Item;
 use super::jinja_tests::Test;
+use super::output::VERBATIM_FILTERS;
 use super::{filter_cache, limits};
 use crate::filters::{self, Arguments};
 use plain::{Depth, Need};
@@ -58,7 +59,10 @@ impl Filter {
         let short = builtin_name(name);
         let native = || {
             let own = || own::find(own::STRICT, short).map(FilterBody::Own);
-            let plain = || filters::find(name).map(|filter| FilterBody::Plain(filter, Need::of(short)));
+            let plain = || {
+                filters::find_at(name, environment.context.settings.compat)
+                    .map(|filter| FilterBody::Plain(filter, Need::of(short)))
+            };
             let test = || {
                 Some(Test::named(name, environment)).filter(|test| test.foreign_name().is_none()).map(FilterBody::Test)
             };
@@ -95,6 +99,8 @@ impl Filter {
         }
         let input = match input {
             Item::Sealed(ciphertext, _) if self.short_name() == "unvault" => Item::Data(Value::Vaulted(ciphertext)),
+            // The plugin says whether it takes an undefined input.
+            Item::Undefined(ref error) if error.kind() == ErrorKind::Undefined && self.is_plugin(frame) => input,
             Item::Undefined(_) | Item::Sealed(..) if !matches!(self.body, FilterBody::Tolerant(_)) => return Ok(input),
             Item::Undefined(ref error) if error.kind() == ErrorKind::NotKnownYet => return Ok(input),
             _ if input.sound().is_err() && self.short_name() != "type_debug" => return Ok(input),
@@ -102,24 +108,38 @@ impl Filter {
         };
         let result = match &self.body {
             FilterBody::Tolerant(filter) => filter(frame, input, args),
+            FilterBody::Foreign if self.is_plugin(frame) => {
+                return Item::caught(self.apply_foreign(frame, &input, args));
+            }
             _ if let Err(error) = args.require_defined() => return Ok(Item::Undefined(error)),
             FilterBody::Own(filter) => filter(frame, input, args),
             FilterBody::Plain(filter, need) => plain::apply(frame, *filter, *need, input, args),
             FilterBody::Test(test) => test.with(frame, args).and_then(|test| test(&input)).map(Item::of),
             FilterBody::Foreign => return Item::caught(self.apply_foreign(frame, &input, args)),
         };
+        let result = result.map(|item| match item.as_str() {
+            Some(text) if frame.scope.has(Behaviour::TextAsData) && VERBATIM_FILTERS.contains(&self.short_name()) => {
+                Item::of(Text::verbatim(text))
+            }
+            _ => item,
+        });
         Item::caught(result.map_err(|error| {
             let collection = if self.name.contains('.') { "" } else { "ansible.builtin." };
             naming(error, format_args!("The filter plugin '{collection}{}' failed", self.name))
         }))
     }
 
+    fn is_plugin(&self, frame: &Frame) -> bool {
+        matches!(self.body, FilterBody::Foreign)
+            && frame.scope.environment().plugins.exists(PluginKind::Filter, &self.name).unwrap_or(false)
+    }
+
     fn apply_foreign(&self, frame: &Frame, input: &Item, args: &Args) -> Result<Item> {
         let name = &self.name;
-        let Arguments { mut positional, named } = args.values(frame)?;
-        positional.insert(0, frame.value(input)?);
+        let Arguments { mut positional, named } = frame.arguments_for_plugin(args)?;
+        positional.insert(0, frame.for_plugin(input)?);
         if let Some(result) = frame.scope.call_plugin(PluginKind::Filter, name, &positional, &named)? {
-            return Ok(Item::Data(result));
+            return frame.plugin_result(result);
         }
         let error = Error::new(format!("No filter named '{name}'."));
         if Test::named(name, frame.scope.environment()).foreign_name().is_none() {

@@ -1,5 +1,6 @@
 //! The filters that take other filters, tests, what is undefined, or the run's secrets.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Result, Subject, Value};
 
 use super::secrets;
@@ -18,7 +19,7 @@ pub const TOLERANT: Table = &[
     ("d", default),
     ("mandatory", mandatory),
     ("ternary", ternary),
-    ("type_debug", |_, input, _| Ok(Item::of(input.type_name()))),
+    ("type_debug", type_debug),
     ("map", map),
 ];
 
@@ -51,7 +52,9 @@ pub fn shortcut(name: &str) -> Option<Shortcut> {
         "last" => |frame, input| end(frame, input, -1, "last"),
         "list" => |frame, input| {
             let items = frame.iterate(input)?;
-            items.iter().try_for_each(|item| item.defined().map(drop))?;
+            if !frame.scope.has(Behaviour::LenientUndefined) {
+                items.iter().try_for_each(|item| item.defined().map(drop))?;
+            }
             Ok(frame.list(items))
         },
         "string" => |frame, input| frame.text(input).map(Item::of),
@@ -66,6 +69,16 @@ pub fn shortcut(name: &str) -> Option<Shortcut> {
 fn end(frame: &Frame, input: &Item, index: i64, which: &str) -> Result<Item> {
     let list = if input.is_list() { input.clone() } else { Item::list(frame.iterate(input)?) };
     Ok(frame.element(&list, index)?.unwrap_or_else(|| Item::undefined(format!("No {which} item, sequence was empty."))))
+}
+
+fn type_debug(frame: &Frame, input: Item, _: &Args) -> Result<Item> {
+    Ok(Item::of(match &input {
+        _ if !frame.scope.has(Behaviour::OwnTypeNames) => input.type_name(),
+        Item::Data(Value::Str(text)) if text.origin().is_some() => "AnsibleUnicode",
+        Item::Data(Value::Str(text)) if text.is_verbatim() => "NativeJinjaText",
+        Item::Undefined(_) => "AnsibleUndefined",
+        _ => input.type_name(),
+    }))
 }
 
 fn default(_: &Frame, input: Item, args: &Args) -> Result<Item> {

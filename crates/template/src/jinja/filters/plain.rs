@@ -1,7 +1,6 @@
 //! Hands a filter on plain values its input, rendered no further than it needs it.
 
 use fleetplay_context::RunContext;
-use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Map, Result, Value};
 
 use super::{StandIns, own};
@@ -74,10 +73,6 @@ impl Need {
             "to_yaml" | "to_nice_yaml" => Some(|context, input, text| {
                 context.secrets.follow_folding(input, text.as_str().unwrap_or_default());
                 text
-            }),
-            // In older Ansible, `omit` was text already.
-            "string" => Some(|context, input, text| {
-                if input.is_omit() && context.settings.compat.has(Behaviour::OmitIsText) { Value::Omit } else { text }
             }),
             _ => None,
         };

@@ -5,6 +5,7 @@ mod version;
 
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_pycompat::regex as python_regex;
 use fleetplay_value::{Error, Result, Text, Value, vault};
 
@@ -114,12 +115,17 @@ impl Test {
             _ if name == "vault_encrypted" => {
                 Box::new(move |item| Ok(matches!(item, Item::Sealed(..)) || test(item.defined()?)?))
             }
+            _ if frame.scope.has(Behaviour::LenientUndefined)
+                && (name == "sameas" || matches!(body, TestBody::Shape(_)) && name != "iterable") =>
+            {
+                Box::new(move |item| test(item.sound()?).map_err(blame))
+            }
             _ => Box::new(move |item| test(item.defined()?).map_err(blame)),
         })
     }
 
     fn foreign<'a>(&'a self, frame: &'a Frame, args: &Args) -> Result<Ready<'a>> {
-        let (name, args) = (&self.name, args.values(frame)?);
+        let (name, args) = (&self.name, frame.arguments_for_plugin(args)?);
         let unknown = move || {
             let known = TESTS.iter().flat_map(|(names, _)| names.iter().copied()).chain(plain::names());
             Error::new(format!("No test named '{name}'.")).suggesting(name, known)
@@ -129,7 +135,7 @@ impl Test {
         }
         filter_cache::note_chance();
         Ok(Box::new(move |item| {
-            let positional = [&[frame.value(item)?], &args.positional[..]].concat();
+            let positional = [&[frame.for_plugin(item)?], &args.positional[..]].concat();
             Ok(frame
                 .scope
                 .call_plugin(PluginKind::Test, name, &positional, &args.named)?

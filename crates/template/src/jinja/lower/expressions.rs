@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fleetplay_value::{Error, Result, Text};
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CallType, CompareOpKind, UnaryOpKind};
 
-use super::Lowering;
+use super::{Lowering, Passed};
 use crate::jinja::expr::{Argument, Expr, Passing, Stage};
 use crate::jinja::filter_cache::FilterCache;
 use crate::jinja::filters::Filter;
@@ -44,7 +44,10 @@ impl Lowering<'_> {
                 UnaryOpKind::Not => Expr::Not(self.boxed(&unary.expr)?),
                 UnaryOpKind::Neg => Expr::Negative(self.boxed(&unary.expr)?),
             },
-            ast::Expr::BinOp(binary) => binary_operation(binary.op, self.pair(&binary.left, &binary.right)?),
+            ast::Expr::BinOp(binary) => {
+                let is_passed = matches!(binary.op, BinOpKind::Add | BinOpKind::Concat | BinOpKind::ScOr);
+                binary_operation(binary.op, self.passed_if(is_passed, |it| it.pair(&binary.left, &binary.right))?)
+            }
             ast::Expr::Compare(chain) => {
                 let first = self.boxed(&chain.expr)?;
                 let links = chain.ops.iter().map(|link| Ok((comparison(link.op), self.expr(&link.expr)?)));
@@ -60,8 +63,9 @@ impl Lowering<'_> {
                     Some(input) => self.expr(input)?,
                     None => self.given(super::statements::CAPTURED),
                 };
-                let (filter, arguments) =
-                    (Filter::named(&unspaced(filter.name), self.environment), self.arguments(&filter.args, false)?);
+                let (given, filter) = (&filter.args, Filter::named(&unspaced(filter.name), self.environment));
+                let is_passed = matches!(filter.short_name(), "default" | "d" | "ternary" | "combine" | "union");
+                let arguments = self.passed_if(is_passed, |it| it.arguments(given, false))?;
                 let (input, mut stages) = match input {
                     Expr::Filters(input, stages) => (input, stages),
                     input => (input.into(), Vec::new()),
@@ -74,7 +78,7 @@ impl Lowering<'_> {
                 Expr::Test(
                     input,
                     Test::named(&unspaced(test.name), self.environment),
-                    self.arguments(&test.args, false)?,
+                    self.passed_if(false, |it| it.arguments(&test.args, false))?,
                 )
             }
             ast::Expr::Call(call) => self.call(call)?,
@@ -85,6 +89,17 @@ impl Lowering<'_> {
                 Expr::Dict(entries.collect::<Result<_>>()?)
             }
         })
+    }
+
+    fn passed_if<T>(&mut self, is_passed: bool, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.passed(if is_passed { self.passing } else { Passed::Nowhere }, lower)
+    }
+
+    fn passed<T>(&mut self, to: Passed, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.passing, to);
+        let lowered = lower(self);
+        self.passing = outer;
+        lowered
     }
 
     fn boxed(&mut self, tree: &ast::Expr) -> Result<Box<Expr>> {
@@ -131,8 +146,15 @@ impl Lowering<'_> {
         if !(self.is_output && self.dialect == Dialect::Inline) {
             text = source::unescape(&text).map_err(|error| error.during("Syntax error in a string").at(&place))?;
         }
-        let embedded = may_embed.then(|| Text::authored(text.as_str(), place)).filter(Text::is_template);
-        Ok(embedded.map_or_else(|| Expr::Constant(text.into()), Expr::Embedded))
+        let authored = text.contains('{').then(|| Text::authored(text.as_str(), place)).filter(Text::is_template);
+        Ok(match (authored, self.passing) {
+            (Some(template), _) if may_embed => Expr::Embedded(template),
+            (Some(template), Passed::ToLookup) => Expr::Braced { template, is_term: true },
+            (Some(template), Passed::Out) if self.dialect == Dialect::Inline => {
+                Expr::Braced { template, is_term: false }
+            }
+            _ => Expr::Constant(text.into()),
+        })
     }
 
     /// An argument of a lookup after its name, whose string constants are rendered.
@@ -144,7 +166,7 @@ impl Lowering<'_> {
                 let entries = map.keys.iter().zip(&map.values).map(|(k, v)| Ok([self.expr(k)?, self.term(v)?]));
                 entries.collect::<Result<_>>().map(Expr::Dict)
             }
-            _ => self.expr(tree),
+            _ => self.passed(Passed::ToLookup, |it| it.expr(tree)),
         }
     }
 
@@ -177,7 +199,11 @@ impl Lowering<'_> {
             (CallType::Function("loop"), [CallArg::Pos(items)], Some(shape)) => self.recursion(items, shape)?,
             (CallType::Method(receiver, name), arguments, _) => {
                 self.mutates |= methods::changes_in_place(name);
-                Expr::Method(self.boxed(receiver)?, name.into(), self.arguments(arguments, false)?)
+                Expr::Method(
+                    self.boxed(receiver)?,
+                    name.into(),
+                    self.passed_if(false, |it| it.arguments(arguments, false))?,
+                )
             }
             (kind, arguments, _) => {
                 let is_lookup = matches!(kind, CallType::Function(name) if lookup::FUNCTIONS.contains(&name));

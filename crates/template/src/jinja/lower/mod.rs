@@ -6,9 +6,11 @@ mod statements;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Origin, Result};
 use minijinja::machinery::{Span, ast, parse, parse_expr};
 
+use super::LevelForm;
 use super::environment::Environment;
 use super::expr::Expr;
 use super::machine::{Job, Script};
@@ -26,7 +28,23 @@ pub fn compile(
 ) -> Result<Program> {
     let is_expression = dialect == Dialect::Expression;
     let last_newline = syntax.newline.clone();
-    let body = if is_expression { written } else { syntax.take_header(written).map_err(|error| error.at(origin))? };
+    let mut forms = Vec::new();
+    // As in Ansible, the header of an included file is text.
+    let (body, faults) = match dialect {
+        Dialect::Expression | Dialect::Included => (written, Vec::new()),
+        _ => syntax.take_header(written).map_err(|error| error.at(origin))?,
+    };
+    for fault in faults {
+        if !environment.has(Behaviour::LenientHeaders) {
+            let hint =
+                format!("{}, or run with {}", fault.hint().unwrap_or_default(), Behaviour::LenientHeaders.flags());
+            return Err(fault.with_hint(hint).at(origin));
+        }
+        if fault.message().contains("unknown setting") {
+            environment.context.warn(fault.at(origin));
+        }
+        forms.push(LevelForm::LooseHeader);
+    }
     let source = Source::new(body, &syntax, is_expression).map_err(|error| error.at(origin))?;
     let mut lowering = Lowering {
         environment,
@@ -43,13 +61,31 @@ pub fn compile(
         assigned: BTreeSet::new(),
         loops: Vec::new(),
         is_output: false,
+        passing: Passed::Out,
+        hoisted: String::new(),
+        extends: false,
+        forms,
         mutates: false,
         depth: 0,
     };
     let lowered = stacker::maybe_grow(source.stack, source.stack, || lowering.body())?;
-    let mutates = lowering.mutates;
+    let (mutates, forms) = (lowering.mutates, lowering.forms);
+    let inside = written.strip_suffix('\n').unwrap_or(written).strip_prefix("{{").and_then(|x| x.strip_suffix("}}"));
+    let is_name = |name: &&str| name.chars().all(|letter| letter == '_' || letter.is_alphanumeric());
+    let sole_name = inside.map(str::trim).filter(is_name).map(str::to_owned);
     let trailing_newlines = body.len() - body.trim_end_matches('\n').len();
-    Ok(Program { body: lowered, dialect, mutates, trailing_newlines, last_newline, syntax, origin: origin.clone() })
+    let origin = origin.clone();
+    Ok(Program { body: lowered, dialect, mutates, sole_name, forms, trailing_newlines, last_newline, syntax, origin })
+}
+
+/// Where the value of the expression being lowered goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Passed {
+    /// Into the result.
+    Out,
+    ToLookup,
+    /// It is only looked at, like a pattern or one side of a comparison.
+    Nowhere,
 }
 
 struct Lowering<'a> {
@@ -72,6 +108,11 @@ struct Lowering<'a> {
     loops: Vec<super::machine::Shape>,
     /// Whether the expression being lowered is in `{{ }}`.
     is_output: bool,
+    passing: Passed,
+    /// The blocks that were written in macros, which minijinja takes only outside them.
+    hoisted: String,
+    extends: bool,
+    forms: Vec<LevelForm>,
     mutates: bool,
     depth: usize,
 }
@@ -90,7 +131,11 @@ impl Lowering<'_> {
             let pieces = template.children.iter().filter_map(|child| self.output(child).transpose());
             return pieces.collect::<Result<_>>().map(Body::Pieces);
         }
+        if self.dialect == Dialect::Inline && statements::may_put_out_nothing(&template.children) {
+            self.forms.push(LevelForm::MayBeEmpty);
+        }
         self.statements(&template.children)?;
+        self.end_script();
         let (source, jobs) = (std::mem::take(&mut self.script), std::mem::take(&mut self.jobs));
         let locals = std::mem::take(&mut self.assigned);
         Ok(Body::Script(Script { locals, unit: self.unit, source: source.into(), compiled: OnceLock::new(), jobs }))
@@ -142,9 +187,10 @@ impl Lowering<'_> {
             return Error::new(format!("Syntax error in template: {}", tag.problem)).at(&place).with_hint(tag.hint);
         }
         let (what, hint) = match self.dialect {
-            Dialect::Expression if text.contains("{{") => {
-                ("expression", "this is already an expression: write `name` in place of `{{ name }}`, or try --legacy")
-            }
+            Dialect::Expression if text.contains("{{") => (
+                "expression",
+                "this is already an expression: write `name` in place of `{{ name }}`, or try --compat 2.18 or --legacy",
+            ),
             Dialect::Expression => ("expression", "check its brackets, quotes and operators"),
             _ => ("template", "text that only looks like Jinja goes between `{% raw %}` and `{% endraw %}`"),
         };

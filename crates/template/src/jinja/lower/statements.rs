@@ -9,9 +9,22 @@ use super::Lowering;
 use crate::jinja::expr::{Argument, Expr, Passing};
 use crate::jinja::limits;
 use crate::jinja::machine::{HELPER, Job, Role, Shape};
+use crate::jinja::source::BLOCK_IN_MACRO;
 
 /// The local that holds what the body of a `set` or `filter` block put out.
 pub const CAPTURED: &str = "__captured";
+
+pub fn may_put_out_nothing(statements: &[Stmt]) -> bool {
+    statements.iter().all(|statement| match statement {
+        Stmt::IfCond(choice) => {
+            limits::with_stack(|| may_put_out_nothing(&choice.true_body) || may_put_out_nothing(&choice.false_body))
+        }
+        Stmt::ForLoop(each) => may_put_out_nothing(&each.else_body),
+        Stmt::Set(_) | Stmt::SetBlock(_) | Stmt::Macro(_) | Stmt::Do(_) => true,
+        Stmt::EmitRaw(text) => text.raw.is_empty(),
+        _ => false,
+    })
+}
 
 impl Lowering<'_> {
     pub fn statements(&mut self, statements: &[Stmt]) -> Result<()> {
@@ -36,6 +49,12 @@ impl Lowering<'_> {
                 self.capture(&set.body)?;
                 let expr = self.optional(&set.filter)?.unwrap_or_else(|| self.given(CAPTURED));
                 self.assign(&set.target, expr)?;
+            }
+            Stmt::FilterBlock(block)
+                if let ast::Expr::Filter(named) = &block.filter
+                    && matches!(&named.expr, Some(ast::Expr::Filter(mark)) if mark.name == BLOCK_IN_MACRO) =>
+            {
+                self.block_in_macro(named.name, &block.body, self.place(block.span()))?;
             }
             Stmt::FilterBlock(block) => {
                 self.capture(&block.body)?;
@@ -65,12 +84,15 @@ impl Lowering<'_> {
             },
             Stmt::Extends(extends) => {
                 let parent = self.template(&extends.name, false)?;
+                self.extends = true;
                 self.tag(&format!("extends {parent}"));
             }
             Stmt::Include(include) => {
                 let included = self.template(&include.name, include.ignore_missing)?;
+                let [begin, end] = [Role::BeginInclude, Role::EndInclude]
+                    .map(|role| format!("do {}", self.job(role, Expr::Tuple(Vec::new()), self.origin.clone())));
                 // The `with` keeps what the included file sets from its includer.
-                for tag in ["with", &format!("include {included}"), "endwith"] {
+                for tag in [begin.as_str(), "with", &format!("include {included}"), "endwith", &end] {
                     self.tag(tag);
                 }
             }
@@ -116,6 +138,31 @@ impl Lowering<'_> {
         self.statements(body)?;
         self.tag(close);
         Ok(())
+    }
+
+    /// It is defined outside the macro, and called from within.
+    fn block_in_macro(&mut self, name: &str, body: &[Stmt], place: Origin) -> Result<()> {
+        let outer = std::mem::take(&mut self.script);
+        self.block(&format!("block {name}"), body, "endblock")?;
+        let definition = std::mem::replace(&mut self.script, outer);
+        self.hoisted += &definition;
+        // The block that overrides it may read any of them.
+        self.macro_reads.extend(self.assigned.iter().cloned());
+        let call = self.given(&format!("self.{name}()"));
+        self.emit(call, place);
+        Ok(())
+    }
+
+    pub fn end_script(&mut self) {
+        if self.extends {
+            let names = Vec::from_iter(self.assigned.iter().cloned());
+            self.slots.clone_from(&names);
+            let helper = self.job(Role::Export(names), Expr::Tuple(Vec::new()), self.origin.clone());
+            self.tag(&format!("do {helper}"));
+        }
+        if !self.hoisted.is_empty() {
+            self.script += &format!("{{% if false %}}{}{{% endif %}}", self.hoisted);
+        }
     }
 
     fn capture(&mut self, body: &[Stmt]) -> Result<()> {

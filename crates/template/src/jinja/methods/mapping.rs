@@ -10,7 +10,7 @@ use crate::jinja::item::{Entries, Item, Shared};
 
 pub fn call(frame: &Frame, mapping: &Item, name: &str, args: &Args) -> Result<Option<Item>> {
     if matches!(name, "iteritems" | "iterkeys" | "itervalues" | "has_key")
-        && !frame.scope.environment().has(Behaviour::Python2Methods)
+        && !frame.scope.has(Behaviour::Python2Methods)
     {
         return Err(Error::new("only Python 2 had this method")
             .with_hint("write `.items()`, `.keys()`, `.values()` or `key in mapping`, or run with --legacy"));
@@ -55,6 +55,13 @@ fn change(frame: &Frame, entries: &Shared<Entries>, name: &str, args: &Args) -> 
             let new = entries_of(frame, args)?;
             new.values().try_for_each(check_depth)?;
             entries.lock().extend(new);
+            Item::NONE
+        }
+        "__setitem__" if frame.scope.has(Behaviour::SetItemMethod) => {
+            let [key, value] = args.bind(["key", "value"])?;
+            let (key, value) = (frame.key(required(key, "key")?)?, required(value, "value")?);
+            check_depth(value)?;
+            entries.lock().insert(key, value.clone());
             Item::NONE
         }
         "setdefault" => {

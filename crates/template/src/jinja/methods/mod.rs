@@ -27,6 +27,7 @@ pub fn changes_in_place(method: &str) -> bool {
             | "update"
             | "setdefault"
             | "popitem"
+            | "__setitem__"
     )
 }
 
@@ -70,7 +71,10 @@ pub fn exists(receiver: &Item, name: &str) -> bool {
 pub fn call(frame: &Frame, receiver: &Item, name: &str, args: &Args) -> Result<Option<Item>> {
     match receiver {
         Item::Data(Value::Str(text)) => Ok(text::call(text, name, &args.values(frame)?)?.map(Item::Data)),
-        Item::Data(Value::Time(time)) => Ok(time::call(time, name, &args.values(frame)?)?.map(Item::Data)),
+        Item::Data(Value::Time(time)) => Ok(time::call(time, name, &args.values(frame)?)?.map(|value| match value {
+            Value::List(fields) => Item::Tuple(fields.iter().cloned().map(Item::Data).collect()),
+            value => Item::Data(value),
+        })),
         Item::Data(value) if let Some(number) = value.number() => Ok(match (name, value.to_big()) {
             ("is_integer", _) => Some(Item::of(number.fract() == 0.0)),
             ("bit_length", Some(integer)) => Some(Item::of(integer.bits())),

@@ -24,6 +24,12 @@ pub fn read(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&buffer[..length]).trim_end_matches('\0').to_owned())
 }
 
+/// User, role, type and level; or, as Ansible has it, three nulls without SELinux.
+pub fn parts(path: &Path) -> Vec<Option<String>> {
+    let label = enabled().then(|| read(path)).flatten();
+    label.map_or_else(|| vec![None; 3], |label| label.splitn(4, ':').map(|part| Some(part.to_owned())).collect())
+}
+
 pub fn write(path: &Path, label: &str) -> io::Result<()> {
     Ok(rustix::fs::lsetxattr(path, ATTRIBUTE, format!("{label}\0").as_bytes(), XattrFlags::empty())?)
 }

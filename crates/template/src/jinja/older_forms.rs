@@ -1,4 +1,4 @@
-//! What `--legacy` brings back of older Ansible's templating. Text from a host stays inert here too.
+//! Conditions and loops as older releases read them. Text from a host stays inert here too.
 
 use fleetplay_value::{Result, Text, Value};
 
@@ -33,7 +33,7 @@ pub fn spliced(condition: &Text, scope: &Scope) -> Result<Text> {
         match (piece, &value) {
             (Expr::Constant(_), _) | (_, Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {}
             (_, Value::Str(text)) if text.origin().is_some() || is_plain_value(text) => {}
-            (_, Value::List(items)) if items.iter().all(is_harmless_item) => {}
+            (_, Value::List(_) | Value::Map(_)) if !value.any_part(&mut |part| !is_harmless_part(part)) => {}
             _ => return Err(program::untrusted()),
         }
         expression += &value.to_string();
@@ -41,15 +41,17 @@ pub fn spliced(condition: &Text, scope: &Scope) -> Result<Text> {
     Ok(condition.derive(expression))
 }
 
-/// A number, or a word that cannot get out of the quotes that it is written in.
-fn is_harmless_item(item: &Value) -> bool {
+/// Anything but a stranger's text that could get out of the quotes that it is written in.
+fn is_harmless_part(part: &Value) -> bool {
     let is_word = |text: &str| text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-.:/".contains(letter));
-    item.number().is_some() || item.as_str().is_some_and(is_word)
+    part.as_text().is_none_or(|text| is_word(text) || (text.origin().is_some() && !text.is_template()))
 }
 
 /// Text that can only ever be a constant.
 fn is_plain_value(text: &str) -> bool {
-    spelled_truth(text).is_some() || (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
+    let is_number =
+        text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte)) && text.parse::<f64>().is_ok();
+    spelled_truth(text).is_some() || is_number
 }
 
 /// What `with_items: packages` meant, if `terms` is the bare name of a variable or a path into one.
@@ -65,13 +67,4 @@ pub fn bare_variable(terms: &Value, scope: &Scope) -> Result<Option<Item>> {
         .ok()
         .map(|_| scope.run_expression(text))
         .transpose()
-}
-
-/// Text that spells a Python list, dict or boolean becomes one. It is parsed, never evaluated.
-pub fn as_literal(text: &str) -> Option<Value> {
-    match text {
-        "True" | "False" => Some((text == "True").into()),
-        _ if text.starts_with(['[', '{']) => fleetplay_value::literal::parse(&text.into()),
-        _ => None,
-    }
 }

@@ -1,0 +1,4 @@
+argument_specs:
+  shop:
+    options:
+      port: {type: int, required: true}
