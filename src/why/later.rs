@@ -86,7 +86,7 @@ pub fn of_task(task: &Task, scope: &Scope, gaps: &mut Vec<String>) -> Vec<Later>
         }
         _ => {}
     }
-    let registered: Map = task.keywords.all("register").map(|name| (name, unknown("its result"))).collect();
+    let registered: Map = task.keywords.registered_names().map(|name| (name, unknown("its result"))).collect();
     if !registered.is_empty() {
         found.push(Later { level: Level::Set, variables: registered, proviso: format!("after \"{title}\"") });
     }

@@ -93,3 +93,12 @@ fn check_lists_what_depends_on_the_level() {
         changed-omit:10 fact-boolean:11";
     assert_eq!(found.collect::<Vec<_>>().join(" "), expected);
 }
+
+#[test]
+fn a_variable_of_the_playbook_outranks_the_task_object() {
+    let project = tasks(
+        "  - {command: 'true', register: _task, failed_when: _task.rc != 0}
+  - {ping: , loop: [7], loop_control: {loop_var: _task}, failed_when: _task != 7}",
+    );
+    project.run(&["run", "site.yml"]).succeeds();
+}

@@ -218,7 +218,10 @@ fn scope_after(call: &Call, result: &TaskResult) -> Scope {
     }
     let sets = if call.delegate_facts { None } else { call.resolved.sets() };
     let mut learned = effects::learned(keywords, sets, result, &call.scope);
-    learned.extend(&super::register::current_task(result.registered()));
+    // Before 2.21, a playbook was free to use the name.
+    if !learned.contains("_task") && matches!(call.scope.variables().get("_task"), Ok(None)) {
+        learned.extend(&super::register::current_task(result.registered()));
+    }
     call.scope.with(learned)
 }
 
