@@ -50,7 +50,7 @@ fn a_missing_ansible_core_is_named_before_anything_runs() {
         run(task).exits(4).says("ansible-core").says("pipx install ansible-core").says("site.yml:5");
         assert!(!project.path("touched").exists());
     }
-    run("old_style: words=fine").succeeds().says("filter_plugins/mine.py will fail");
+    run("old_style: words=fine").succeeds().says("filter_plugins/crossing.py will fail");
     run("debug: msg={{ 'a' | upper }}").succeeds().says("so it replaces no built-in filter");
 }
 

@@ -80,7 +80,8 @@ fn ansible_core_is_found_however_it_was_installed() {
         std::fs::create_dir_all(project.path("bin")).unwrap();
         std::os::unix::fs::symlink(FLEETPLAY, project.path("bin/ansible")).unwrap();
         let command = project.program(project.path("bin/ansible"), &["--version"]).env("FLEETPLAY_PYTHON", "");
-        command.env("PATH", project.path("bin")).env("HOME", project.folder()).run().succeeds()
+        let path = format!("PATH={}", project.path("bin").display());
+        command.under(&["env", &path]).env("HOME", project.folder()).run().succeeds()
     };
     for tool in
         [".local/share/pipx/venvs/ansible", ".local/pipx/venvs/ansible-core", ".local/share/uv/tools/ansible-core"]

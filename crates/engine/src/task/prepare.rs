@@ -138,7 +138,7 @@ fn arguments(of: &TaskRun, resolved: &Resolved, scope: &Scope) -> Result<Map> {
         if let Some(stated) = written.as_map() {
             args.retain(|name, _| stated.get_by(name).is_none());
         }
-        let is_stored = resolved.full_name() == "ansible.builtin.set_fact";
+        let is_stored = resolved.action().is_some_and(|action| action.name == "set_fact");
         match if is_stored { scope.render_stored(&written) } else { scope.render(&written) }?.unwrap_or_default() {
             Value::Null => {}
             Value::Map(rendered) if args.is_empty() => args = Arc::unwrap_or_clone(rendered),
