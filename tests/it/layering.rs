@@ -22,7 +22,8 @@ fn captures(pattern: &str, text: &str) -> Vec<Vec<String>> {
 }
 
 fn words(text: &str) -> Vec<String> {
-    captures(r"(\w+)", text).concat()
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
 fn library_folders() -> Vec<PathBuf> {

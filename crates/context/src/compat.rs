@@ -144,6 +144,8 @@ pub enum Behaviour {
     LenientHeaders,
     /// `lookup('first_found')` looks in `files/`, and passes over undefined names.
     LenientFirstFound,
+    /// `with_items` of a mapping goes through its keys.
+    ItemsOfMapping,
     /// `set_fact` makes booleans of `yes` and `no`.
     FactBooleans,
     /// `started` and `finished` of a background job are 1 or 0, and `failed_when` keeps no exception.
@@ -184,6 +186,7 @@ impl Behaviour {
             | OmitIsText
             | LenientHeaders
             | LenientFirstFound
+            | ItemsOfMapping
             | FactBooleans
             | OlderResults
             | IniFilesIgnored => 0..=18,

@@ -156,6 +156,9 @@ impl Scope {
                 if self.has(Behaviour::BareLoopVariables) { older_forms::bare_variable(terms, self)? } else { None };
             let terms = bare.map_or_else(|| frame.force(Item::lazy(terms, self)), Ok)?;
             let terms = settle_terms(&frame, &terms, builtin_name(lookup) == "first_found")?;
+            let keys =
+                terms.as_map().filter(|_| builtin_name(lookup) == "items" && self.has(Behaviour::ItemsOfMapping));
+            let terms = keys.map_or_else(|| terms.clone(), |map| map.keys().collect());
             let terms = terms.as_list().unwrap_or(std::slice::from_ref(&terms));
             let options = match builtin_name(lookup) {
                 "first_found" => map! { FIRST_FOUND_FOLDER => folder },

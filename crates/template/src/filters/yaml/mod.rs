@@ -201,7 +201,7 @@ impl Writer {
         let is_plain = |member: &Value| {
             self.style == sys::YAML_PLAIN_SCALAR_STYLE
                 && !matches!(member, Value::List(_) | Value::Map(_))
-                && !vault::is_inline_secret(member)
+                && (self.vaults != Vaults::Keep || !vault::is_inline_secret(member))
         };
         self.flow.unwrap_or_else(|| members.all(is_plain))
     }
