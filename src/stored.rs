@@ -5,8 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use fleetplay_context::RunContext;
-use fleetplay_value::{Error, Origin, Result, path};
+use fleetplay_value::{Error, Origin, Result, path, source};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
@@ -27,8 +26,8 @@ struct Labelled<'a, T> {
 }
 
 impl Format {
-    pub fn read<T: DeserializeOwned>(&self, context: &RunContext, file: &Path) -> Result<T> {
-        let (text, name) = (context.read_text(file)?, file.display());
+    pub fn read<T: DeserializeOwned>(&self, file: &Path) -> Result<T> {
+        let (text, name) = (text_of(file)?, file.display());
         let damaged = |error: serde_json::Error| {
             let place = Origin { file: file.into(), line: error.line() as u32, column: error.column() as u32 };
             Error::parse(format!("'{name}' is damaged, or is no file of `{}`: {error}", self.made_by)).at(&place)
@@ -47,8 +46,18 @@ impl Format {
     }
 
     /// A slip of the hand must not cost a playbook.
-    pub fn refuse_other_file(&self, context: &RunContext, file: &Path) -> Result<()> {
-        let is_ours = || context.read_text(file).is_ok_and(|text| text.contains(&format!("\"{}\"", self.name)));
+    pub fn refuse_other_file(&self, file: &Path) -> Result<()> {
+        let is_ours = || {
+            text_of(file).is_ok_and(|text| match serde_json::from_str::<Json>(&text) {
+                Ok(json) => json["format"] == self.name,
+                // One that is damaged still starts as it was written.
+                Err(_) => text
+                    .split_whitespace()
+                    .take(3)
+                    .collect::<String>()
+                    .starts_with(&format!("{{\"format\":\"{}\"", self.name)),
+            })
+        };
         match file.metadata() {
             Ok(found) if !found.is_file() || found.len() > 0 && !is_ours() => {
                 let error = Error::new(format!("'{}' is there, and is no file of `{}`", file.display(), self.made_by));
@@ -71,4 +80,8 @@ impl Format {
         };
         write().map_err(|error| Error::new(format!("cannot write '{}': {error}", file.display())))
     }
+}
+
+fn text_of(file: &Path) -> Result<String> {
+    source::decode(&source::read_stored(file)?, file)
 }

@@ -13,6 +13,14 @@
       vars:
         cluster_records: []
 
+    # Also in a plan, which could not tell otherwise which nodes have updates.
+    - name: Refresh the lists of packages
+      ansible.builtin.apt:
+        update_cache: true
+      check_mode: false
+      changed_when: false
+      when: ansible_facts.pkg_mgr == 'apt'
+
     - ansible.builtin.import_tasks: tasks/updates.yml
       vars:
         only_look: true

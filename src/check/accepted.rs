@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fleetplay_context::RunContext;
-use fleetplay_value::{Result, path};
+use fleetplay_value::{Result, path, tagged, yaml};
 use serde::{Deserialize, Serialize};
 
 use super::findings::Remark;
@@ -15,6 +14,7 @@ const FORMAT: Format = Format { name: "fleetplay-baseline", version: 1, made_by:
 /// Whether a comment covers this line, counted from 1. It covers the entry that it stands on or just above, with all
 /// that is nested in that.
 pub fn by_comment(text: &str, line: u32) -> bool {
+    let text = without_quoted_marks(text);
     let all: Vec<_> = text.lines().collect();
     let (lines, after) = all.split_at(all.len().min(line as usize));
     let is_comment = |line: &str| line.trim_start().starts_with('#') || line.trim_start().starts_with("{#");
@@ -44,6 +44,20 @@ pub fn by_comment(text: &str, line: u32) -> bool {
     false
 }
 
+/// A mark within a value, such as a script in a block scalar, is no comment of this file: without it, the data differs.
+fn without_quoted_marks(text: &str) -> String {
+    let data = |text: &str| yaml::parse_inert(text).ok().map(|value| tagged::digest(&value));
+    let (mut left, mut whole) = (text.to_owned(), None);
+    let is_jinjas = |at: usize| text[..at].trim_end_matches([' ', '-']).ends_with("{#");
+    for (at, _) in text.match_indices(MARK).filter(|(at, _)| !is_jinjas(*at)) {
+        let struck = |text: &str| format!("{}_{}", &text[..at], &text[at + 1..]);
+        if data(&struck(text)) != *whole.get_or_insert_with(|| data(text)) {
+            left = struck(&left);
+        }
+    }
+    left
+}
+
 /// A finding without its line, so that it is known again when the file is edited.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Known {
@@ -65,12 +79,12 @@ impl Baseline {
         Self { findings: Vec::new(), folder: path::normalise(file).parent().unwrap_or(Path::new("/")).into() }
     }
 
-    pub fn read(context: &RunContext, file: &Path) -> Result<Self> {
-        Ok(Self { findings: FORMAT.read::<Self>(context, file)?.findings, ..Self::empty(file) })
+    pub fn read(file: &Path) -> Result<Self> {
+        Ok(Self { findings: FORMAT.read::<Self>(file)?.findings, ..Self::empty(file) })
     }
 
-    pub fn write<'a>(context: &RunContext, file: &Path, remarks: impl Iterator<Item = &'a Remark>) -> Result<Self> {
-        FORMAT.refuse_other_file(context, file)?;
+    pub fn write<'a>(file: &Path, remarks: impl Iterator<Item = &'a Remark>) -> Result<Self> {
+        FORMAT.refuse_other_file(file)?;
         let mut baseline = Self::empty(file);
         baseline.findings = remarks.map(|remark| baseline.known_as(remark)).collect();
         baseline.findings.sort();

@@ -63,9 +63,7 @@ pub fn faults(task: &Task, module: &ModuleSpec, args: &Map, findings: &mut Findi
 
 /// Only a value that is written out can be judged.
 fn refusal(param: &Param, value: &Value) -> Option<Error> {
-    let is_open =
-        &mut |part: &Value| matches!(part, Value::Vaulted(_)) || part.as_text().is_some_and(Text::is_template);
-    if value.is_null() || value.any_part(is_open) {
+    if !super::values::is_written_out(value) {
         return None;
     }
     let failure = Args::check_one(param, value.to_json()).err()?;

@@ -7,8 +7,10 @@ mod findings;
 mod includes;
 mod levels;
 mod modules;
+mod reach;
 mod sources;
 mod templates;
+mod values;
 mod walk;
 
 use std::collections::HashSet;
@@ -17,7 +19,7 @@ use std::sync::Arc;
 
 use fleetplay_engine::Strategy;
 use fleetplay_engine::actions::Modules;
-use fleetplay_model::{Loader, Play, Playbook, Project, RoleUse, Task, World, short_name};
+use fleetplay_model::{Loader, Play, Playbook, Project, RoleUse, Task, TaskKind, World, short_name};
 use fleetplay_value::{Error, Origin, Result, Text, Value};
 
 use templates::Templates;
@@ -25,6 +27,7 @@ use templates::Templates;
 pub use accepted::Baseline;
 pub use connections::name_unsupported_connections;
 pub use findings::Findings;
+pub use reach::note_files_of;
 pub use templates::files_below;
 pub use walk::{Visitor, walk};
 
@@ -48,8 +51,12 @@ pub fn playbooks(project: &Arc<Project>, modules: &Modules, paths: &[PathBuf]) -
         let is_fatal = !is_rescued && !is_excused(task);
         modules::judge(task, is_fatal, modules, &project.context.settings, &mut findings);
         levels::judge(task, &mut findings);
+        for fault in values::of_keywords(task, &project.empty_scope()) {
+            findings.fault(fault.at(&task.origin), is_fatal || task.kind == TaskKind::Meta);
+        }
         let module = modules.resolve(&task.action, &task.keywords.collections()).ok();
-        let mut sources = module.as_ref().map(|module| sources::of(task, module)).unwrap_or_default();
+        let mut sources =
+            module.as_ref().and_then(|module| Some(sources::of(task, module.action()?.name))).unwrap_or_default();
         for error in sources.missing.drain(..) {
             findings.fault(error.at(&task.origin), is_fatal && !may_have_written && !task.keywords.has("when"));
         }

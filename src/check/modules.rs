@@ -6,7 +6,7 @@ use fleetplay_engine::mistakes;
 use fleetplay_model::{Task, TaskKind, short_name};
 use fleetplay_value::{Error, Result};
 
-use super::{Findings, arguments};
+use super::{Findings, arguments, values};
 
 enum Runner {
     Native {
@@ -71,17 +71,21 @@ fn runner(
     let native = Runner::Native { is_open_ended: resolved.traits().is_open_ended || waits_for_user };
     // One that stands in hands its arguments to whichever module suits the host.
     let spec = resolved.spec().or_else(|| controller_spec(resolved.action()?.name));
-    let (Some(module), false) = (spec, resolved.is(|action| action.stands_in)) else { return Ok(native) };
-    if !resolved.is(|action| action.ignores_others) {
-        let faults = arguments::faults(task, module, &args, findings);
-        let is_refused = is_fatal && !faults.is_empty();
-        for fault in faults {
-            findings.fault(fault.at(&task.origin), is_fatal);
-        }
-        if is_refused {
-            return Ok(Runner::Refused);
-        }
+    let module = spec.filter(|_| !resolved.is(|action| action.stands_in));
+    let checked = module.filter(|_| !resolved.is(|action| action.ignores_others));
+    let mut faults = checked.map(|module| arguments::faults(task, module, &args, findings)).unwrap_or_default();
+    // What is missing may be the argument that is misspelt.
+    if faults.is_empty() {
+        faults = values::of_arguments(task, &resolved, &args);
     }
+    let is_refused = is_fatal && !faults.is_empty();
+    for fault in faults {
+        findings.fault(fault.at(&task.origin), is_fatal);
+    }
+    if is_refused {
+        return Ok(Runner::Refused);
+    }
+    let Some(module) = module else { return Ok(native) };
     let Some(lacking) = module.lacks.iter().find(|name| args.get(name).is_some_and(|value| !value.is_null())) else {
         return Ok(native);
     };

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use fleetplay_engine::actions::Resolved;
 use fleetplay_model::Task;
+use fleetplay_pycompat::shlex::split_words;
 use fleetplay_value::{Error, Map, Value, path};
 
 use super::includes;
@@ -16,9 +16,10 @@ pub struct Sources {
     pub is_computed: bool,
 }
 
-pub fn of(task: &Task, module: &Resolved) -> Sources {
+/// `action` is the short name of the action that runs the task.
+pub fn of(task: &Task, action: &str) -> Sources {
     let (args, mut sources) = (task.written_args(), Sources::default());
-    let Some((folder, written)) = argument(module, &args, task) else { return sources };
+    let Some((folder, written)) = argument(action, &args, task) else { return sources };
     let names = match written.as_text().filter(|text| text.is_template()) {
         Some(template) => includes::for_each_item(task, template),
         None => vec![written.to_string().trim_end_matches('\n').to_owned()],
@@ -44,14 +45,24 @@ pub fn of(task: &Task, module: &Resolved) -> Sources {
 }
 
 /// The folder of a role in which the file would lie, and its name.
-fn argument<'a>(module: &Resolved, args: &'a Map, task: &Task) -> Option<(&'static str, &'a Value)> {
+fn argument(action: &str, args: &Map, task: &Task) -> Option<(&'static str, Value)> {
     let says = |name, answer: bool| args.get(name).is_none_or(|value| value.to_bool() == Some(answer));
     let is_local = says("remote_src", false) && says("copy", true) && !task.keywords.has("module_defaults");
-    let (folder, name) = match module.action()?.name {
+    let (folder, name) = match action {
+        "script" => return Some(("files", script(args.get("_raw_params").or(args.get("cmd"))?)?)),
         "template" => ("templates", args.get("src")),
         "copy" | "unarchive" if is_local => ("files", args.get("src")),
         "include_vars" => ("vars", args.get("file").or(args.get("_raw_params"))),
         _ => return None,
     };
-    Some((folder, name.filter(|name| name.is_truthy())?))
+    Some((folder, name.filter(|name| name.is_truthy())?.clone()))
+}
+
+/// The first word of the line, if that is written out.
+fn script(line: &Value) -> Option<Value> {
+    let line = line.as_text()?;
+    let written_out = line.split('{').next().unwrap_or_default();
+    let word = split_words(written_out).ok()?.into_iter().next()?;
+    let is_whole = written_out.len() == line.len() || written_out.trim_start().contains(char::is_whitespace);
+    is_whole.then(|| line.derive(word).into())
 }

@@ -14,6 +14,7 @@ use indexmap::IndexSet;
 use super::sources::Sources;
 use super::{Findings, connections};
 
+const IF_PICKED: &str = "a task that picks this template fails";
 const CONDITIONS: [&str; 5] = ["when", "until", "changed_when", "failed_when", "break_when"];
 
 /// Gathers what is to be rendered, each thing once.
@@ -167,26 +168,28 @@ impl Templates {
                 Form::Connection => connections::connection(project, text).map(|()| UsedPlugins::default()),
                 Form::BecomeMethod => connections::become_method(project, text).map(|()| UsedPlugins::default()),
             };
-            report(environment, found, |_| origin.clone(), findings);
+            report(environment, found, |_| origin.clone(), true, findings);
         }
         for file in self.files.union(&self.spare_files) {
             let place_of = |name: &str| first_mention(&project.context, file, name);
             match UsedPlugins::of_file(file, environment) {
                 Err(error) if !self.files.contains(file) => {
                     if file.extension().is_some_and(|ending| ending == "j2") && !self.with_own_syntax.contains(file) {
-                        findings.fault(error.during("a task that picks this template fails").at(&place_of("")), false);
+                        findings.fault(error.during(IF_PICKED).at(&place_of("")), false);
                     }
                 }
-                found => report(environment, found, place_of, findings),
+                found => report(environment, found, place_of, self.files.contains(file), findings),
             }
         }
     }
 }
 
+/// `is_used`: a task is known to render it.
 fn report(
     environment: &Environment,
     found: Result<UsedPlugins>,
     place_of: impl Fn(&str) -> Origin,
+    is_used: bool,
     findings: &mut Findings,
 ) {
     let UsedPlugins { filters, tests, lookups, forms } = match found {
@@ -203,15 +206,16 @@ fn report(
     ] {
         for name in names.into_iter().filter(|name| kind != PluginKind::Lookup || !environment.is_native_lookup(name)) {
             let place = place_of(&name);
-            match environment.plugins.exists(kind, &name) {
-                Ok(true) => findings.needs_python(word, &name, &place),
-                Ok(false) => findings.problem(
-                    Error::new(format!("there is no {word} named '{name}'"))
-                        .at(&place)
-                        .with_hint(format!("check the name, install its collection, or put it in {word}_plugins/")),
-                ),
-                Err(error) => findings.problem(error.during(format!("the {word} '{name}'")).at(&place)),
-            }
+            let fault = match environment.plugins.exists(kind, &name) {
+                Ok(true) => {
+                    findings.needs_python(word, &name, &place);
+                    continue;
+                }
+                Ok(false) => Error::new(format!("there is no {word} named '{name}'"))
+                    .with_hint(format!("check the name, install its collection, or put it in {word}_plugins/")),
+                Err(error) => error.during(format!("the {word} '{name}'")),
+            };
+            findings.fault(if is_used { fault } else { fault.during(IF_PICKED) }.at(&place), is_used);
         }
     }
 }

@@ -27,6 +27,12 @@ pub fn walk(play: &Play, visitor: &mut dyn Visitor) {
     }
 }
 
+/// The tasks below one include. Without a `target`, those of all that it may stand for.
+pub fn walk_include(task: &Task, target: Option<Include>, loader: &Loader, visitor: &mut dyn Visitor) {
+    let targets = target.map_or_else(|| includes::targets(task, loader), |target| vec![target]);
+    Walk { loader, followed: HashSet::new(), visitor }.include(task, targets, false);
+}
+
 struct Walk<'a> {
     loader: &'a Loader,
     followed: HashSet<Include>,
@@ -60,7 +66,10 @@ impl Walk<'_> {
         if !matches!(task.kind, TaskKind::IncludeTasks | TaskKind::IncludeRole) {
             return;
         }
-        let targets = includes::targets(task, self.loader);
+        self.include(task, includes::targets(task, self.loader), is_rescued);
+    }
+
+    fn include(&mut self, task: &Task, targets: Vec<Include>, is_rescued: bool) {
         if targets.is_empty() {
             self.visitor.unfollowed(task, None);
         }

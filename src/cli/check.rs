@@ -37,10 +37,10 @@ impl Check {
         findings.mask_secrets(context);
         findings.accept_commented(context);
         if let Some(file) = &self.write_baseline {
-            findings.accept_known(Baseline::write(context, file, findings.remarks())?);
+            findings.accept_known(Baseline::write(file, findings.remarks())?);
         }
         if let Some(file) = &self.baseline {
-            findings.accept_known(Baseline::read(context, file)?);
+            findings.accept_known(Baseline::read(file)?);
         }
         python.name_unsupported();
         app.print(match self.json {

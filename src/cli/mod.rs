@@ -1,5 +1,6 @@
 //! The command line: flags become settings, and a command is run.
 
+mod applied_plans;
 mod check;
 mod cluster_facts;
 mod commands;

@@ -1,5 +1,6 @@
 //! `plan`, and the check that `run --plan` starts with.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,10 +10,11 @@ use fleetplay_context::{Event, EventSink, Status};
 use fleetplay_engine::Ledger;
 use fleetplay_engine::resume::RunRecord;
 use fleetplay_report::Tallier;
-use fleetplay_value::{Error, Result};
+use fleetplay_value::{Error, Origin, Result};
+use parking_lot::Mutex;
 
 use super::run::{Purpose, Run};
-use super::saved_plan::SavedPlan;
+use super::saved_plan::{FORMAT, SavedPlan};
 use crate::app::App;
 
 #[derive(Args)]
@@ -75,20 +77,25 @@ fn make(app: &mut App, playbooks: &[PathBuf], like: Option<&SavedPlan>) -> Resul
         like.map_or(Ok(()), |like| like.hold_against(&plan))?;
         Ok(Some(ledger.clone()))
     })?;
+    for include in ledger.unknown_includes() {
+        crate::check::note_files_of(&include);
+    }
     plan.complete(&app.context, &ledger);
     Ok((code, plan, ledger))
 }
 
 pub fn save(app: &mut App, playbooks: &[PathBuf], file: &Path) -> Result<u8> {
-    // The name may be a playbook's, typed in the wrong place.
-    if file.metadata().is_ok_and(|found| found.len() > 0) && !SavedPlan::is_one(file) {
-        return Err(Error::new(format!("'{}' is not a saved plan, so it is not overwritten", file.display())));
-    }
+    FORMAT.refuse_other_file(file)?;
     let tallier = Tallier::default();
     app.reporter.attach(tallier.clone())?;
     let (code, plan, _) = make(app, playbooks, None)?;
     app.reporter.flush();
     if code == 0 && tallier.is_complete() {
+        if tallier.tally().ran > 0 {
+            let warning =
+                "`run --plan` runs the tasks with `check_mode: false` twice more: to check the plan, and in the run";
+            app.context.warn(Error::new(warning));
+        }
         return plan.write(file).map(|()| 0);
     }
     app.context.warn(Error::new("the plan is incomplete, so it is not saved"));
@@ -97,11 +104,12 @@ pub fn save(app: &mut App, playbooks: &[PathBuf], file: &Path) -> Result<u8> {
 
 /// Plans again, and gives what the run is held to if that comes out as `reviewed`.
 pub fn confirm(app: &mut App, reviewed: &SavedPlan, playbooks: &[PathBuf]) -> Result<Arc<Ledger>> {
+    super::applied_plans::refuse_if_applied(reviewed)?;
     let (context, mut settings) = (app.context.clone(), app.settings());
     (settings.plan, settings.check, settings.diff, settings.detach, settings.step) = (true, true, true, false, false);
     settings.on_failure = fleetplay_context::settings::OnFailure::Drop;
     eprintln!("Checking that the plan still holds.");
-    app.context = context.with_sink(settings, Arc::new(OnlyTrouble(app.reporter.clone())));
+    app.context = context.with_sink(settings, Arc::new(OnlyTrouble(app.reporter.clone(), Mutex::default())));
     let made = make(app, playbooks, Some(reviewed));
     app.context = context;
     match made? {
@@ -110,8 +118,8 @@ pub fn confirm(app: &mut App, reviewed: &SavedPlan, playbooks: &[PathBuf]) -> Re
     }
 }
 
-/// Passes on what explains a wait or a failure.
-struct OnlyTrouble(Arc<dyn EventSink>);
+/// Passes on what explains a wait or a failure, and names each task that really runs, once.
+struct OnlyTrouble(Arc<dyn EventSink>, Mutex<HashSet<Origin>>);
 
 impl EventSink for OnlyTrouble {
     fn emit(&self, event: Event) {
@@ -125,6 +133,15 @@ impl EventSink for OnlyTrouble {
                 let why = done.result.get("msg").map(|msg| format!(": {msg}")).unwrap_or_default();
                 let failure = format!("on {}, \"{}\" would now fail{why}", done.who.host, done.who.task.name);
                 self.0.emit(Event::Warning(Error::new(failure)));
+            }
+            Event::AttemptStarted { who, .. }
+                if !who.task.check_mode && self.1.lock().insert(who.task.origin.clone()) =>
+            {
+                let (name, place) = (&who.task.name, crate::place::Place::from(&who.task.origin));
+                let twice = format!(
+                    "\"{name}\" ({place}) has `check_mode: false`, so it runs for this check, and again in the run"
+                );
+                self.0.emit(Event::Warning(Error::new(twice)));
             }
             Event::Notice { who, .. } | Event::Waiting { who, .. } => {
                 let slow = format!("the check of the plan waits for \"{}\" on {}", who.task.name, who.host);

@@ -10,6 +10,7 @@ use fleetplay_model::{Faults, World, listing};
 use fleetplay_report::Style;
 use fleetplay_value::{Error, ErrorKind, Map, Result};
 
+use super::applied_plans;
 use super::flags::{Loading, Running};
 use super::outputs::Outputs;
 use super::saved_plan::SavedPlan;
@@ -121,7 +122,7 @@ impl Run {
             let world = World::load(&app.layers(&playbooks, Faults::Refuse).project)?;
             return app.print(listing(&world, &playbooks, hosts, tasks, tags)?);
         }
-        let held_to = reviewed.map(|plan| super::plan::confirm(app, &plan, &playbooks)).transpose()?;
+        let held_to = reviewed.as_ref().map(|plan| super::plan::confirm(app, plan, &playbooks)).transpose()?;
         let folder = app.begin_run(if purpose == Purpose::Plan { "plan" } else { "run" }, subject(&playbooks))?;
         if let Some(file) = save {
             return super::plan::save(app, &playbooks, &file);
@@ -132,7 +133,11 @@ impl Run {
             }
             _ => None,
         };
-        let record = resume.map(|resume| RunRecord::new(resume, folder.as_ref(), &playbooks)).unwrap_or_default();
+        let mut record = resume.map(|resume| RunRecord::new(resume, folder.as_ref(), &playbooks)).unwrap_or_default();
+        if let Some(plan) = &reviewed {
+            applied_plans::claim(&app.context, plan, folder.as_ref().map(|folder| folder.id.as_str()))?;
+            record = record.followed_by(format!("fleetplay plan {}", subject(&playbooks)));
+        }
         app.run_prepared(&playbooks, record, |_| Ok(held_to))
     }
 

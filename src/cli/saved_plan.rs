@@ -1,7 +1,7 @@
 //! The file of `plan --save`: fingerprints of what a plan was made from, and of what it found. docs/plan.md describes it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
 use fleetplay_context::{RunContext, some_of};
@@ -11,8 +11,9 @@ use fleetplay_value::{Error, Result, Text, Value, source, tagged};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-const FORMAT: &str = "fleetplay plan";
-const VERSION: u64 = 1;
+use crate::stored::Format;
+
+pub const FORMAT: Format = Format { name: "fleetplay-plan", version: 1, made_by: "fleetplay plan --save" };
 /// As for a vault's key.
 const ROUNDS: u32 = 10_000;
 /// Of the differences.
@@ -47,8 +48,6 @@ struct SavedTask {
 
 #[derive(Serialize, Deserialize)]
 struct Envelope {
-    format: String,
-    version: u64,
     /// Tells damage from a difference.
     checksum: String,
     plan: serde_json::Value,
@@ -88,6 +87,8 @@ impl SavedPlan {
             ("--connection", connection.kind.as_str().into()),
             ("--user", connection.user.as_deref().into()),
             ("--become", connection.becomes.into()),
+            ("--become-user", connection.become_user.as_deref().into()),
+            ("--become-method", connection.become_method.as_str().into()),
         ] {
             let mark = plan.mark(name, &tagged::digest(&value), false);
             plan.options.insert(name.into(), mark);
@@ -161,49 +162,21 @@ impl SavedPlan {
 
     pub fn write(&self, path: &Path) -> Result<()> {
         let plan = serde_json::json!(self);
-        let envelope = Envelope { format: FORMAT.into(), version: VERSION, checksum: checksum(&plan), plan };
-        let write = || -> std::io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-            writeln!(file, "{:#}", serde_json::json!(envelope))?;
-            file.persist(path).map(drop).map_err(|refusal| refusal.error)
-        };
-        write().map_err(|error| Error::new(format!("cannot save the plan as '{}': {}", path.display(), error.kind())))
-    }
-
-    /// Of any version, and in any state.
-    pub fn is_one(path: &Path) -> bool {
-        let text = source::read_stored(path).and_then(|data| source::decode(&data, path)).unwrap_or_default();
-        text.contains(&format!("\"{FORMAT}\"")) && text.trim_start().starts_with('{')
+        FORMAT.write(path, &Envelope { checksum: checksum(&plan), plan }, 0o600)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let wrong = |why: String| {
-            Error::new(format!("'{}' {why}", path.display())).with_hint("make one with `fleetplay plan --save FILE`")
-        };
-        let damaged = |why: &dyn std::fmt::Display| wrong(format!("is a damaged plan: {why}"));
-        let text = source::decode(&source::read_stored(path)?, path).unwrap_or_default();
-        let json: serde_json::Value = match serde_json::from_str(&text) {
-            Err(error) if Self::is_one(path) => return Err(damaged(&error)),
-            parsed => parsed.unwrap_or_default(),
-        };
-        if json["format"] != FORMAT {
-            let is_shown = json.get("plays").is_some() && json.get("counts").is_some();
-            return Err(wrong(format!(
-                "is not a saved plan{}",
-                if is_shown { ", but the output of `plan --json`" } else { "" }
-            )));
-        }
-        if json["version"].is_u64() && json["version"] != VERSION {
-            return Err(wrong(format!(
-                "is a plan of version {}, and this fleetplay reads version {VERSION}",
-                json["version"]
-            )));
-        }
-        let envelope: Envelope = serde_json::from_value(json).map_err(|error| damaged(&error))?;
+        let damaged = |why: &dyn std::fmt::Display| Error::parse(format!("'{}' is damaged: {why}", path.display()));
+        let envelope: Envelope = FORMAT.read(path)?;
         if checksum(&envelope.plan) != envelope.checksum {
             return Err(damaged(&"it does not match its checksum"));
         }
         serde_json::from_value(envelope.plan).map_err(|error| damaged(&error))
+    }
+
+    /// The same for all copies of the file, and for no other plan.
+    pub fn id(&self) -> String {
+        sha256(&self.salt)[..32].into()
     }
 
     /// Fails, and names the differences, unless `now` is the same plan as far as it has been made.

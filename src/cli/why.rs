@@ -6,8 +6,8 @@ use clap::Args;
 use fleetplay_context::neutralise;
 use fleetplay_model::{Faults, World};
 use fleetplay_report::Style;
-use fleetplay_template::Read;
-use fleetplay_value::{Error, ErrorKind, Origin, Result, Text};
+
+use fleetplay_value::Result;
 
 use super::extra_vars;
 use super::flags::{self, Loading, Running};
@@ -41,14 +41,8 @@ impl Why {
         // A module that is not installed is no reason to keep the answer back.
         let project = app.layers(self.playbook.as_slice(), Faults::Collect(Default::default())).project;
 
-        let text = Text::authored(self.variable.as_str(), Origin::named("<VARIABLE>"));
-        let is_path = self.variable.chars().all(|letter| letter.is_alphanumeric() || "_.[]'\"-/".contains(letter));
-        let reads = project.empty_scope().reads_of_condition(&text).ok().filter(|_| is_path);
-        let Some([read]) = reads.and_then(|reads| <[Read; 1]>::try_from(reads).ok()) else {
-            let error = Error::of(ErrorKind::Options, format!("'{}' is not the name of a variable", self.variable));
-            return Err(error.with_hint("write it without braces, as in `fleetplay why web1 http_port site.yml`"));
-        };
-        let question = Question { host: self.host.into(), read, playbook: self.playbook.as_deref(), extra: &extra };
+        let question =
+            Question::new(&project.empty_scope(), &self.host, &self.variable, self.playbook.as_deref(), &extra)?;
         let answer = crate::why::answer(&World::load(&project)?, &question);
         for fault in project.faults.take() {
             app.context.warn(fault.during("this is left out"));

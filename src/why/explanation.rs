@@ -8,7 +8,7 @@ use fleetplay_model::Task;
 use fleetplay_model::vars::{Definition, Foreseen, Level};
 use fleetplay_modules::builtin::system::setup::fact_names;
 use fleetplay_template::Read;
-use fleetplay_value::{ErrorKind, Merge, Origin, Result, Value, source};
+use fleetplay_value::{ErrorKind, Merge, Origin, Result, Subject, Value, source};
 use indexmap::IndexSet;
 
 use super::survey::Survey;
@@ -164,6 +164,11 @@ impl<'a> Explanation<'a> {
         match scope.look_at(read) {
             Some(Ok(_)) if self.is_vaulted(winner.as_ref()) => format!("is {MASK}"),
             Some(Ok(value)) => format!("is {}", self.spelled(&self.survey.world.shown(&scope, read, &value), widest)),
+            Some(Err(error))
+                if !matches!(error.subject(), Some(Subject::Variable(_))) && self.survey.world.hides(&scope, read) =>
+            {
+                "cannot be had; the reason may hold a secret, and --show-secrets shows it".into()
+            }
             Some(Err(error)) if error.kind() == ErrorKind::Undefined => format!("has no value yet: {error}"),
             Some(Err(error)) => format!("cannot be had: {error}"),
             None => "is known only in a run, since it takes a lookup or a plugin that may have an effect".into(),
@@ -214,7 +219,9 @@ struct Sources<'a> {
 
 impl Sources<'_> {
     fn follow(&mut self, seen: &Foreseen, written: &Value, depth: usize) {
-        for read in seen.scope().reads_of_value(written) {
+        let reads = seen.scope().reads_of_value(written);
+        for read in reads.iter().cloned() {
+            let path = self.of.survey.world.path_of(&seen.scope(), &read, &reads);
             if !self.seen.insert(read.clone()) {
                 continue;
             }
@@ -223,23 +230,24 @@ impl Sources<'_> {
             let later = later_definitions(self.of.survey, &read.variable).find(|(later, _)| is_open(later));
             let later = later.or_else(|| (&*read.variable == "ansible_facts").then(as_fact));
             if let Some((later, proviso)) = &later {
-                self.unsettled.insert(format!("{read}: {} {proviso}", whence(later)));
+                self.unsettled.insert(format!("{path}: {} {proviso}", whence(later)));
             }
             let indent = "  ".repeat(depth);
             let Some(winner) = winner.filter(|winner| winner.level != Level::Facts || later.is_none()) else {
                 let said = match &*read.variable {
+                    _ if read.is_everything() => "is read whole, or by a computed name".into(),
                     "hostvars" | "vars" => self.of.verdict(seen, &read, WIDEST),
                     _ if later.is_some() => "is known only in a run".into(),
                     _ => "is undefined".into(),
                 };
-                self.lines.push(format!("{indent}{read} {said}\n"));
+                self.lines.push(format!("{indent}{path} {said}\n"));
                 continue;
             };
             let part = part_of(&winner.value, &read);
             let is_made = !seen.scope().reads_of_value(part).is_empty();
             let form = if is_made { format!(": {}", self.of.written(&winner, &read)) } else { String::new() };
             self.lines.push(format!(
-                "{indent}{read} {} ({}{form})\n",
+                "{indent}{path} {} ({}{form})\n",
                 self.of.verdict(seen, &read, WIDEST),
                 whence(&winner)
             ));

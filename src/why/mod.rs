@@ -2,28 +2,22 @@
 
 mod explanation;
 mod later;
+mod question;
 mod survey;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use fleetplay_context::activity::Activity;
 use fleetplay_model::{Playbook, World};
-use fleetplay_template::Read;
-use fleetplay_value::{Error, Map, Result, Text};
+
+use fleetplay_value::{Error, Result, Text};
 use indexmap::IndexMap;
 
 use crate::place::Place;
 use explanation::Explanation;
 use survey::Survey;
 
-pub struct Question<'a> {
-    pub host: Text,
-    pub read: Read,
-    pub playbook: Option<&'a Path>,
-    /// Each `-e`, in order.
-    pub extra: &'a [Map],
-}
+pub use question::Question;
 
 /// No lookup runs a command, writes a file or calls a plugin for it.
 pub fn answer(world: &Arc<World>, question: &Question) -> Result<String> {
@@ -79,7 +73,11 @@ fn explain(world: &Arc<World>, question: &Question) -> Result<String> {
     Ok(answers.into_iter().map(section).collect::<Vec<_>>().join("\n"))
 }
 
-fn undefined(Question { host, read, .. }: &Question, known: &[Text], hint: &str) -> Error {
+fn undefined(Question { host, read, is_built_in, .. }: &Question, known: &[Text], hint: &str) -> Error {
     let error = Error::new(format!("nothing defines `{}` for {host}", read.variable)).with_hint(hint);
+    if *is_built_in {
+        return error
+            .with_hint(format!("in a template, `{}` is then the built-in function of that name", read.variable));
+    }
     error.suggesting(&read.variable, known.iter().map(Text::as_str))
 }

@@ -12,7 +12,7 @@ mod steering;
 mod target;
 mod task;
 
-pub use plan::{Ledger, Listed};
+pub use plan::{Ledger, Listed, UnknownInclude};
 pub use result::{Answer, Grounds};
 pub use scheduler::{Ended, Engine, Loaded, Reply, Steerer, Strategy};
 pub use target::{Connection, ConnectionKeywords};

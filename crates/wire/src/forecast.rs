@@ -1,11 +1,16 @@
 //! What the earlier tasks of a plan would have done to a host. The controller keeps it, and sends it with each job.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Json;
 
 /// The field of a result that holds the job's `Foreseen`.
 pub const FORESEEN: &str = "_ansible_foreseen";
+
+/// Of the `Step::Named` that stands for a file's backup.
+pub const BACKUP_ENDING: &str = ".*~";
 
 /// With the name of the task that it comes from.
 pub type Forecast = Vec<(String, Step)>;
@@ -42,6 +47,8 @@ pub enum Step {
     Unsimulated,
     /// Such a task has this word in its arguments, so a path, account, service or package of that name is in doubt.
     Named(String),
+    /// The file gets another name, or is that name. A forecast has no shared inodes, so it stays in doubt until it goes.
+    HardLinked(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +104,10 @@ pub struct Foreseen {
     pub needs_text: bool,
     /// The paths that it looked at. `None` if it listed a folder.
     pub paths: Option<Vec<String>>,
+    /// The files whose content it read.
+    pub read: BTreeSet<String>,
+    /// Its content comes out of a vault.
+    pub is_secret: bool,
 }
 
 impl Step {

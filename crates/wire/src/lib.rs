@@ -14,7 +14,7 @@ mod spec;
 
 pub use agent::Agent;
 pub use evidence::{Evidence, Process, Sighting, Steer};
-pub use forecast::{Body, FORESEEN, FileText, Forecast, Foreseen, Id, Node, Step};
+pub use forecast::{BACKUP_ENDING, Body, FORESEEN, FileText, Forecast, Foreseen, Id, Node, Step};
 pub use frame::{Decoder, Frame, FrameKind, Garbled, MAX_BODY, Outbox};
 pub use job::{
     Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream, Truncation,

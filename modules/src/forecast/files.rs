@@ -65,6 +65,26 @@ pub fn remove(path: &Path) {
     }
 }
 
+/// For a path that is not there now. Whatever an earlier task may put there goes.
+pub fn remove_if_in_doubt(path: &Path) {
+    if with(|state| state.foreseen.doubt.is_some()) == Some(true) {
+        remove(path);
+    }
+}
+
+pub fn hard_link(path: &Path, source: &Path) {
+    for located in [path, source].into_iter().filter_map(|name| with(|state| state.locate(name, false))) {
+        super::note(Step::HardLinked(located.to_string_lossy().into()));
+    }
+}
+
+/// For a file that is about to be replaced. The backup's name has the time in it.
+pub fn back_up(path: &Path) {
+    if super::is_on() && quietly(|| path.seen_is_file()) {
+        super::leave_open(format!("{}{}", path.display(), fleetplay_wire::BACKUP_ENDING));
+    }
+}
+
 /// For a file that a program rewrites.
 pub fn blur(path: &str) {
     if let Some(node) = node_at(path.as_ref()).filter(|_| super::is_on()) {

@@ -107,15 +107,35 @@ pub fn doubt_if_named(name: &str) {
 
 /// For what is only told, and decides nothing.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    let before = with(|state| (state.foreseen.doubt.clone(), state.foreseen.needs_text));
+    let needed_text = with(|state| state.foreseen.needs_text);
+    let done = without_doubt(work);
+    with(|state| state.foreseen.needs_text = needed_text.unwrap_or_default());
+    done
+}
+
+/// For what decides only what the job adds to the forecast, and not its own result.
+pub fn without_doubt<T>(work: impl FnOnce() -> T) -> T {
+    let before = with(|state| state.foreseen.doubt.clone());
     let done = work();
-    with(|state| (state.foreseen.doubt, state.foreseen.needs_text) = before.unwrap_or_default());
+    with(|state| state.foreseen.doubt = before.flatten());
     done
 }
 
 /// The job changes its file whether or not a package has brought one, so that possibility is no doubt.
 pub fn replaces_whole() {
     with(|state| state.replaces_whole = true);
+}
+
+/// The files that the job is about hold what a vault holds.
+pub fn keep_secret() {
+    with(|state| state.foreseen.is_secret = true);
+}
+
+/// For a path at or below which the job changes what it cannot foresee.
+pub fn leave_open(path: impl AsRef<std::path::Path>) {
+    if let Some(located) = with(|state| state.locate(path.as_ref(), false)) {
+        note(Step::Named(located.to_string_lossy().into()));
+    }
 }
 
 /// The name of the latest earlier task that has such a step.

@@ -58,6 +58,7 @@ pub trait Seen: AsRef<Path> {
         if !super::is_on() {
             return Ok(Box::new(std::fs::File::open(path)?));
         }
+        note_read(path);
         let found = path.seen_metadata()?;
         let Some(foreseen) = found.foreseen.filter(|_| found.real.is_none()) else {
             return Ok(Box::new(std::fs::File::open(path.seen_resolved())?));
@@ -77,6 +78,7 @@ pub trait Seen: AsRef<Path> {
     }
 
     fn seen_checksum(&self, algorithm: &str) -> io::Result<String> {
+        note_read(self.as_ref());
         match self.seen_metadata()?.foreseen.map(|foreseen| foreseen.node.body) {
             Some(Body::File { sha1, .. }) if algorithm == "sha1" => Ok(sha1),
             Some(_) => checksum::of(algorithm, &mut self.seen_open()?),
@@ -101,6 +103,10 @@ pub trait Seen: AsRef<Path> {
 
 impl Seen for Path {}
 
+fn note_read(path: &Path) {
+    with(|state| state.foreseen.read.insert(state.locate(path, true).to_string_lossy().into()));
+}
+
 impl State {
     pub(super) fn look(&mut self, path: &Path, follow: bool) -> io::Result<Metadata> {
         if path.as_os_str().is_empty() {
@@ -113,12 +119,15 @@ impl State {
             paths.dedup();
         }
         self.foreseen.paths.take_if(|paths| paths.len() > 32);
-        let finding = self.find(&located);
+        let mut finding = self.find(&located);
         let on_host = || if finding.is_removed { Err(ErrorKind::NotFound.into()) } else { located.symlink_metadata() };
         let real = match &finding.node {
             Some(node) if node.body != Body::AsItIs => Ok(None),
             _ => on_host().map(Some),
         };
+        if let (Ok(Some(real)), None) = (&real, &finding.doubt) {
+            finding.doubt = self.changed_by_other_name(&located, real);
+        }
         if let Some(why) = &finding.doubt {
             self.doubt(why.clone());
         }
@@ -150,7 +159,8 @@ impl State {
         let foreseen = self.tree.nodes.keys().filter(|path| path.parent() == Some(&located));
         entries.extend(foreseen.filter_map(|path| Some(folder.join(path.file_name()?))));
         entries.retain(|path| !self.find(&located.join(path.file_name().unwrap_or_default())).is_removed);
-        let is_named = |at: &usize| matches!(&self.steps[*at].1, Step::Named(word) if word.contains('/'));
+        let is_named =
+            |at: &usize| matches!(&self.steps[*at].1, Step::Named(word) | Step::HardLinked(word) if word.contains('/'));
         let named = self.tree.named_below(&located).find(is_named).map(|at| self.blame(at, "may add to", &located));
         if let Some(why) = named.or_else(|| self.may_bring(&located, None).map(|why| why + "/*")) {
             self.doubt(why);

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use fleetplay_wire::{Body, Node, Step};
@@ -23,6 +25,9 @@ pub struct Tree {
     packages: Vec<usize>,
     /// Those of the installed packages that go or get another version.
     package_files: OnceCell<HashMap<PathBuf, usize>>,
+    hard_links: HashMap<PathBuf, usize>,
+    /// The host's files that have several names, by device and inode: the earlier steps that may change them in place.
+    shared: OnceCell<HashMap<(u64, u64), Vec<(PathBuf, usize)>>>,
 }
 
 pub struct Finding {
@@ -43,6 +48,10 @@ impl Tree {
             Step::Named(word) if !word.is_empty() => {
                 let path = walk(word.as_ref(), &|path| path.read_link().ok());
                 self.subtrees.extend(path.parent().is_some().then_some((path, at)));
+            }
+            Step::HardLinked(path) => {
+                self.hard_links.insert(path.into(), at);
+                self.subtrees.insert(path.into(), at);
             }
             Step::Package { .. } => self.packages.push(at),
             _ => {}
@@ -108,10 +117,34 @@ impl State {
         let doubt = match (above.into_iter().max(), self.package_file(located)) {
             (Some(at), _) if Some(at) > since => Some((at, "may change")),
             (_, Some(at)) if Some(at) > since => Some((at, "may replace or remove")),
-            _ => None,
+            _ => self
+                .tree
+                .hard_links
+                .get(located)
+                .filter(|at| Some(**at) > removed)
+                .map(|at| (*at, "makes a hard link of")),
         };
         let doubt = doubt.map(|(at, verb)| self.blame(at, verb, located));
         Finding { is_removed: node.is_none() && removed.is_some(), node, since, doubt }
+    }
+
+    /// Why a file with hard links may not be as its own name shows it.
+    pub(super) fn changed_by_other_name(&self, located: &Path, real: &Metadata) -> Option<String> {
+        let inode = |found: &Metadata| (found.is_file() && found.nlink() > 1).then(|| (found.dev(), found.ino()));
+        let own = inode(real)?;
+        let shared = self.tree.shared.get_or_init(|| {
+            let mut shared: HashMap<_, Vec<_>> = HashMap::new();
+            for (at, (_, step)) in self.steps[..self.earlier].iter().enumerate() {
+                if let Step::File(path, Node { body: Body::AsItIs, .. }) | Step::Named(path) = step
+                    && let Some(inode) = std::fs::symlink_metadata(path).ok().as_ref().and_then(inode)
+                {
+                    shared.entry(inode).or_default().push((PathBuf::from(path), at));
+                }
+            }
+            shared
+        });
+        let (_, at) = shared.get(&own)?.iter().rfind(|(path, _)| path != located)?;
+        Some(self.blame(*at, "changes a hard link of", located))
     }
 
     pub(super) fn blame(&self, step: usize, verb: &str, path: &Path) -> String {

@@ -53,10 +53,3 @@
     paths: "{{ cluster_marker | dirname }}"
     patterns: "{{ [cluster_marker | basename] + cluster_records }}"
   register: cluster_left
-
-- name: Refresh the lists of packages
-  ansible.builtin.apt:
-    update_cache: true
-  check_mode: false
-  changed_when: false
-  when: ansible_facts.pkg_mgr == 'apt'

@@ -1,19 +1,18 @@
 - name: Switch to the release's repository
   fleetplay.cluster.repository:
     version: "{{ cluster_version }}"
-  register: cluster_repository
   when: switch_repository | default(true) | bool
 
 - name: Read its lists of packages
   ansible.builtin.apt:
     update_cache: true
   changed_when: false
-  when: cluster_repository is changed and ansible_facts.pkg_mgr == 'apt'
+  when: ansible_facts.pkg_mgr == 'apt'
 
-- name: Forget the lists of the repository before
+- name: Forget its old lists of packages
   ansible.builtin.command: dnf clean expire-cache
   changed_when: false
-  when: cluster_repository is changed and ansible_facts.pkg_mgr != 'apt'
+  when: ansible_facts.pkg_mgr != 'apt'
 
 - ansible.builtin.import_tasks: packages.yml
   vars:

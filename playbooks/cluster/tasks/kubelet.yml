@@ -25,6 +25,10 @@
       vars:
         cluster_packages: [kubelet, kubectl]
 
+    # The download may have been slow, or the run may have been resumed there.
+    - ansible.builtin.import_tasks: lock.yml
+    - ansible.builtin.import_tasks: quorum.yml
+
     - name: Restart the kubelet
       ansible.builtin.systemd:
         name: kubelet

@@ -1,5 +1,5 @@
-# Installs cluster_packages at cluster_version. A plan has not switched the repository, so it cannot ask that one.
-- when: not (ansible_check_mode and cluster_repository is changed)
+# Installs cluster_packages at cluster_version. In check mode the host's lists may lack them; the preflight has found them.
+- when: not ansible_check_mode
   block:
     - name: Install {{ cluster_packages | join(', ') }} with apt
       ansible.builtin.apt:
@@ -9,10 +9,12 @@
       register: from_apt
       when: ansible_facts.pkg_mgr == 'apt'
 
+    # Also if they were installed already: a run may have stopped between the two.
     - name: Hold them at that version
       ansible.builtin.command:
         argv: "{{ ['apt-mark', 'hold'] + cluster_packages }}"
-      when: from_apt is changed and not ansible_check_mode
+      changed_when: from_apt is changed
+      when: ansible_facts.pkg_mgr == 'apt'
 
     - name: Install {{ cluster_packages | join(', ') }} with dnf
       ansible.builtin.dnf:

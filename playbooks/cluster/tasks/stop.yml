@@ -29,4 +29,4 @@
           Left cordoned:
           {{ (schedulable.pending | map(attribute='name') | join(', ') or 'none') if schedulable.pending is defined
              else 'unknown, since the API server could not be asked' }}.
-          Mend the cause, then run the same command again, or `fleetplay resume`.
+          Mend the cause, then run the same command again: unlike `fleetplay resume`, that checks the cluster afresh.

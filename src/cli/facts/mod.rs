@@ -109,7 +109,7 @@ impl Facts {
         }
 
         let context = &app.context;
-        let since = self.since.as_deref().map(|file| Snapshot::read(context, file, self.cluster)).transpose()?;
+        let since = self.since.as_deref().map(|file| Snapshot::read(file, self.cluster)).transpose()?;
         let question = Question {
             facts: since.as_ref().map_or(Ok(self.fact.clone()), |since| since.covering(&self.fact))?,
             conditions: self.conditions.iter().map(|text| Condition::new(context, text)).collect::<Result<_>>()?,
@@ -126,7 +126,7 @@ impl Facts {
             since,
         };
         if let Some(file) = &question.save {
-            snapshot::refuse_other_file(context, file)?;
+            snapshot::refuse_other_file(file)?;
         }
         let mut fleet = Fleet::gather(app, &pattern, &question.wanted(), args, question.cluster)?;
         name::warn_of_missing(&app.context, question.named(), &fleet);

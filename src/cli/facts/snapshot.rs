@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use fleetplay_context::RunContext;
 use fleetplay_value::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +23,8 @@ pub struct Snapshot {
     pub hosts: BTreeMap<String, Flat>,
 }
 
-pub fn refuse_other_file(context: &RunContext, file: &Path) -> Result<()> {
-    FORMAT.refuse_other_file(context, file)
+pub fn refuse_other_file(file: &Path) -> Result<()> {
+    FORMAT.refuse_other_file(file)
 }
 
 impl Snapshot {
@@ -42,8 +41,8 @@ impl Snapshot {
         Self { time: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(), facts, cluster, hosts }
     }
 
-    pub fn read(context: &RunContext, file: &Path, cluster: bool) -> Result<Self> {
-        let saved: Self = FORMAT.read(context, file)?;
+    pub fn read(file: &Path, cluster: bool) -> Result<Self> {
+        let saved: Self = FORMAT.read(file)?;
         if saved.cluster != cluster {
             let how = if saved.cluster { "with" } else { "without" };
             return Err(Error::of(ErrorKind::Options, format!("'{}' was saved {how} --cluster", file.display())));

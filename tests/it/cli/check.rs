@@ -129,6 +129,17 @@ fn what_would_fail_is_a_problem() {
         ("- template: {src: gone.j2, dest: /a}", "no file 'gone.j2'"),
         ("- {copy: {src: '{{ item }}.conf', dest: /a}, loop: [gone]}", "no file 'gone.conf'"),
         ("- {template: {src: '{{ item }}.j2', dest: /a}, loop: [open]}", "no `endif`"),
+        ("- copy: {dest: /a}", "needs `src` or `content`"),
+        ("- copy: {src: /a, content: 'b {{ c }}', dest: /a}", "is given both"),
+        ("- lineinfile: {path: /a, line: b, regexp: '(a'}", "invalid regular expression"),
+        ("- {ping: , loop: abc}", "`loop` must be a list"),
+        ("- {ping: , loop: [1], loop_control: {loop_var: a-b}}", "Invalid variable name"),
+        ("- {ping: , retries: many}", "`retries` must be a number"),
+        ("- {block: [ping: , ping: ], become: perhaps}", "`become` must be a boolean"),
+        ("- meta: nope", "invalid meta action"),
+        ("- file: {path: /a, mode: rwx}", "octal or symbolic"),
+        ("- script: gone.sh {{ a }}", "no file 'gone.sh'"),
+        ("- set_fact: {a-b: 1}", "Invalid variable name"),
         ("- {ping: , notify: restrat}", "did you mean `restart`?"),
     ] {
         let project = with_tasks(task).file("roles/web/templates/open.j2", "{% if a %}");
@@ -158,6 +169,36 @@ fn what_may_well_run_is_listed_and_fails_only_a_strict_check() {
     with_tasks(sound).run(&["check", "site.yml", "--strict"]).succeeds();
     let spare = with_tasks("- ping:").file("roles/web/templates/open.j2", "{% if a %}");
     spare.run(&["check", "site.yml"]).succeeds().says("templates/open.j2:1: a task that picks this template fails");
+}
+
+#[test]
+fn values_that_only_look_wrong_pass() {
+    let tasks = "
+- copy: {src: '{{ a }}', content: '{{ b }}', dest: /a, mode: preserve, remote_src: true}
+- {copy: {dest: /a}, module_defaults: {copy: {content: b}}}
+- {file: {path: /a, mode: 'u=rwX,go-w'}, loop: '{{ all }}', retries: '3', become: 'yes', timeout: 5m}
+- {lineinfile: {path: /a, line: b, regexp: '(?i)^a{,2}', insertafter: EOF}, with_items: abc}
+- script: here.sh {{ a }}
+- script: there-{{ a }}.sh
+- set_fact: {'{{ name }}': 1}
+- meta: '{{ action }}'
+";
+    with_tasks(tasks).file("roles/web/files/here.sh", "").run(&["check", "site.yml", "--strict"]).succeeds();
+    let spare = with_tasks("- ping:").file("roles/web/templates/old.j2", "{{ a | no_such_filter }}");
+    spare.run(&["check", "site.yml"]).succeeds().says("a task that picks this template fails: there is no filter");
+}
+
+#[test]
+fn a_mark_within_a_value_accepts_nothing() {
+    let tasks = "
+- shell: |
+    true
+    # fleetplay: accept
+- ping: {one: 1}
+- ping: {two: 'a # fleetplay: accept'}
+- ping: {three: '#'}  # fleetplay: accept
+";
+    with_tasks(tasks).run(&["check", "site.yml"]).exits(1).says("2 problems. Accepted: 1.");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_lone_failure_just_above_the_recap_is_not_told_again() {
 #[test]
 fn each_module_is_described_with_an_example_that_passes_check() {
     let project = Project::new().file("motd", "").file("nginx.conf.j2", "").file("setup.yml", "");
-    let project = project.file("roles/nginx/tasks/main.yml", "");
+    let project = project.file("roles/nginx/tasks/main.yml", "").file("prepare.sh", "");
     let page = project.run(&["modules"]).stdout;
     let on_controller = page.lines().find(|line| line.starts_with("On the controller")).unwrap().split('`');
     let names = page.lines().filter_map(|line| line.strip_prefix("## ")).chain(on_controller.skip(1).step_by(2));

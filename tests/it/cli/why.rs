@@ -128,3 +128,43 @@ fn with_v_a_skipped_task_shows_what_its_condition_read() {
     let ran = ran.says("hidden.stdout is \"********\"\n  login is \"********\"\n  db.password is \"********\"");
     ran.never_says("unlogged").never_says("thousands is");
 }
+
+#[test]
+fn a_secret_is_followed_through_computed_names_and_other_files() {
+    let detours = r#"
+by_lookup: "{{ lookup('vars', 'co' ~ 'de') | upper }}"
+by_host: "{{ hostvars[groups.web | first].code | upper }}"
+by_extract: "{{ groups.web | map('extract', hostvars, 'code') | join | upper }}"
+by_name: "{{ vars['co' ~ 'de'] | upper }}"
+by_template: "{{ lookup('template', 'code.j2') }}"
+by_file: "{{ lookup('file', 'group_vars/web/vault.yml') | upper }}"
+by_error: "{{ {}[code | upper] }}"
+as_key: "{{ table[code] }}"
+table: {q7z: 1}
+open: "{{ lookup('vars', 'thou' ~ 'sands') }}-{{ hostvars[groups.web | first].thousands }}"
+"#;
+    let names = ["by_lookup", "by_host", "by_extract", "by_name", "by_template", "by_file", "as_key"];
+    let tasks = format!(
+        "[{{hosts: web, gather_facts: false, tasks: [{{debug: , when: '[{}, open] == table[code]'}}]}}]",
+        names.join(", ")
+    );
+    let project = with_secrets().file("group_vars/web/detours.yml", detours).file("code.j2", "{{ code | upper }}");
+    for name in names.into_iter().chain(["by_error"]) {
+        why(&project, &["h", name]).succeeds().never_says("Q7Z").never_says("q7z");
+    }
+    why(&project, &["h", "by_host", "--show-secrets"]).says("Q7Z");
+    why(&project, &["h", "open"]).says("open is \"8-8\"");
+    project.write("site.yml", tasks);
+    let ran = project.run(&["run", "-i", "inv", "-c", "local", "site.yml", "-v"]).succeeds();
+    ran.says("by_lookup is \"********\"").says("open is \"8-8\"").never_says("Q7Z").never_says("q7z");
+}
+
+#[test]
+fn jinjas_own_names_are_explained() {
+    let project = project();
+    why(&project, &["h", "q"]).exits(1).says("nothing defines `q`").says("built-in");
+    why(&project, &["h", "range", "-e", "range=wide"]).succeeds().says("range is \"wide\"");
+    why(&project, &["h", "vars.port"]).succeeds().says("port is 6");
+    why(&project, &["h", "hostvars"]).exits(5).says("stands for all variables");
+    why(&project, &["h", "hostvars.g.port"]).exits(5).says("`fleetplay why g port`");
+}

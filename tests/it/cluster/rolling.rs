@@ -70,7 +70,9 @@ fn a_plan_shows_the_steps_and_takes_none(cluster: &Cluster) {
         run(cluster, "plan", "upgrade.yml", &["-e", "kubeadm_patches=/srv", "-e", "kubeadm_node_extra_args=--v=1"]);
     let ran = ran.says("kubeadm upgrade node --patches=/srv --v=1").says("the inventory has the cluster's 5 nodes");
     let ran = ran.succeeds().says("kubeadm upgrade apply v1.34.3 --yes").says("kubeadm upgrade node");
-    ran.says("cordon h4").says("evict default/web").never_says("evict default/proxy");
+    let ran = ran.says("cordon h4").says("evict default/web").never_says("evict default/proxy");
+    ran.says("not on the node: example.com/kube-proxy:v1.34.3. No pull was tried: the run's preflight pulls them");
+    assert_eq!(cluster.lab.shell("h1", "find /var/log /var/lib/apt/lists -name pulled -o -name '*Packages*'"), "");
     assert_eq!((nodes(cluster), steps(cluster)), ("v1.33.5,".repeat(5), vec![]));
 }
 
@@ -89,16 +91,20 @@ fn a_broken_worker_stops_the_upgrade_and_a_new_run_finishes_it(cluster: &Cluster
     assert_eq!(steps(cluster), [control_plane.map(String::from).to_vec(), kubelets.to_vec(), worker("h4")].concat());
     assert_eq!(cluster.kubectl("get pods -o name"), "pod/proxy");
     assert_eq!(cluster.kubectl("-n kube-system get lease fleetplay-upgrade --ignore-not-found"), "");
-    cluster.lab.shell("h3", "test -s /var/backups/fleetplay/*/etcd.db");
+    cluster.lab.shell("h3", "test -s /var/backups/fleetplay/*/etcd.db && test -e /var/log/pulled");
 
-    cluster.lab.shell("h4", "rm /etc/no-network; systemctl restart kubelet; : >/var/log/steps");
+    cluster
+        .lab
+        .shell("h4", "rm /etc/no-network; systemctl restart kubelet; : >/var/log/steps; apt-mark unhold kubeadm");
     cluster.project.write("host_vars/h4.yml", "{}");
     run(cluster, "run", "upgrade.yml", &["-e", "batch_size=2"])
         .succeeds()
         .recaps("h1", "changed=0")
         .recaps("h4", "changed=1");
     assert_eq!((nodes(cluster), steps(cluster)), ("v1.34.3,".repeat(5), worker("h5")));
-    assert_eq!(cluster.lab.shell("h5", "apt-mark showhold"), "kubeadm\nkubectl\nkubelet");
+    for host in ["h4", "h5"] {
+        assert_eq!(cluster.lab.shell(host, "apt-mark showhold"), "kubeadm\nkubectl\nkubelet");
+    }
 }
 
 fn many_clusters_fail_alone_and_a_second_run_changes_nothing(cluster: &Cluster) {

@@ -128,8 +128,16 @@ fn a_saved_file_of_version_1_opens_and_no_other_file_is_taken_or_harmed() {
     ask(&project, &["--since", "new.json"]).exits(4).says("version 2");
     ask(&project, &["--since", "other.json"]).exits(4).says("is no file of");
     ask(&project, &["--save", "hosts"]).exits(1).says("is no file of");
+    project.write("notes.json", r#"{"about": {"format": "fleetplay-facts"}}"#);
+    ask(&project, &["--save", "notes.json"]).exits(1).says("is no file of");
+    ask(&project, &["a", "--save", "cut.json", "--fact", "kernel"]).succeeds();
     ask(&project, &["d", "--save", "old.json"]).exits(4).says("left as it was");
     assert_eq!((project.read("hosts"), project.read("old.json")), (HOSTS.into(), saved.into()));
+}
+
+#[test]
+fn a_pattern_that_matches_no_host_is_a_warning_as_in_ansible() {
+    assert_eq!(ask(&fleet(), &["nope", "--json"]).succeeds().says("Could not match").stdout.trim(), "{}");
 }
 
 #[test]

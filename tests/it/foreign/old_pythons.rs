@@ -14,7 +14,7 @@ fn old() -> Option<PathBuf> {
 const OF_THE_CORE: &str = r#"
     - {setup: {gather_subset: "!all,!min,python"}}
     - {yum_repository: {name: a, description: a, baseurl: a, reposdir: /, keepalive: no}, check_mode: true, register: added}
-    - {runner: {script: "echo grüß; cat", key: "{{ 'schl' }}üssel"}, register: ran}
+    - {runner: {script: "echo grüß; cat; sleep 1.5", key: "{{ 'schl' }}üssel"}, register: ran}
     - {stumble: , ignore_errors: true, register: stumbled}
     - assert:
         that:

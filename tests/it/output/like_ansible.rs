@@ -22,7 +22,7 @@ fn comparable(stdout: &str, project: &Project) -> Vec<String> {
     let kept = stdout.lines().filter(|line| {
         in_error = line.starts_with("[ERROR]") || (in_error && !is_result(line));
         // What a false condition read is ours too.
-        let is_reading = is_skipping && line.starts_with("  ");
+        let is_reading = is_skipping && line.starts_with("  ") && !line.starts_with("   ");
         is_skipping = is_reading || line.starts_with("skipping: ");
         !in_error && !is_reading && !line.contains("config file") && !line.starts_with("An exception occurred")
     });

@@ -27,6 +27,14 @@
   - {name: Still gone, file: {path: old/inner/file, state: absent}}
   - {name: Take out, lineinfile: {path: kept, line: a, state: absent}}
   - {name: Put back, lineinfile: {path: kept, line: a}}
+  - {name: With a backup, lineinfile: {path: conf/tree/one, line: x, backup: true}, register: saved}
+  - {name: It has changed, assert: {that: saved is changed}}
+  - {name: "? The backup", file: {path: "{{ saved.backup }}", mode: "0600"}, when: saved.backup != ''}
+  - {name: "? All backups", find: {paths: conf/tree, patterns: "*~"}}
+  - {name: One name, file: {path: twin, mode: "0604"}}
+  - {name: "? Its other name", file: {path: other-twin, mode: "0604"}}
+  - {name: Hard link, file: {path: hard, src: app.ini, state: hard, mode: "0604"}}
+  - {name: "? Its source", file: {path: app.ini, mode: "0604"}}
   - {name: Guarded, command: touch copied, args: {creates: copied}}
   - {name: Only in a run, file: {path: real, state: touch}, when: not ansible_check_mode}
   - {name: Only in a check, file: {path: fake, state: touch}, when: ansible_check_mode}

@@ -39,7 +39,9 @@ fn files_that_would_be_written_are_there_for_later_tasks() {
         .file("app.j2", "port = 80\n")
         .file("old/inner/file", "x")
         .file("tree/one", "1\n")
-        .file("kept", "a\n");
+        .file("kept", "a\n")
+        .file("twin", "");
+    std::fs::hard_link(project.path("twin"), project.path("other-twin")).unwrap();
     let listing = || project.program("find", &[".", "-printf", "%p %m %s %T@\n"]).run().stdout;
     let before = listing();
     let plan = here(&project, "plan");
@@ -54,7 +56,8 @@ fn accounts_packages_and_services_that_would_come_are_there_for_later_tasks() {
         "h1",
         r"mkdir -p /srv/p/DEBIAN /srv/p/etc/shop; cd /srv; echo 'port = 1' >p/etc/shop/shop.conf
           printf 'Package: shop\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: shop\n' >p/DEBIAN/control
-          dpkg-deb -b p shop.deb; rm -rf /var/lib/apt/lists/* /var/log/apt/*",
+          dpkg-deb -b p shop.deb; rm -rf /var/lib/apt/lists/* /var/log/apt/*
+          useradd -m dave; useradd -m erin; useradd frank; install -m 6755 /dev/null /srv/tool; mkdir -p /etc/cron.d",
     );
     let project = with_tasks(include_str!("system.yml"));
     let run = |args: &[&str]| lab.run(&project, &[args, &["site.yml", "-u", "root", "--output", "json"]].concat());

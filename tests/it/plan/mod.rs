@@ -2,6 +2,7 @@
 
 mod foresight;
 mod review;
+mod secrets;
 
 use serde_json::{Value, json};
 
@@ -116,7 +117,7 @@ fn what_is_not_simulated_is_told_from_what_is_skipped() {
         "? Secret|a|would run: (hidden by no_log)|",
         "? Later|a|would run: touch later|",
         "? Rest|a|would run: pause minutes=30|changes nothing|",
-        "? Guarded|a|depends on the result of \"Migrate\"|",
+        "? Guarded|a|depends on the result of \"Migrate\"|the task: file path=guarded state=touch|",
         "? Render|a|depends on the result of \"Remember\"|",
         "? Each|a|depends on the result of \"Migrate\"|",
         "? More|a|depends on the result of \"Migrate\"; the tasks that it includes are not in this plan|",
@@ -153,6 +154,31 @@ fn the_detailed_exit_code_tells_drift_from_doubt_and_failure() {
         let ran = plan(&project, &["-l", "a", "--detailed-exitcode", "--json"]).exits(detailed);
         let plan: Value = serde_json::from_str(&ran.stdout).unwrap();
         assert_eq!((&plan["version"], &plan["complete"]), (&json!(1), &json!(detailed != 1)), "{ran}");
+    }
+}
+
+#[test]
+fn a_drift_check_is_not_fooled_by_ansible_check_mode() {
+    for (tasks, code) in [
+        ("{file: {path: new, state: touch}, when: not dry}", 2),
+        ("{file: {path: new, state: touch}, when: not hostvars.a.ansible_check_mode}", 2),
+        ("{template: {src: mode.j2, dest: kept}}", 2),
+        ("{file: {path: kept, state: \"{{ 'file' if dry else 'absent' }}\"}}", 2),
+        ("{file: {path: new, state: touch}, when: dry}", 0),
+        ("{set_fact: {was: '{{ dry }}'}}, {file: {path: new, state: touch}, when: not was}", 3),
+        ("{command: touch new, check_mode: '{{ dry }}'}", 3),
+        ("{command: \"{{ 'echo' if dry else 'touch' }} new\", check_mode: false, changed_when: not dry}", 3),
+        ("{command: touch new, check_mode: false, when: not dry}", 3),
+        ("{meta: end_play, when: dry}, {command: touch new, check_mode: false}", 3),
+        ("{assert: {that: not dry}}, {command: touch new, check_mode: false}", 1),
+        ("{lineinfile: {path: new, line: x}, ignore_errors: '{{ dry }}'}", 1),
+        ("{command: /bin/false, check_mode: false, ignore_errors: '{{ dry }}'}", 3),
+    ] {
+        let project = with_tasks(&format!(" [{tasks}]\n  vars: {{dry: '{{{{ ansible_check_mode }}}}'}}"))
+            .file("mode.j2", "{{ ansible_check_mode }}")
+            .file("kept", "True");
+        plan(&project, &["-l", "a", "--detailed-exitcode"]).exits(code);
+        assert!(!project.path("new").exists(), "{tasks}");
     }
 }
 

@@ -11,9 +11,29 @@
   - {name: Look up, getent: {database: passwd, key: carol}}
   - {name: "? As her", ping: , become: true, become_user: carol}
   - {name: Her job, cron: {name: tidy, user: carol, job: "true"}}
-  - {name: Unit, copy: {content: "[Service]\nExecStart=/bin/sleep 600\n", dest: /etc/systemd/system/till.service}}
+  - {name: Give away, file: {path: /srv/tool, owner: carol}}
+  - {name: No longer setuid, file: {path: /srv/tool, mode: "0755"}}
+  - {name: Key pair, user: {name: dave, generate_ssh_key: true, ssh_key_type: ed25519}}
+  - {name: Its folder, file: {path: ~dave/.ssh, state: directory, owner: dave, mode: "0700"}}
+  - {name: "? Same pair", user: {name: dave, generate_ssh_key: true, ssh_key_type: ed25519}}
+  - {name: Move, user: {name: dave, home: /srv/dave, move_home: true}}
+  - {name: "? Old home", file: {path: /home/dave, state: absent}}
+  - {name: "? New home", file: {path: /srv/dave/.ssh, state: directory}}
+  - {name: Renumber, user: {name: erin, uid: 4321}}
+  - {name: "? Her files", file: {path: /home/erin/.profile, owner: erin}}
+  - {name: Renumber a group, group: {name: frank, gid: 4322}}
+  - {name: Still his group, user: {name: frank, group: frank, create_home: false}}
+  - {name: Job file, cron: {name: sweep, user: root, job: "true", cron_file: sweeper}}
+  - {name: "? That file", file: {path: /etc/cron.d/sweeper, state: absent}}
+  - {name: Next name, hostname: {name: renamed, use: generic}}
+  - {name: "? Name file", lineinfile: {path: /etc/hostname, line: renamed}}
+  - {name: Unit, copy: {content: "[Service]\nExecStart=/bin/sleep 600\n[Install]\nWantedBy=multi-user.target\n", dest: /etc/systemd/system/till.service}}
   - {name: Start, systemd: {name: till, state: started, daemon_reload: true}}
   - {name: Started, service: {name: till, state: started}}
+  - {name: Enable, systemd: {name: till, enabled: true}}
+  - {name: Enabled, systemd: {name: till, enabled: true}}
+  - {name: "? Its link", file: {path: /etc/systemd/system/multi-user.target.wants/till.service, state: absent}}
+  - {name: "? Enable again", systemd: {name: till, enabled: true}}
   - {name: Install, apt: {deb: /srv/shop.deb}}
   - {name: Installed, apt: {name: shop}}
   - {name: Packages, package_facts: }

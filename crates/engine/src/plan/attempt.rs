@@ -4,10 +4,11 @@ use fleetplay_context::{Changes, Doubt, Status};
 use fleetplay_model::vars::Source;
 use fleetplay_transport::Place;
 use fleetplay_value::{Map, Value, map};
-use fleetplay_wire::{Body, Foreseen, Missing, Step};
+use fleetplay_wire::{BACKUP_ENDING, Body, Foreseen, Missing, Step};
 use parking_lot::Mutex;
 
-use super::{CONTROLLER, PlannedTask, after_change, lacks_check_mode, words};
+use super::arguments::what_would_run;
+use super::{CONTROLLER, PlannedTask, after_change, hidden, lacks_check_mode, words};
 use crate::actions::{Call, Foresight, HostForecast, Resolved};
 use crate::result::{Effect, Grounds, TaskResult};
 
@@ -29,6 +30,25 @@ impl PlannedTask<'_> {
     pub fn after_attempt(&self, call: &Call, result: &mut TaskResult) -> Option<TaskResult> {
         let foresight = call.foresight.as_ref()?;
         let (forecast, foreseen) = (&*foresight.host, foresight.latest.lock().take());
+        let hider = self.plan.hidden.note(call, foreseen.as_ref());
+        if hider.is_some() {
+            hidden::mask_content(call.context(), result);
+        }
+        let stand_in = self.weigh(call, result, forecast, foreseen, hider.is_some());
+        if let Some(hider) = hider {
+            hidden::withhold_content(result, &hider);
+        }
+        stand_in
+    }
+
+    fn weigh(
+        &self,
+        call: &Call,
+        result: &mut TaskResult,
+        forecast: &HostForecast,
+        foreseen: Option<Foreseen>,
+        is_hidden: bool,
+    ) -> Option<TaskResult> {
         if result.status == Status::Unreachable {
             return self.in_doubt(call, result, new_login(call, forecast)?, false);
         }
@@ -55,18 +75,21 @@ impl PlannedTask<'_> {
         if let Some(ledger) = &self.plan.ledger {
             match (result.status, &foreseen) {
                 _ if call.resolved.traits().only_reads => {}
-                _ if !call.check_mode => ledger.note_unknown(&call.who, Some(call)),
+                _ if !call.check_mode => ledger.note_unknown(&call.who, call),
                 (Status::Changed, Some(foreseen)) => {
                     let is_exact = !foreseen.presumes_new
                         && !foreseen.steps.iter().any(|step| matches!(step, Step::Service { .. }));
-                    ledger.note_change(call, &result.fields, written(foreseen), is_exact);
+                    ledger.note_change(call, &result.fields, written(foreseen), is_exact, is_hidden);
                 }
-                (Status::Changed, None) => ledger.note_change(call, &result.fields, call.args.clone().into(), false),
-                (Status::Failed, None) => ledger.note_unknown(&call.who, Some(call)),
+                (Status::Changed, None) => {
+                    ledger.note_change(call, &result.fields, call.args.clone().into(), false, is_hidden)
+                }
+                (Status::Failed, None) => ledger.note_unknown(&call.who, call),
                 _ => {}
             }
         }
         if result.status == Status::Changed && call.check_mode {
+            hide_backup_name(call, result, foreseen.as_ref());
             match foreseen {
                 Some(foreseen) => complete_diff(result, foreseen),
                 None => self.blur(forecast, &call.args),
@@ -152,14 +175,14 @@ impl PlannedTask<'_> {
             self.blur(&self.plan.forecast(&call.route.host), &call.args);
         }
         if let Some(ledger) = self.plan.ledger.as_ref().filter(|_| !call.resolved.traits().only_reads) {
-            ledger.note_unknown(&call.who, Some(call));
+            ledger.note_unknown(&call.who, call);
         }
         TaskResult { is_foreseen: true, ..stand_in }
     }
 
     /// Puts in doubt what a task with these arguments may have done.
     pub(super) fn blur(&self, forecast: &HostForecast, args: &Map) {
-        let (traits, words) = (self.traits(), words::changed(args));
+        let (traits, words) = (self.traits(), words::changed(self.module.map_or("", Resolved::full_name), args));
         let is_bounded = !traits.runs_command && words.iter().any(|word| traits.foresees || word.starts_with('/'));
         let rest = if traits.installs_packages {
             Some(Step::UnknownPackages)
@@ -175,7 +198,7 @@ fn misled(call: &Call, forecast: &HostForecast) -> Option<String> {
     if call.resolved.local_action().is_some() {
         return None;
     }
-    let words = words::read(&call.args);
+    let words = words::read(call.resolved.full_name(), &call.args);
     let reads_anything = matches!(call.resolved, Resolved::Foreign(_))
         || call.resolved.traits().runs_command && words.iter().skip(1).any(|word| word.starts_with('/'));
     let installer = forecast.latest(Step::installs).filter(|_| reads_anything);
@@ -189,6 +212,16 @@ fn new_login(call: &Call, forecast: &HostForecast) -> Option<String> {
     let is_used = |name: &str| login.arguments.iter().any(|word| word.rsplit('=').next() == Some(name));
     let task = forecast.latest(|step| matches!(step, Step::Account { name, line: Some(_), .. } if is_used(name)))?;
     Some(format!("\"{task}\", which sets up the account that it logs in to"))
+}
+
+/// Check mode makes no backup, and so names none.
+fn hide_backup_name(call: &Call, result: &mut TaskResult, foreseen: Option<&Foreseen>) {
+    let is_backup = |step: &Step| matches!(step, Step::Named(path) if path.ends_with(BACKUP_ENDING));
+    let is_asked = call.args.get("backup").and_then(Value::to_bool) == Some(true);
+    if is_asked && foreseen.is_none_or(|foreseen| foreseen.steps.iter().any(is_backup)) {
+        let field = if result.fields.contains("backup") { "backup" } else { "backup_file" };
+        result.fields.insert(field, Value::NotKnownYet(call.who.task.name.as_str().into()));
+    }
 }
 
 fn hide_local_facts(result: &mut TaskResult, forecast: &HostForecast) {
@@ -242,20 +275,4 @@ fn complete_diff(result: &mut TaskResult, foreseen: Foreseen) {
     let own = result.fields.get("diff").into_iter().flat_map(Value::as_items).map(without_attributes);
     let all: Value = own.chain(foreseen.diffs.into_iter().map(Value::from)).chain(caveat).collect();
     result.fields.insert("diff", all);
-}
-
-fn what_would_run(call: &Call) -> String {
-    let module = call.name.rsplit('.').next().unwrap_or_default();
-    let argv = call.args.get("argv").map(|words| words.as_items().iter().map(Value::to_string));
-    let line = ["_raw_params", "cmd"].iter().find_map(|name| call.args.get(name)).map(Value::to_string);
-    if let Some(line) = line.or(argv.map(fleetplay_pycompat::shlex::join_words))
-        && call.resolved.traits().runs_command
-    {
-        let folder = call.args.get("chdir").map(|folder| format!("  (in {folder})")).unwrap_or_default();
-        return format!("{}{folder}", line.trim());
-    }
-    // The module has not said which of its arguments are secret, so only those that name its object are shown.
-    let telling = ["method", "url", "name", "path", "src", "dest", "host", "port", "state", "seconds", "minutes"];
-    let args = telling.into_iter().filter_map(|name| Some(format!(" {name}={}", call.args.get(name)?)));
-    format!("{module}{}", args.collect::<String>())
 }

@@ -1,8 +1,10 @@
 //! What a plan has said of each task on each host, for `plan --save`, and for `run --plan` to be held to.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use fleetplay_context::{Status, Who, fingerprint};
+use fleetplay_model::{Include, Play, Task};
 use fleetplay_value::{Error, Map, Origin, Text, Value, map, tagged};
 use parking_lot::Mutex;
 
@@ -16,6 +18,16 @@ pub struct Ledger {
     tasks: Mutex<HashMap<(Text, Origin), Listing>>,
     /// Those that may come to tasks which the plan has not seen.
     gaps: Mutex<HashSet<(Text, Gap)>>,
+    includes: Mutex<HashMap<(Origin, Option<Include>), UnknownInclude>>,
+}
+
+/// An include that the plan has not gone into.
+#[derive(Clone)]
+pub struct UnknownInclude {
+    pub play: Arc<Play>,
+    pub task: Arc<Task>,
+    /// `None` if not even its name is known.
+    pub target: Option<Include>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,6 +82,14 @@ impl Ledger {
         listed.collect()
     }
 
+    pub fn unknown_includes(&self) -> Vec<UnknownInclude> {
+        self.includes.lock().values().cloned().collect()
+    }
+
+    pub(super) fn note_include(&self, include: UnknownInclude) {
+        self.includes.lock().insert((include.task.origin.clone(), include.target.clone()), include);
+    }
+
     /// The plan has come to this task.
     pub(super) fn note_task(&self, who: &Who) {
         self.tasks.lock().entry(key(who)).or_default().name.clone_from(&who.task.name);
@@ -79,21 +99,31 @@ impl Ledger {
         self.gaps.lock().insert((host.clone(), gap));
     }
 
-    /// `call` is `None` if the task's arguments could not be rendered.
-    pub(super) fn note_unknown(&self, who: &Who, call: Option<&Call>) {
-        let what = call.map(|call| Value::from(call.args.clone())).unwrap_or_default();
-        let object = call.map(|call| words::object(&call.args)).unwrap_or_default();
-        let is_secret = call.is_some_and(|call| is_secret(call, &what));
+    pub(super) fn note_unknown(&self, who: &Who, call: &Call) {
+        let what = with_environment(call.args.clone().into(), call);
+        let (object, is_secret) = (words::object(&call.args), is_secret(call, &what));
         self.add(who, Entry { object, digest: tagged::digest(&what), is_secret, is_unknown: true, parts: None });
     }
 
+    /// For a task that was not prepared. `known` is as much of its arguments as can be rendered.
+    pub(super) fn note_untried(&self, who: &Who, known: &Value, is_secret: bool) {
+        self.add(
+            who,
+            Entry { object: String::new(), digest: tagged::digest(known), is_secret, is_unknown: true, parts: None },
+        );
+    }
+
     /// `content` tells what is written where the diff does not. `is_exact`: the diff is the one that the run will find.
-    pub(super) fn note_change(&self, call: &Call, fields: &Map, content: Value, is_exact: bool) {
+    pub(super) fn note_change(&self, call: &Call, fields: &Map, content: Value, is_exact: bool, is_hidden: bool) {
         let (object, parts) = (words::object(&call.args), parts(fields));
         let sorted: BTreeSet<_> = parts.iter().map(u64::to_string).collect();
         let listings: Value = diffs(fields).filter_map(|diff| diff.get("prepared")).collect();
-        let what = Value::from(vec![object.as_str().into(), sorted.into_iter().collect(), listings, content]);
-        let is_secret = is_secret(call, &what) || fields.get("diff").is_some_and(|diff| is_secret(call, diff));
+        let what = with_environment(
+            vec![object.as_str().into(), sorted.into_iter().collect(), listings, content].into(),
+            call,
+        );
+        let is_secret =
+            is_hidden || is_secret(call, &what) || fields.get("diff").is_some_and(|diff| is_secret(call, diff));
         let digest = tagged::digest(&what);
         self.add(&call.who, Entry { object, digest, is_secret, is_unknown: false, parts: is_exact.then_some(parts) });
     }
@@ -167,6 +197,11 @@ impl Ledger {
             _ => None,
         }
     }
+}
+
+fn with_environment(what: Value, call: &Call) -> Value {
+    let variables = call.environment.iter().map(|(name, value)| Value::from(format!("{name}={value}")));
+    if call.environment.is_empty() { what } else { variables.chain([what]).collect() }
 }
 
 fn is_secret(call: &Call, value: &Value) -> bool {

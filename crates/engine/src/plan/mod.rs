@@ -4,7 +4,11 @@
 //! A result that is not known is registered as `Value::NotKnownYet`. Whatever reads it fails, through however many
 //! variables and files, and that failure is turned into "depends on it". The pipeline meets all this in `PlannedTask`.
 
+mod arguments;
 mod attempt;
+mod check_mode;
+mod hidden;
+mod implied;
 mod ledger;
 mod words;
 
@@ -13,20 +17,21 @@ use std::sync::Arc;
 
 use fleetplay_context::{Changes, Doubt, Outlook, Status, TaskInfo, Who, activity};
 use fleetplay_model::vars::Source;
-use fleetplay_model::{Task, TaskKind};
+use fleetplay_model::{Include, Play, Task, TaskKind};
 use fleetplay_template::Scope;
-use fleetplay_value::{Error, ErrorKind, Map, Result, Subject, Text, Value, map};
+use fleetplay_value::{Error, ErrorKind, Map, Subject, Text, Value, map};
 use fleetplay_wire::Traits;
 use parking_lot::Mutex;
 
 use crate::actions::{Call, HostForecast, Resolved};
-use crate::result::fields::{self, says};
+use crate::result::fields::says;
 use crate::result::{Effect, Grounds, TaskResult};
+use check_mode::CHECK_MODE;
+pub use check_mode::{Due, meta_condition};
 use ledger::Gap;
-pub use ledger::{Ledger, Listed};
+pub use ledger::{Ledger, Listed, UnknownInclude};
 
 const CONTROLLER: [&str; 2] = ["localhost", "127.0.0.1"];
-const CHECK_MODE: &str = "ansible_check_mode";
 
 /// What a real run would have done to a host by now.
 #[derive(Default)]
@@ -46,6 +51,7 @@ pub struct Plan {
     definers: Mutex<HashMap<Text, String>>,
     /// The latest that has registered a change from check mode, whose result lacks fields that it has in a run.
     abridged: Mutex<HashMap<Text, String>>,
+    hidden: hidden::HiddenFiles,
     ledger: Option<Arc<Ledger>>,
 }
 
@@ -69,39 +75,14 @@ impl Plan {
 /// One task of a plan.
 pub struct PlannedTask<'a> {
     pub plan: &'a Plan,
-    pub task: &'a Task,
+    pub play: &'a Arc<Play>,
+    pub task: &'a Arc<Task>,
     pub info: &'a TaskInfo,
     /// `None` for an include, and if its name is a template.
     pub module: Option<&'a Resolved>,
 }
 
 impl PlannedTask<'_> {
-    /// Whether its `when` tells a plan from a run.
-    pub fn asks_for_check_mode(&self) -> bool {
-        self.task
-            .keywords
-            .entries("when")
-            .any(|condition| condition.as_str().is_some_and(|text| text.contains(CHECK_MODE)))
-    }
-
-    /// The result of such a task, unless it is to be tried. What its author keeps out of check mode is tried only if
-    /// that is sure to do nothing.
-    pub fn unless_due(&self, who: &Who, scope: &Scope) -> Result<Option<TaskResult>> {
-        let keywords = &self.task.keywords;
-        let in_run = keywords.false_condition(&scope.with(map! { CHECK_MODE => false }))?;
-        let only_tells =
-            self.module.is_some_and(|module| module.is(|action| action.passes_judgement || action.sets.is_none()));
-        let is_safe = self.traits().foresees && !self.traits().only_reads && !keywords.has("check_mode");
-        Ok(match (in_run, keywords.false_condition(scope)?) {
-            (_, None) if only_tells => None,
-            (Some(condition), _) => Some(TaskResult::new(who.clone(), fields::skipped_by(condition))),
-            (None, Some(_)) if !is_safe => {
-                Some(self.depends(who, scope, format!("`{CHECK_MODE}`: it is only for a real run")))
-            }
-            (None, _) => None,
-        })
-    }
-
     /// Retrying is of no use while what the task waits for has only been planned.
     pub fn waits_in_vain(&self, call: &Call, unmet: &Value) -> Option<TaskResult> {
         let earlier = after_change(&self.earlier_change(&call.who)?);
@@ -115,8 +96,12 @@ impl PlannedTask<'_> {
             return result;
         }
         let (who, error) = (&result.who, result.error.as_ref());
-        if let Some(source) = error.and_then(missing_result) {
-            return self.depends(who, scope, format!("the result of \"{source}\""));
+        match error.and_then(missing_result) {
+            Some(CHECK_MODE) => {
+                return self.depends(who, scope, format!("`{CHECK_MODE}`, which is false only in the run"));
+            }
+            Some(source) => return self.depends(who, scope, format!("the result of \"{source}\"")),
+            None => {}
         }
         let message = result.fields.get("msg").map(Value::to_string).unwrap_or_default();
         if let Some(error) = error.filter(|error| error.kind() == ErrorKind::Undefined) {
@@ -152,6 +137,9 @@ impl PlannedTask<'_> {
 
     /// Called with the result of each item. Of one that was not even tried, it notes what can still be told.
     pub fn note_item(&self, result: &TaskResult, scope: &Scope) {
+        if result.no_log {
+            hidden::mask_values(scope.context(), result);
+        }
         let Some(outlook) = &result.outlook else { return };
         let (who, is_include) = (&result.who, self.task.kind != TaskKind::Module);
         if let Some(ledger) = &self.plan.ledger {
@@ -159,15 +147,27 @@ impl PlannedTask<'_> {
                 ledger.note_gap(&who.host, if is_include { Gap::Tasks } else { Gap::Handlers });
             }
             if !result.is_foreseen && !self.traits().only_reads {
-                ledger.note_unknown(who, None);
+                let (written, environment) = (self.task.written_args(), self.task.keywords.entries("environment"));
+                let known: Value =
+                    written.values().chain(environment).map(|value| render_harmlessly(scope, value)).collect();
+                ledger.note_untried(who, &known, result.no_log || scope.context().secrets.occur_in_value(&known));
             }
             self.read_sources(scope);
+            if is_include {
+                let target = activity::without_effects(|| Include::render(self.task, scope, &self.play.loader).ok());
+                ledger.note_include(UnknownInclude {
+                    play: self.play.clone(),
+                    task: self.task.clone(),
+                    target: target.flatten(),
+                });
+            }
         }
         if result.is_foreseen || outlook.changes == Changes::No {
             return;
         }
         let written = self.task.written_args();
-        let telling = written.iter().filter(|(name, _)| !is_include && name.as_str().is_some_and(words::is_telling));
+        let tells = |name: &str| words::is_telling(name) || implied::ARGUMENTS.contains(&name);
+        let telling = written.iter().filter(|(name, _)| !is_include && name.as_str().is_some_and(tells));
         let args: Map = telling.filter_map(|(name, value)| Some((name, render_harmlessly(scope, value)?))).collect();
         let delegate = activity::without_effects(|| self.task.keywords.delegate(scope).ok()?).flatten();
         self.blur(&self.plan.forecast(delegate.as_ref().unwrap_or(&who.host)), &args);
@@ -185,8 +185,9 @@ impl PlannedTask<'_> {
             let is_on_host = name.starts_with('/') && self.task.kind == TaskKind::Module;
             let found =
                 ["tasks", "templates", "files"].map(|folder| fleetplay_template::find_file(scope, folder, name).ok());
-            for path in found.iter().flatten().filter(|path| !is_on_host && path.is_file()) {
-                scope.context().note_file_read(path);
+            for path in found.iter().flatten().filter(|_| !is_on_host && !name.is_empty()) {
+                // Only `src` may be a folder. A command's first word may happen to name one.
+                note_files(scope, path, if written.contains("src") { DEEPEST } else { 0 });
             }
         }
     }
@@ -249,6 +250,9 @@ impl PlannedTask<'_> {
         if self.task.kind != TaskKind::Module {
             on += "; the tasks that it includes are not in this plan";
         }
+        if self.may_change() != Changes::No {
+            on += &format!("\nthe task: {}", self.what_it_is_given(scope));
+        }
         let mut result = self.not_known(who, scope, Doubt::Depends, on, self.may_change());
         if self.module.is_some_and(|module| module.sets() == Some(Source::Set)) {
             let (written, value) = (self.task.written_args(), result.registered());
@@ -271,6 +275,18 @@ impl PlannedTask<'_> {
 
 fn never_changes(task: &Task) -> bool {
     task.keywords.entries("changed_when").any(|condition| condition.to_bool() == Some(false))
+}
+
+/// Stops a loop of symbolic links.
+const DEEPEST: usize = 16;
+
+fn note_files(scope: &Scope, path: &std::path::Path, depth: usize) {
+    if path.is_file() {
+        return scope.context().note_file_read(path);
+    }
+    for entry in path.read_dir().into_iter().flatten().flatten().filter(|_| depth > 0) {
+        note_files(scope, &entry.path(), depth - 1);
+    }
 }
 
 fn render_harmlessly(scope: &Scope, value: &Value) -> Option<Value> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use fleetplay_value::{Map, Value};
 use fleetplay_wire::{Body, Step};
 
+use super::implied;
 use crate::actions::HostForecast;
 
 /// Arguments that say what a module works on.
@@ -25,8 +26,8 @@ pub fn object(args: &Map) -> String {
 }
 
 /// The paths and names that it may change.
-pub fn changed(args: &Map) -> Vec<String> {
-    named(args, 1)
+pub fn changed(module: &str, args: &Map) -> Vec<String> {
+    [named(args, 1), implied::paths(module, args)].concat()
 }
 
 /// Without the first `skipped` words of a command line.
@@ -45,11 +46,11 @@ fn named(args: &Map, skipped: usize) -> Vec<String> {
 }
 
 /// Those, a command's program, and any other path that it is given.
-pub fn read(args: &Map) -> Vec<String> {
+pub fn read(module: &str, args: &Map) -> Vec<String> {
     let others = args.iter().filter(|(name, _)| !name.as_str().is_some_and(is_telling));
     let paths =
         others.filter_map(|(_, value)| value.as_str()).filter(|value| value.starts_with('/') && value.len() > 1);
-    named(args, 0).into_iter().chain(paths.map(String::from)).collect()
+    named(args, 0).into_iter().chain(paths.map(String::from)).chain(implied::paths(module, args)).collect()
 }
 
 /// Why a task that has looked at the host as it is may have been misled. The words follow "depends on".
@@ -64,7 +65,7 @@ pub fn doubt(forecast: &HostForecast, words: &[String]) -> Option<String> {
         let is_above = |path: &str| path.len() > 1 && word_path.starts_with(path);
         let task = forecast.latest(|step| match step {
             Step::File(path, node) => is_within(path) || matches!(node.body, Body::Link(_)) && is_above(path),
-            Step::Removed(path) | Step::Named(path) => is_within(path) || is_above(path),
+            Step::Removed(path) | Step::Named(path) | Step::HardLinked(path) => is_within(path) || is_above(path),
             Step::Account { name, .. } | Step::Package { name, .. } | Step::Service { name, .. } => name == word,
             Step::PackageLists | Step::UnknownPackages | Step::Unsimulated => false,
         })?;

@@ -23,13 +23,23 @@ use crate::result::TaskResult;
 pub struct RunRecord {
     resume: Option<Arc<Resume>>,
     pending: Option<Arc<PendingHandlers>>,
-    id: Option<String>,
+    /// The command that goes on from where the run stops.
+    sequel: Option<String>,
 }
 
 impl RunRecord {
     pub fn new(resume: Resume, folder: Option<&RunFolder>, playbooks: &[PathBuf]) -> Self {
         let pending = folder.and_then(|folder| PendingHandlers::open(&resume.context, folder, playbooks)).map(Arc::new);
-        Self { resume: Some(Arc::new(resume)), pending, id: folder.map(|folder| folder.id.clone()) }
+        Self {
+            resume: Some(Arc::new(resume)),
+            pending,
+            sequel: folder.map(|folder| format!("fleetplay resume {}", folder.id)),
+        }
+    }
+
+    /// For a run that `resume` would refuse.
+    pub fn followed_by(self, command: String) -> Self {
+        Self { sequel: Some(command), ..self }
     }
 
     /// The jobs that the earlier controller left open.
@@ -71,14 +81,10 @@ impl RunRecord {
         let is_cut = exit_code.is_none() || resume.context.is_stopping();
         if resume.end(exit_code == Some(0), is_cut)
             && exit_code.is_some()
-            && let Some(id) = &self.id
+            && let Some(command) = &self.sequel
         {
             let pending_handlers = self.pending.iter().flat_map(|pending| pending.list(None)).collect();
-            resume.context.emit(Event::Resumable {
-                command: format!("fleetplay resume {id}"),
-                pending_handlers,
-                unfinished,
-            });
+            resume.context.emit(Event::Resumable { command: command.clone(), pending_handlers, unfinished });
         }
     }
 }

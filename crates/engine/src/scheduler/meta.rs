@@ -11,6 +11,7 @@ use super::batch::Batch;
 use super::host::{Host, HostState};
 use super::walk::Place;
 use crate::actions::Route;
+use crate::plan::{Due, meta_condition};
 use crate::result::{TaskResult, fields};
 
 pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &Place) -> Result<()> {
@@ -31,9 +32,18 @@ pub async fn meta(batch: &Batch, task: &Arc<Task>, hosts: &[Arc<Host>], place: &
         let info = super::fan_out::task_info(batch, task, None, &scope, 1);
         batch.context().emit(Event::TaskStarted(info.clone()));
         let who = Who::of(&info, &host.name);
-        let passed_over = match if is_conditional { task.keywords.false_condition(&scope) } else { Ok(None) } {
-            Ok(None) => None,
-            Ok(Some(condition)) => {
+        let due = match () {
+            () if !is_conditional => Ok(Due::Yes),
+            () if batch.run.plan.is_some() => meta_condition(task, action, &who, &scope),
+            () => task.keywords.false_condition(&scope).map(|unmet| unmet.map_or(Due::Yes, Due::No)),
+        };
+        let passed_over = match due {
+            Ok(Due::Yes) => None,
+            Ok(Due::Settled(result)) => {
+                batch.context().emit(Event::Finished(result.finished()));
+                None
+            }
+            Ok(Due::No(condition)) => {
                 let mut fields = fields::skipped_by(condition);
                 fields.insert("msg", name.as_str());
                 Some(TaskResult::new(who, fields))

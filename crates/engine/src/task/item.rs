@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::{TaskRun, attempts};
 use crate::actions::{AddedHosts, Queueing};
+use crate::plan::Due;
 use crate::result::{Effect, TaskResult};
 use crate::resume::Intents;
 use crate::steering::Running;
@@ -94,11 +95,13 @@ impl<'a> ItemRun<'a> {
     }
 
     async fn run_if_due(&self) -> Result<TaskResult> {
-        if let Some(plan) = self.of.plan().filter(|plan| plan.asks_for_check_mode()) {
-            if let Some(result) = plan.unless_due(&self.who, &self.scope)? {
-                return Ok(result);
-            }
-        } else if let Some(condition) = self.keywords().false_condition(&self.scope)? {
+        let unmet = match self.of.plan().map(|plan| plan.due(&self.who, &self.scope)).transpose()? {
+            Some(Due::Settled(result)) => return Ok(*result),
+            Some(Due::No(condition)) => Some(condition),
+            Some(Due::Yes) => None,
+            None => self.keywords().false_condition(&self.scope)?,
+        };
+        if let Some(condition) = unmet {
             let fields = super::skipped::skipped_by(condition, &self.of.play.services.world, &self.scope);
             return Ok(TaskResult::new(self.who.clone(), fields));
         }
@@ -139,7 +142,14 @@ impl<'a> ItemRun<'a> {
         result.no_log |= self.is_secret(scope);
         match is_ignored {
             Ok(is_ignored) => TaskResult { is_ignored: is_ignored == Some(true) && !result.is_final, ..result },
-            Err(error) => TaskResult { no_log: result.no_log, ..TaskResult::of_error(result.who, error) },
+            Err(error) => {
+                let failure = TaskResult::of_error(result.who, error);
+                let failure = match self.of.plan() {
+                    Some(plan) => plan.excuse(failure, scope),
+                    None => failure,
+                };
+                TaskResult { no_log: result.no_log, ..failure }
+            }
         }
     }
 }

@@ -98,7 +98,10 @@ impl TaskRun {
         let (started, task, project) = (Instant::now(), self.task.clone(), self.play.services.world.project.clone());
         activity.begin_stage(move || item::limits(&task, &project.extra_scope(), started));
         let scope = match self.vars.for_host(&who.host) {
-            Ok(scope) => scope,
+            Ok(scope) => match self.plan() {
+                Some(plan) => plan.scope(&scope),
+                None => scope,
+            },
             Err(error) => {
                 let mut result = TaskResult::of_error(who, error);
                 let next = self.what_next(&running, &mut result, is_rescued);
@@ -156,6 +159,7 @@ impl TaskRun {
     fn plan(&self) -> Option<PlannedTask<'_>> {
         Some(PlannedTask {
             plan: self.play.plan.as_ref()?,
+            play: &self.play.play,
             task: &self.task,
             info: &self.info,
             module: self.known_module(),

@@ -11,14 +11,11 @@ use crate::result::fields;
 pub fn skipped_by(condition: &Value, world: &World, scope: &Scope) -> Map {
     let mut result = fields::skipped_by(condition);
     let Some(text) = condition.as_text().filter(|_| world.settings().verbosity > 0) else { return result };
-    let mut seen = Vec::new();
-    for read in scope.reads_of_condition(text).unwrap_or_default() {
-        let (path, is_everything) = (read.to_string().into(), matches!(&*read.variable, "hostvars" | "vars"));
-        if is_everything && read.keys.len() < 1 + usize::from(&*read.variable == "hostvars") {
-            continue;
-        }
-        match scope.look_at(&read) {
-            Some(Ok(value)) => seen.push(Value::from(vec![path, world.shown(scope, &read, &value)])),
+    let (reads, mut seen) = (scope.reads_of_condition(text).unwrap_or_default(), Vec::new());
+    for read in reads.iter().filter(|read| !read.is_everything()) {
+        let path = world.path_of(scope, read, &reads).into();
+        match scope.look_at(read) {
+            Some(Ok(value)) => seen.push(Value::from(vec![path, world.shown(scope, read, &value)])),
             Some(Err(error)) if error.kind() == ErrorKind::Undefined => seen.push(vec![path].into()),
             _ => {}
         }

@@ -4,17 +4,42 @@ use std::collections::HashSet;
 
 use fleetplay_context::secrets::{MASK, looks_secret};
 use fleetplay_template::{Read, Scope};
-use fleetplay_value::{Map, Value, source};
+use fleetplay_value::{Map, Text, Value, source};
 
 use super::World;
+
+/// The reads that have been looked into, each with its host if it is one of `hostvars`.
+type Seen = HashSet<(Option<Text>, Read)>;
+
+/// By which a template may read what it does not name.
+const DETOURS: [&str; 5] = ["hostvars", "lookup", "q", "query", "vars"];
 
 impl World {
     /// `value` is what `read` gave in this scope.
     pub fn shown(&self, scope: &Scope, read: &Read, value: &Value) -> Value {
-        if self.settings().display.show_secrets {
-            return value.clone();
-        }
-        if self.is_secret(scope, read, &mut HashSet::new()) { MASK.into() } else { self.shown_by_name(read, value) }
+        if self.hides(scope, read) { MASK.into() } else { self.shown_by_name(read, value) }
+    }
+
+    /// Whether nothing of what the read gives may be shown.
+    pub fn hides(&self, scope: &Scope, read: &Read) -> bool {
+        !self.settings().display.show_secrets && self.is_secret(scope, None, read, &mut Seen::new())
+    }
+
+    /// The read's path. A key in it may be the value of one of the template's `other` reads.
+    pub fn path_of(&self, scope: &Scope, read: &Read, others: &[Read]) -> String {
+        let gives = |other: &Read, key: &Value| {
+            scope
+                .look_at(other)
+                .and_then(Result::ok)
+                .is_some_and(|value| value == *key && self.shown(scope, other, key) != *key)
+        };
+        let shown =
+            |key: &Value| match others.iter().any(|other| other != read && !other.is_everything() && gives(other, key))
+            {
+                true => MASK.into(),
+                false => key.clone(),
+            };
+        Read { variable: read.variable.clone(), keys: read.keys.iter().map(shown).collect() }.to_string()
     }
 
     /// For a value as it was written, or one that is made from no secret.
@@ -41,18 +66,19 @@ impl World {
     }
 
     /// Whether all that the read gives must be hidden.
-    fn is_secret(&self, scope: &Scope, read: &Read, seen: &mut HashSet<Read>) -> bool {
-        if !seen.insert(read.clone()) {
+    fn is_secret(&self, scope: &Scope, host: Option<&Text>, read: &Read, seen: &mut Seen) -> bool {
+        if !seen.insert((host.cloned(), read.clone())) {
             return false;
         }
         let inner = |at: usize| {
             Some(Read { variable: read.keys.get(at)?.as_text()?.clone(), keys: read.keys[at + 1..].to_vec() })
         };
         match read.variable.as_str() {
-            "vars" => return inner(0).is_none_or(|read| self.is_secret(scope, &read, seen)),
+            "vars" => return inner(0).is_none_or(|read| self.is_secret(scope, host, &read, seen)),
             "hostvars" => {
-                let host = read.keys.first().and_then(|host| scope.variables().of_host(host.as_str()?));
-                return host.zip(inner(1)).is_some_and(|(host, read)| self.is_secret(&Scope::new(host), &read, seen));
+                let Some((name, read)) = read.keys.first().and_then(Value::as_text).zip(inner(1)) else { return true };
+                let host = scope.variables().of_host(name);
+                return host.is_some_and(|host| self.is_secret(&Scope::new(host), Some(name), &read, seen));
             }
             "ansible_facts" if inner(0).is_some_and(|read| self.hosts.is_unlogged(&read.variable)) => return true,
             name if self.hosts.is_unlogged(name) => return true,
@@ -68,18 +94,41 @@ impl World {
             }
             (written, name) = (part, key.clone());
         }
-        let mut is_made_from_one = |read: Read| {
-            let has_hidden_part = |value: Value| self.shown_by_name(&read, &value) != value;
-            self.is_secret(scope, &read, seen) || scope.look_at(&read).and_then(Result::ok).is_some_and(has_hidden_part)
-        };
+        let mut named = scope.reads_of_value(written).into_iter().filter(|read| !read.is_everything());
         written.origin().is_some_and(|origin| source::is_vault(&origin.file))
-            || scope.reads_of_value(written).into_iter().any(&mut is_made_from_one)
+            || named.any(|read| self.has_secret(scope, host, &read, seen))
+            || takes_detour(written) && self.comes_upon_secret(scope, host, written, seen)
+    }
+
+    /// Whether any of what the read gives must be hidden.
+    fn has_secret(&self, scope: &Scope, host: Option<&Text>, read: &Read, seen: &mut Seen) -> bool {
+        let has_hidden_part = |value: Value| self.shown_by_name(read, &value) != value;
+        self.is_secret(scope, host, read, seen) || scope.look_at(read).and_then(Result::ok).is_some_and(has_hidden_part)
+    }
+
+    /// Which part of a variable it takes is not known, so any secret in that variable counts.
+    fn comes_upon_secret(&self, scope: &Scope, own: Option<&Text>, written: &Value, seen: &mut Seen) -> bool {
+        let trace = scope.trace(written);
+        // The name of a group says nothing of its hosts' names.
+        let mut variables = trace.variables.into_iter().filter(|(_, name)| !matches!(name.as_str(), "groups" | "vars"));
+        trace.found.iter().any(|found| self.context().secrets.occur_in_value(found))
+            || variables.any(|(host, variable)| {
+                let other = host.as_ref().and_then(|host| scope.variables().of_host(host)).map(Scope::new);
+                let read = Read { variable, keys: Vec::new() };
+                self.has_secret(other.as_ref().unwrap_or(scope), host.as_ref().or(own), &read, seen)
+            })
     }
 
     fn shown_by_name(&self, read: &Read, value: &Value) -> Value {
         let name = read.keys.iter().rfind(|key| key.as_str().is_some());
         self.without_secrets(name.unwrap_or(&(&read.variable).into()), value)
     }
+}
+
+fn takes_detour(written: &Value) -> bool {
+    let has_word =
+        |text: &Text| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| DETOURS.contains(&word));
+    written.any_part(&mut |part| part.as_text().is_some_and(|text| text.is_template() && has_word(text)))
 }
 
 /// A bare `key` is what `dict2items` calls a name.

@@ -24,7 +24,12 @@ pub fn answer(question: &Map, context: &RunContext, scope: Option<&Scope>) -> Re
 /// As they were written. One that cannot be had is left out: it must not fail a plugin that never reads it.
 pub fn variables_of(host: &dyn Variables) -> Value {
     let wanted = host.names().into_iter().filter(|name| !matches!(name.as_str(), "hostvars" | "vars" | "omit"));
-    wanted.filter_map(|name| Some((name.clone(), host.get(&name).ok()??))).collect::<Map>().into()
+    let mut variables: Map = wanted.filter_map(|name| Some((name.clone(), host.get(&name).ok()??))).collect();
+    // Whatever a plan's templates take it for, a plugin must not act as in a run.
+    if host.environment().context.settings.plan {
+        variables.insert("ansible_check_mode", true);
+    }
+    variables.into()
 }
 
 /// Passwords stay here, and what they open is masked.

@@ -112,7 +112,12 @@ pub fn change(done: &Finished, context: usize) -> Lines {
             path.contains('/') && path != "/dev/null" && !is_own && !told.is_empty()
         };
         let as_before = |path: String| {
-            files.keys().flatten().find(|known| Path::new(&path).ends_with(known)).cloned().unwrap_or(path)
+            files
+                .keys()
+                .flatten()
+                .find(|known| !is_only_named && Path::new(&path).ends_with(known))
+                .cloned()
+                .unwrap_or(path)
         };
         let key = path.filter(is_other).map(as_before).or(object.clone());
         let lines = files.entry(key).or_default();

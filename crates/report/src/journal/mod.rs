@@ -118,7 +118,7 @@ pub fn is_running(folder: &Path) -> bool {
     File::open(folder.join(EVENTS)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn runs_folder() -> Result<PathBuf> {
+pub fn runs_folder() -> Result<PathBuf> {
     let stated = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let state = stated.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
     Ok(state.ok_or_else(|| Error::new("there is no home folder to keep runs in"))?.join("fleetplay/runs"))

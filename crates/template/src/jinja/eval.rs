@@ -8,6 +8,7 @@ use super::expr::{Argument, Expr, Passing, Stage};
 use super::frame::Frame;
 use super::item::{Entries, Item};
 use super::machine::Machine;
+use super::made_of_secrets::Held;
 use super::output::Output;
 use super::program::{self, Dialect};
 use super::{filter_cache, globals, level, limits, methods, operators};
@@ -139,7 +140,7 @@ impl Evaluator<'_> {
         for (number, bound) in numbers.iter_mut().zip(bounds) {
             *number = args::integer(bound.as_ref().map(|bound| self.eval(bound)).transpose()?.as_ref())?;
         }
-        self.frame.slice(&of, numbers)
+        Held::by(self.frame, &of).pass_on(self.frame, &Args::default(), self.frame.slice(&of, numbers))
     }
 
     fn dict(&mut self, pairs: &[[Expr; 2]]) -> Result<Item> {
@@ -177,7 +178,7 @@ impl Evaluator<'_> {
         }
         args.all().try_for_each(|item| item.sound().map(drop))?;
         match methods::call(self.frame, receiver, name, &args) {
-            Ok(Some(result)) => Ok(result),
+            Ok(Some(result)) => Held::by(self.frame, receiver).pass_on(self.frame, &args, Ok(result)),
             // A mapping or a namespace may hold a macro.
             Ok(None) => self.call(&self.frame.get(receiver, &Value::from(name))?, args),
             Err(error) => Err(super::filters::naming(error, format_args!("{}.{name}()", receiver.type_name()))),

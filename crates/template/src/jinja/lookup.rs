@@ -86,7 +86,7 @@ fn call(name: &str, terms: &[Value], options: &Map, scope: &Scope) -> Result<Vec
     if environment.is_native_lookup(name)
         && let Some(found) = environment.lookups.call(name, terms, options, scope)
     {
-        return found.map_err(|error| match is_failure(&error) {
+        return found.inspect(|found| scope.variables().note_found(found)).map_err(|error| match is_failure(&error) {
             true => error.with_kind(ErrorKind::General).during(format_args!("The lookup plugin '{name}' failed")),
             false => error,
         });

@@ -24,6 +24,7 @@ mod limits;
 mod lookup;
 mod lower;
 mod machine;
+mod made_of_secrets;
 mod methods;
 mod older_forms;
 mod omit;
@@ -36,6 +37,7 @@ mod reads;
 mod scope;
 mod source;
 mod syntax;
+mod trace;
 mod used_plugins;
 
 pub use environment::{Environment, Lookups, NoPlugins, PluginKind, Plugins};

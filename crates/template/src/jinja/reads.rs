@@ -19,6 +19,13 @@ pub struct Read {
     pub keys: Vec<Value>,
 }
 
+impl Read {
+    /// Whether it stands for all variables, of one host or of all.
+    pub fn is_everything(&self) -> bool {
+        matches!((self.variable.as_str(), self.keys.len()), ("vars", 0) | ("hostvars", 0 | 1))
+    }
+}
+
 impl fmt::Display for Read {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_name = |text: &&str| text.chars().all(|letter| letter == '_' || letter.is_alphanumeric());

@@ -30,6 +30,8 @@ pub trait Variables: Send + Sync {
     fn changed_since(&self, _name: &str, _then: Instant) -> bool {
         true
     }
+    /// Hears what a native lookup gave.
+    fn note_found(&self, _values: &[Value]) {}
 }
 
 #[derive(Clone)]
@@ -46,7 +48,12 @@ impl Scope {
     }
 
     pub fn with(&self, over: Map) -> Self {
-        Self(Arc::new(Overlay { over, under: self.0.clone() }))
+        Self(Arc::new(Overlay { over, under: self.0.clone(), covers_hosts: false }))
+    }
+
+    /// As `with`, and for the entries of `hostvars` too.
+    pub fn with_on_all_hosts(&self, over: Map) -> Self {
+        Self(Arc::new(Overlay { over, under: self.0.clone(), covers_hosts: true }))
     }
 
     pub fn environment(&self) -> &Arc<Environment> {
@@ -241,6 +248,7 @@ impl Variables for NoVariables {
 struct Overlay {
     over: Map,
     under: Arc<dyn Variables>,
+    covers_hosts: bool,
 }
 
 impl Variables for Overlay {
@@ -260,7 +268,12 @@ impl Variables for Overlay {
     }
 
     fn of_host(&self, name: &str) -> Option<Arc<dyn Variables>> {
-        self.under.of_host(name)
+        let under = self.under.of_host(name)?;
+        Some(if self.covers_hosts {
+            Arc::new(Self { over: self.over.clone(), under, covers_hosts: true })
+        } else {
+            under
+        })
     }
 
     fn host_names(&self) -> Vec<Text> {
@@ -272,6 +285,10 @@ impl Variables for Overlay {
     }
 
     fn changed_since(&self, name: &str, then: Instant) -> bool {
-        self.under.changed_since(name, then)
+        self.covers_hosts && self.over.contains(name) || self.under.changed_since(name, then)
+    }
+
+    fn note_found(&self, values: &[Value]) {
+        self.under.note_found(values);
     }
 }

@@ -75,6 +75,9 @@ pub fn foresee(dest: &Path, body: Body, options: &Options) {
     if !forecast::is_on() {
         return;
     }
+    if options.backup {
+        forecast::files::back_up(dest);
+    }
     let dest = &paths::followed(dest, options.follow);
     let is_passed_over = matches!(options.model, Model::OldFile) && dest.seen_is_symlink();
     let node = match forecast::files::node_at(&paths::resolve(dest)).filter(|_| !is_passed_over) {

@@ -102,7 +102,7 @@ fn is_url(text: &str) -> bool {
 }
 
 /// The files' name, without an ending.
-fn stem(name: &str) -> String {
+pub fn stem(name: &str) -> String {
     let (mut stem, mut is_in_gap) = (String::new(), false);
     for c in name.to_lowercase().chars() {
         let is_gap = c == '_' || c.is_whitespace();

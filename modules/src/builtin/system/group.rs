@@ -3,7 +3,7 @@
 use super::edit::Edit;
 use super::read;
 use super::tool::{self, Tool};
-use crate::accounts::Group;
+use crate::accounts::{Group, User};
 use crate::builtin::files::atomic;
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::turn::Turn;
@@ -127,6 +127,12 @@ fn foresee(args: &Args, plan: Plan, found: Option<Group>) {
     let next =
         || accounts::next_id(&Group::local().iter().map(|group| group.gid).collect::<Vec<_>>(), args.flag("system"));
     let gid = args.int("gid").and_then(|gid| gid.try_into().ok()).unwrap_or_else(next);
+    // `groupmod` takes along the users whose primary group it is.
+    let old = found.as_ref().map(|group| group.gid);
+    for user in User::local().into_iter().filter(|user| Some(user.gid) == old) {
+        let User { name, password, uid, comment, home, shell, .. } = user;
+        accounts::put("passwd", &name, Some(format!("{name}:{password}:{uid}:{gid}:{comment}:{home}:{shell}")));
+    }
     Group { name: name.into(), gid, members: found.map(|group| group.members).unwrap_or_default() }.foresee();
 }
 

@@ -30,6 +30,7 @@ pub mod sysctl;
 pub mod systemd;
 pub mod timezone;
 mod tool;
+mod unit_links;
 pub mod user;
 pub mod yum_repository;
 

@@ -56,8 +56,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     let mut report = Report::new(Some(name));
     if let Some(wanted) = args.bool("enabled") {
         report.outcome.set("enabled", wanted);
-        if report.switch("enabled", service.is_enabled(), wanted) && !context.check_mode {
-            service.enable(wanted)?;
+        match (report.switch("enabled", service.is_enabled(), wanted), context.check_mode) {
+            (true, false) => service.enable(wanted)?,
+            (true, true) => super::unit_links::foresee_runlevels(),
+            (false, _) => {}
         }
     }
     if let Some(state) = args.str("state")

@@ -5,6 +5,7 @@ use fleetplay_wire::{Json, Object};
 
 use super::services::{self, Report};
 use super::tool::{self, Tool};
+use super::unit_links::UnitLinks;
 use super::{read, service};
 use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Output, Param, ParamType, Result, Traits};
 
@@ -66,9 +67,15 @@ pub(crate) fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if let Some(name) = name {
         let unit = Unit::observe(context, args, name)?;
         report.outcome.set("status", unit.properties.clone());
+        let links = UnitLinks::new(args.str("scope"), name);
+        if args.has("enabled") || args.has("masked") {
+            links.doubt_if_touched();
+        }
         for verb in unit.plan(context, args, &mut report)? {
             if !context.check_mode {
                 unit.apply(context, args, verb)?;
+            } else if crate::forecast::is_on() {
+                links.foresee(verb, unit.property("FragmentPath"));
             }
         }
     }

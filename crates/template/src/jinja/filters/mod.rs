@@ -16,6 +16,7 @@ use super::environment::{Environment, PluginKind};
 use super::frame::Frame;
 use super::item::Item;
 use super::jinja_tests::Test;
+use super::made_of_secrets::Held;
 use super::output::VERBATIM_FILTERS;
 use super::{filter_cache, limits};
 use crate::filters::{self, Arguments};
@@ -93,6 +94,10 @@ impl Filter {
     }
 
     pub fn apply(&self, frame: &Frame, input: Item, args: &Args) -> Result<Item> {
+        Held::by(frame, &input).pass_on(frame, args, self.result(frame, input, args))
+    }
+
+    fn result(&self, frame: &Frame, input: Item, args: &Args) -> Result<Item> {
         activity::check()?;
         if self.is_chancy {
             filter_cache::note_chance();

@@ -44,8 +44,16 @@ pub fn check(node: &Node, kubeadm: &Kubeadm, release: &Release, findings: &mut F
         answer.lines().map(String::from).collect()
     };
     let missing: Vec<_> = needed.iter().copied().filter(|image| !present.iter().any(|found| found == image)).collect();
-    if !missing.is_empty() && (!node.args.flag("pull_images") || (is_worker && !has_crictl)) {
-        findings.warn(format!("not on the node, and no pull was tried: {}", some_of(&missing)));
+    let why_not = match node.args.bool("pull_images") {
+        Some(false) => Some("`pull_images` is false"),
+        _ if is_worker && !has_crictl => Some("a worker needs crictl for that"),
+        None if node.context.check_mode => {
+            Some("the run's preflight pulls them. To try that now, set pull_images=true")
+        }
+        _ => None,
+    };
+    if let Some(why_not) = why_not.filter(|_| !missing.is_empty()) {
+        findings.warn(format!("not on the node: {}. No pull was tried: {why_not}", some_of(&missing)));
         return Ok(());
     }
     let (mut pulled_all, mut has_all) = (None, true);

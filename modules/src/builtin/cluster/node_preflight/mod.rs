@@ -1,4 +1,5 @@
-//! Checks one node before an upgrade. It changes nothing but the runtime's cache of images.
+//! Checks one node before an upgrade. It changes nothing but the runtime's cache of images, and in check mode that
+//! only if told to.
 
 mod certificates;
 mod disk;
@@ -29,7 +30,7 @@ const SPEC: ModuleSpec = ModuleSpec {
         &[
             Param::new("versions", ParamType::Strings),
             Param::new("switch_repository", ParamType::Bool).default("yes"),
-            Param::new("pull_images", ParamType::Bool).default("yes"),
+            Param::new("pull_images", ParamType::Bool),
             Param::new("certificate_days", ParamType::Int).default("30"),
             Param::new("min_free_mb", ParamType::Int).default("1024"),
             Param::new("timeout", ParamType::Int).default("900"),

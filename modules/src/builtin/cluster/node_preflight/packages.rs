@@ -1,4 +1,5 @@
 //! Fetches a release's packages into a scratch folder, through a copy of the host's sources as they will be by then.
+//! The host's own lists of packages are neither trusted nor refreshed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,15 +23,13 @@ struct Fetch<'a> {
     folder: PathBuf,
     wanted: &'a str,
     least: Version,
-    /// The host's own sources do not have the release.
-    is_switched: bool,
 }
 
 /// `wanted` is a full version, or a minor release whose newest is taken. `least` is its first version.
 pub fn fetch(node: &Node, wanted: &str, least: Version) -> Result<Release> {
     let folder = node.scratch.join(least.to_string());
     let own = repository::sources()?;
-    let sources = if node.args.flag("switch_repository") { repository::switched(&own, least) } else { own.clone() };
+    let sources = if node.args.flag("switch_repository") { repository::switched(&own, least) } else { own };
     let copy = || -> std::io::Result<()> {
         fs::create_dir_all(folder.join("sources"))?;
         fs::create_dir_all(folder.join("lists/partial"))?;
@@ -42,7 +41,7 @@ pub fn fetch(node: &Node, wanted: &str, least: Version) -> Result<Release> {
         Ok(())
     };
     copy().map_err(Failure::during(folder.display()))?;
-    let fetch = Fetch { node, folder, wanted, least, is_switched: sources != own };
+    let fetch = Fetch { node, folder, wanted, least };
     let has_apt = node.context.which("apt-get").is_some() && !Path::new("/etc/redhat-release").exists();
     if has_apt { fetch.with_apt() } else { fetch.with_dnf() }
 }
@@ -69,18 +68,20 @@ impl Fetch<'_> {
     }
 
     fn with_apt(&self) -> Result<Release> {
-        let (mut options, mut refreshed) = (Vec::new(), Ok(String::new()));
-        if self.is_switched {
-            let places =
-                [("Etc::sourcelist", "sources.list"), ("Etc::sourceparts", "sources"), ("State::lists", "lists")];
-            options.extend(places.map(|(key, place)| format!("-oDir::{key}={}", self.folder.join(place).display())));
-            options.extend(
-                ["-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "-oAcquire::Languages=none"]
-                    .map(String::from),
-            );
-            // Any source can fail this. It counts only if the release is then missing.
-            refreshed = self.ask(&["apt-get", "update", "-qq", "-oAPT::Update::Error-Mode=any"], &options);
-        }
+        let places = [("Etc::sourcelist", "sources.list"), ("Etc::sourceparts", "sources"), ("State::lists", "lists")];
+        let mut options =
+            Vec::from(places.map(|(key, place)| format!("-oDir::{key}={}", self.folder.join(place).display())));
+        options.extend(
+            [
+                "-oDir::Cache::pkgcache=",
+                "-oDir::Cache::srcpkgcache=",
+                "-oDir::Log::Planner=",
+                "-oAcquire::Languages=none",
+            ]
+            .map(String::from),
+        );
+        // Any source can fail this. It counts only if the release is then missing.
+        let refreshed = self.ask(&["apt-get", "update", "-qq", "-oAPT::Update::Error-Mode=any"], &options);
         let installed = |package: &str| {
             let shown =
                 self.ask(&["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Version}", package], &[]);

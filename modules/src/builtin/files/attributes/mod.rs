@@ -167,13 +167,19 @@ impl Attributes {
     /// What a plan knows of a file, with these attributes given to it.
     pub fn foresee(&self, node: Node, is_folder: bool) -> Node {
         let id = |account: &Account| account.id.map_or_else(|| Id::Name(account.name.clone()), Id::Number);
+        let (owner, group) = (self.owner.as_ref().map(id), self.group.as_ref().map(id));
+        let stated = [(&owner, &node.owner), (&group, &node.group)];
+        let is_given_away = stated.into_iter().any(|(new, old)| new.as_ref().is_some_and(|new| new != old));
         let mode = match &self.mode {
             Some(Mode::Exact(bits)) => Some(*bits),
             Some(stated) => node.mode.map(|current| stated.resolve(current, is_folder, mode::umask())),
+            // `chown` clears setuid, and setgid where the group may run the file.
+            None if !is_folder && is_given_away => {
+                node.mode.map(|current| current & !if current & 0o010 == 0 { 0o4000 } else { 0o6000 })
+            }
             None => node.mode,
         };
-        let (owner, group) = (self.owner.as_ref().map_or(node.owner, id), self.group.as_ref().map_or(node.group, id));
-        Node { body: node.body, mode, owner, group }
+        Node { body: node.body, mode, owner: owner.unwrap_or(node.owner), group: group.unwrap_or(node.group) }
     }
 
     fn apply_access(&self, context: &Context, path: &Path, found: &Metadata, changes: &mut Changes) -> Result<()> {

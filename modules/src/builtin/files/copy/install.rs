@@ -64,6 +64,7 @@ impl Source {
     }
 
     pub(crate) fn checksum_if_at(&self, context: &Context, dest: &Path) -> Result<Option<String>> {
+        self.tell_if_secret();
         let size = self.size(context)?;
         // Files under /proc and /sys do not tell their true size.
         let may_match = |found: u64| found == size || matches!(size, 0 | 4096) || matches!(found, 0 | 4096);
@@ -76,6 +77,12 @@ impl Source {
             Content::File(_) => (self.checksum(context)?, of_dest()),
         };
         Ok(found.filter(|found| *found == own))
+    }
+
+    fn tell_if_secret(&self) {
+        if self.secret {
+            forecast::keep_secret();
+        }
     }
 
     /// Whether `install` will ask the controller for the content.
@@ -94,6 +101,7 @@ impl Source {
 
     /// Replaces `dest`. Check mode only makes the diff.
     pub(crate) fn install(&self, context: &Context, dest: &Path, options: &Options) -> Result<Installed> {
+        self.tell_if_secret();
         options.attributes.check_accounts(context, dest)?;
         let mut shown = Vec::new();
         if context.check_mode {

@@ -81,8 +81,7 @@ impl FileTask<'_> {
         }
         self.make(|name| std::fs::hard_link(&source, name))?;
         if self.changes.count() > 0 {
-            // A forecast has no shared inodes.
-            forecast::note(fleetplay_wire::Step::Named(text(&path)));
+            forecast::files::hard_link(&path, &source);
             return if forecast::is_on() { Ok(()) } else { self.settle(&path) };
         }
         self.settle(&path)

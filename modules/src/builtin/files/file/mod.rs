@@ -209,7 +209,10 @@ impl FileTask<'_> {
         let outcome = Outcome::unchanged().with("path", text(&self.path)).with("state", "absent");
         let found = match self.path.seen_symlink_metadata() {
             Ok(found) => found,
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(outcome),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                forecast::files::remove_if_in_doubt(&self.path);
+                return Ok(outcome);
+            }
             Err(error) => return Err(refusal(&self.path, format!("cannot tell whether it exists: {error}"))),
         };
         // The folder would be emptied before its removal failed.

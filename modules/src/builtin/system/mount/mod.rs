@@ -86,6 +86,9 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     if fstab.is_changed() && context.diff && !args.flag("opts_no_log") {
         outcome.set("diff", fstab.diff());
     }
+    if fstab.is_changed() && args.flag("backup") {
+        crate::forecast::files::back_up(&fstab.path);
+    }
     fstab.foresee();
     let backup = if context.check_mode { None } else { apply(context, args, &fstab, step)? };
     Ok(outcome.with("backup_file", backup.unwrap_or_default()))

@@ -10,7 +10,7 @@ use crate::builtin::files::attributes::{Attributes, Mode};
 use crate::builtin::files::diff::Changes;
 use crate::builtin::files::paths;
 use crate::builtin::system::read;
-use crate::forecast::{Seen, accounts, files};
+use crate::forecast::{self, Seen, accounts, files};
 use crate::module::{Args, Context, Result};
 
 pub fn provide(args: &Args, plan: &Plan, found: Option<&Account>) {
@@ -96,7 +96,7 @@ pub fn home(context: &Context, home: &Path, skeleton: &Path, user: &User, mode: 
     let owned = |node: Node| Node { owner: Id::Number(user.uid), group: Id::Number(user.gid), ..node };
     let folder = files::new_node(home, Body::Folder, mode);
     files::put(home, owned(Attributes::default().with_mode(Some(Mode::Exact(mode))).foresee(folder, true)));
-    let mut pending = crate::forecast::quietly(|| paths::entries(skeleton)).unwrap_or_default();
+    let mut pending = forecast::quietly(|| paths::entries(skeleton)).unwrap_or_default();
     while let Some(path) = pending.pop() {
         let (Some(node), Ok(name)) = (files::node_at(&path), path.strip_prefix(skeleton)) else { continue };
         let body = match path.seen_read_link() {
@@ -109,7 +109,30 @@ pub fn home(context: &Context, home: &Path, skeleton: &Path, user: &User, mode: 
         };
         // Not shown: every new home has these.
         let copy = home.seen_resolved().join(name).to_string_lossy().into();
-        crate::forecast::note(fleetplay_wire::Step::File(copy, owned(Node { body, ..node })));
+        forecast::note(fleetplay_wire::Step::File(copy, owned(Node { body, ..node })));
     }
     Ok(())
+}
+
+/// `usermod` moves the home, and gives the files in it to the new ids.
+pub fn homes(args: &Args, old: &User, new: &User) {
+    let moves = args.flag("move_home") && old.home != new.home;
+    if moves {
+        forecast::leave_open(&old.home);
+    }
+    if moves || (old.uid, old.gid) != (new.uid, new.gid) {
+        forecast::leave_open(&new.home);
+    }
+    if old.uid != new.uid {
+        forecast::leave_open(format!("/var/mail/{}", new.name));
+    }
+}
+
+pub fn key(user: &User, private: &Path, public: &Path) {
+    if let Some(folder) = private.parent().filter(|folder| !forecast::quietly(|| folder.seen_exists())) {
+        let made = files::new_node(folder, Body::Folder, 0o700);
+        files::put(folder, Node { owner: Id::Number(user.uid), group: Id::Number(user.gid), ..made });
+    }
+    forecast::leave_open(private);
+    forecast::leave_open(public);
 }

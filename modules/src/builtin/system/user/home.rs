@@ -72,7 +72,7 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
     let default_name = format!(".ssh/id_{}", args.text("ssh_key_type"));
     let file = text(&Path::new(&user.home).join(args.str("ssh_key_file").unwrap_or(&default_name)));
     let public = format!("{file}.pub");
-    let needed = args.flag("force") || !(read::exists(&file) || read::exists(&public));
+    let needed = args.flag("force") || ![&file, &public].iter().any(|path| Path::new(path).seen_exists());
     if needed && !context.check_mode {
         if !read::exists(&user.home) && !args.path("ssh_key_file").is_absolute() {
             return Err(Failure::not_found(format!("User {} home directory does not exist", user.name)));
@@ -80,9 +80,7 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
         generate(context, args, user, Path::new(&file))?;
     }
     if needed && forecast::is_on() {
-        for made in [&file, &public] {
-            forecast::note(fleetplay_wire::Step::Named(made.clone()));
-        }
+        super::foresee::key(user, file.as_ref(), public.as_ref());
         outcome.set("ssh_key_file", file);
         return Ok(true);
     }
@@ -90,7 +88,8 @@ pub fn provide_key(context: &Context, args: &Args, user: &User, outcome: &mut Ou
     let told =
         if is_there { Tool::new(context, "ssh-keygen")?.args(["-l", "-f", &file]).ask()? } else { Output::default() };
     outcome.set("ssh_fingerprint", if told.rc == 0 { told.stdout.trim() } else { told.stderr.trim() });
-    outcome.set("ssh_public_key", read::value(&public));
+    let key = Path::new(&public).seen_read().ok().map(|key| String::from_utf8_lossy(&key).trim().to_owned());
+    outcome.set("ssh_public_key", key.filter(|key| !key.is_empty()));
     outcome.set("ssh_key_file", file);
     Ok(needed)
 }

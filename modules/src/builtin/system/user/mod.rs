@@ -149,6 +149,7 @@ fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: 
     if changed && context.diff {
         outcome.set("diff", plan.diff(found.as_ref()));
     }
+    let old = found.as_ref().filter(|_| forecast::is_on()).map(|account| account.user.clone());
     let account = match found {
         found if changed && forecast::is_on() => {
             foresee::provide(args, &plan, found.as_ref());
@@ -176,6 +177,9 @@ fn provide(context: &Context, args: &Args, found: Option<Account>, mut outcome: 
     changed |= home::provide(context, args, user)?;
     if args.flag("generate_ssh_key") {
         changed |= home::provide_key(context, args, user, &mut outcome)?;
+    }
+    if let Some(old) = &old {
+        foresee::homes(args, old, user);
     }
     // Accounts that come unforeseen take the next free ids.
     let ids = Some((user.uid, user.gid)).filter(|_| !is_new || !forecast::is_on() || forecast::is_exact());
