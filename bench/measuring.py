@@ -19,6 +19,7 @@ class Ran:
     seconds: float
     megabytes: float
     """The peak of its largest process."""
+    cpu_seconds: float
     succeeded: bool
     output: str
 
@@ -40,7 +41,7 @@ def measure(command: list[str], environment: dict[str, str] | None = None) -> Ra
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - began
         log.seek(0)
-        return Ran(seconds, usage.ru_maxrss / 1024, status == 0, log.read())
+        return Ran(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime, status == 0, log.read())
 
 
 def built_fleetplay() -> str:

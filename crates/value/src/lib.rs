@@ -18,4 +18,4 @@ pub mod yaml;
 pub use error::{Error, ErrorKind, Result, Subject, closest};
 pub use file_cache::{FileCache, FileVersion};
 pub use origin::Origin;
-pub use value::{Map, Merge, Text, Time, Value};
+pub use value::{List, Map, Merge, Text, Time, Value};

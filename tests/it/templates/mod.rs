@@ -1,5 +1,6 @@
 //! What the recorded cases cannot show of templates: trust under `--legacy`, older forms, limits, and the network.
 
+mod growth;
 mod legacy;
 mod levels;
 mod limits;

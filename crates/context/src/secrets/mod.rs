@@ -149,11 +149,19 @@ impl Secrets {
 
     /// Whether any text or number in the value has one.
     pub fn occur_in_value(&self, value: &Value) -> bool {
-        !self.is_empty()
-            && value.any_part(&mut |part| match part {
-                Value::Int(_) | Value::Big(_) | Value::Float(_) => self.occur_in(&part.to_string()),
-                _ => part.as_str().is_some_and(|text| self.occur_in(text)),
-            })
+        match value {
+            _ if self.is_empty() => false,
+            Value::Int(_) | Value::Big(_) | Value::Float(_) => self.occur_in(&value.to_string()),
+            Value::List(lines) if let Some(text) = lines.as_text() => self.occur_in(text),
+            Value::List(items) => items.iter().any(|item| self.occur_in_value(item)),
+            Value::Map(map) => map.iter().any(|(key, item)| self.occur_in_value(key) || self.occur_in_value(item)),
+            _ => value.as_str().is_some_and(|text| self.occur_in(text)),
+        }
+    }
+
+    /// Grows with each new secret.
+    pub fn count(&self) -> usize {
+        self.0.read().seen.len()
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {

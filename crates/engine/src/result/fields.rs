@@ -1,10 +1,9 @@
 //! The fields of results that the controller writes, in Ansible's shapes.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use fleetplay_context::duration;
-use fleetplay_value::{Map, Value, map};
+use fleetplay_value::{List, Map, Value, map};
 use fleetplay_wire::{Fate, Limit, Process};
 
 use super::Cut;
@@ -23,10 +22,10 @@ pub fn skipped_by(condition: &Value) -> Map {
 /// Fills in what a module may leave out.
 pub fn complete(result: &mut Map) {
     for (field, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
-        if let Some(text) = result.get(field).and_then(Value::as_str)
+        if let Some(text) = result.get(field).and_then(Value::as_text)
             && !result.contains(lines)
         {
-            result.insert(lines, lines_of(text));
+            result.insert(lines, List::lines_of(text));
         }
     }
     if !result.contains("failed") {
@@ -36,16 +35,6 @@ pub fn complete(result: &mut Map) {
     if !result.contains("changed") {
         result.insert("changed", false);
     }
-}
-
-/// Short lines are shared. There can be millions within the cap, and few different ones.
-fn lines_of(text: &str) -> Value {
-    let mut short = HashMap::new();
-    let line = |line| match str::len(line) {
-        ..4 => short.entry(line).or_insert_with(|| Value::from(line)).clone(),
-        _ => line.into(),
-    };
-    fleetplay_pycompat::splitlines(text).map(line).collect()
 }
 
 /// What `register` keeps.
@@ -68,7 +57,7 @@ fn without_internals(result: &Map, is_top: bool) -> Map {
         let clean = |item: &Value| {
             item.as_map().filter(is_item).map_or(item.clone(), |item| without_internals(item, false).into())
         };
-        *items = items.iter().map(clean).collect::<Vec<_>>().into();
+        *items = List::from(items.iter().map(clean).collect::<Vec<_>>()).into();
     }
     if says(result, "failed") && !result.contains("exception") {
         kept.insert("exception", NO_TRACEBACK);

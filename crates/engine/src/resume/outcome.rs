@@ -6,9 +6,9 @@ use fleetplay_context::secrets::Secrets;
 use fleetplay_context::{Status, Who};
 use fleetplay_model::Task;
 use fleetplay_model::vars::Source;
-use fleetplay_pycompat::splitlines;
+
 use fleetplay_value::tagged::{self, Trust};
-use fleetplay_value::{Error, Map, Text, Value};
+use fleetplay_value::{Error, List, Map, Text, Value};
 
 use super::entry::{LogEntry, Record, Spot, StoredEffect};
 use crate::actions::Action;
@@ -21,9 +21,6 @@ const EXCUSED: &str = "_ansible_excused";
 const DEPRECATIONS: &str = "_ansible_deprecations";
 /// A controller action with more than this is evaluated again, which is cheaper than writing it for each host.
 const LARGEST_SETTING: usize = 8 << 10;
-
-/// More lines of output than these are stored as `true`, and made again from the text.
-const MOST_LINES: usize = 10_000;
 
 /// Cheap to make, since most are never written.
 pub struct Outcome {
@@ -74,14 +71,9 @@ impl Outcome {
             return LogEntry::Settled(at);
         }
         self.result.remove("invocation");
-        // As JSON, a million short lines would take twenty times the memory of their text.
-        let are_derived = |text: &str, lines: &Value| {
-            lines.as_items().len() > MOST_LINES
-                && lines.as_items().iter().map(Value::as_str).eq(splitlines(text).map(Some))
-        };
-        if let Some((text, lines)) =
-            self.result.get("stdout").and_then(Value::as_str).zip(self.result.get("stdout_lines"))
-            && are_derived(text, lines)
+        // The lines of a long text are stored as `true`, and made again from it.
+        if let (Some(text), Some(Value::List(lines))) = (self.result.get("stdout"), self.result.get("stdout_lines"))
+            && lines.as_text().is_some_and(|whole| text.as_text() == Some(whole))
         {
             self.result.insert("stdout_lines", true);
         }
@@ -176,9 +168,9 @@ pub fn restore(record: &Record, who: Who) -> TaskResult {
     });
     let mut result = mapping(&record.result);
     if let (Some(Value::Bool(true)), Some(text)) =
-        (result.get("stdout_lines"), result.get("stdout").and_then(Value::as_str))
+        (result.get("stdout_lines"), result.get("stdout").and_then(Value::as_text))
     {
-        result.insert("stdout_lines", splitlines(text).collect::<Value>());
+        result.insert("stdout_lines", List::lines_of(text));
     }
     result.extend(missing(&record.withheld));
     let (is_excused, deprecations) = (result.remove(EXCUSED).is_some(), result.remove(DEPRECATIONS));

@@ -72,7 +72,7 @@ fn of_play(name: &str, task: &TaskVars) -> Option<Value> {
         "ansible_play_role_names" | "role_names" => Value::List(play.role_names.clone()),
         "ansible_dependent_role_names" => Value::List(play.dependency_names.clone()),
         "ansible_role_names" => {
-            play.dependency_names.iter().chain(&*play.role_names).collect::<IndexSet<_>>().into_iter().collect()
+            play.dependency_names.iter().chain(play.role_names.iter()).collect::<IndexSet<_>>().into_iter().collect()
         }
         "ansible_collection_name" => role?.collection.as_deref().into(),
         "ansible_role_name" => role?.full_name().into(),

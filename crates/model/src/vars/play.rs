@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fleetplay_context::RunContext;
-use fleetplay_value::{Error, Map, Result, Text, Value};
+use fleetplay_value::{Error, List, Map, Result, Text, Value};
 use parking_lot::Mutex;
 
 use crate::files;
@@ -20,8 +20,8 @@ pub struct PlayVars {
     /// Each entry lists names, of which the first that exists is read.
     pub files: Arc<[Value]>,
 
-    pub(super) role_names: Arc<Vec<Value>>,
-    pub(super) dependency_names: Arc<Vec<Value>>,
+    pub(super) role_names: Arc<List>,
+    pub(super) dependency_names: Arc<List>,
 }
 
 impl PlayVars {

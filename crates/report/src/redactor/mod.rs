@@ -10,7 +10,7 @@ use std::sync::Arc;
 use fleetplay_context::secrets::{MASK, SHORTEST, Secrets, masked, replace};
 use fleetplay_context::steering::Standing;
 use fleetplay_context::{Event, Finished, TaskInfo, Who, WorkKey};
-use fleetplay_value::{Error, Map, Value};
+use fleetplay_value::{Error, List, Map, Value};
 use fleetplay_wire::{Evidence, Fate, Process, Stream};
 
 use crate::shown_as::ShownAs;
@@ -225,6 +225,7 @@ impl Redactor {
                 Cow::Borrowed(_) => None,
             },
             Value::Int(_) | Value::Big(_) | Value::Float(_) => self.secrets.occur_in_value(value).then(|| MASK.into()),
+            Value::List(items) if self.is_clean(items) => None,
             Value::List(items) => {
                 let (first, masked) = items.iter().enumerate().find_map(|(at, item)| Some((at, self.value(item)?)))?;
                 let rest = items[first + 1..].iter().map(|item| self.value(item).unwrap_or_else(|| item.clone()));
@@ -233,6 +234,15 @@ impl Redactor {
             Value::Map(map) => self.map(map, true).map(Value::from),
             Value::Null | Value::Bool(_) | Value::Time(_) | Value::Vaulted(_) => None,
             Value::Omit | Value::Undefined(_) | Value::NotKnownYet(_) => None,
+        }
+    }
+
+    /// Spares a list that is not at hand the making of its items.
+    fn is_clean(&self, list: &List) -> bool {
+        match list.as_text() {
+            Some(text) => !text.contains('\x1b') && !self.secrets.occur_in(text),
+            None if list.finished_height().is_none() => false,
+            None => list.all_pass(self.secrets.count() + 1, |item| self.value(item).is_none()),
         }
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::filters::StandIns;
 use super::item::{Item, inert_key, is_template};
 use super::output::Output;
-use super::{Scope, filter_cache, globals, limits, program};
+use super::{Scope, filter_cache, globals, growth, limits, program};
 
 pub struct Frame {
     pub scope: Scope,
@@ -76,7 +76,8 @@ impl Frame {
 
     /// A variable as an expression gets it. Up to 2.18, a part that fails makes all of it fail.
     pub fn as_read(&self, name: &str, item: Item) -> Result<Item> {
-        let is_plain = matches!(&item, Item::Data(value) if !value.is_omit());
+        let is_plain = matches!(&item, Item::Data(value) if !value.is_omit())
+            || item.outline().map_or(Ok(false), growth::is_finished)?;
         if is_plain || !self.scope.has(Behaviour::WholeVariables) {
             return Ok(item);
         }
@@ -277,6 +278,7 @@ fn blame(error: Error, name: &str, written: &Value) -> Error {
 pub fn without_omitted(value: Value) -> Result<Option<Value>> {
     fn pruned(value: &Value) -> Result<Option<Value>> {
         let deeper = match value {
+            _ if growth::is_finished(value)? => return Ok(None),
             Value::List(_) | Value::Map(_) => rewrite(value, pruned)?,
             _ => return Ok(None),
         };
@@ -307,6 +309,7 @@ pub fn check_depth(item: &Item) -> Result<()> {
 /// Replaces the children for which `change` gives something. If there are none, nothing is copied.
 pub fn rewrite(value: &Value, mut change: impl FnMut(&Value) -> Result<Option<Value>>) -> Result<Option<Value>> {
     match value {
+        _ if growth::is_finished(value)? => Ok(None),
         Value::List(items) => limits::descend(|| {
             limits::charge(items.len())?;
             let mut copy: Option<Vec<Value>> = None;

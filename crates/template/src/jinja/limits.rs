@@ -41,6 +41,11 @@ pub fn descend<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     with_stack(work)
 }
 
+/// For data that is not walked, and nests this much deeper.
+pub fn check_height(height: usize) -> Result<()> {
+    if DEPTH.get() + height > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+}
+
 const TOO_DEEP: &str = "Recursive loop detected in template";
 
 fn too_deep() -> Error {

@@ -16,6 +16,7 @@ mod filters;
 mod foreign;
 mod frame;
 mod globals;
+mod growth;
 mod hints;
 mod item;
 mod level;

@@ -12,6 +12,10 @@ use super::frame::rewrite;
 static PLACEHOLDER: LazyLock<Value> =
     LazyLock::new(|| format!("__omit_place_holder__{:032x}", rand::random::<u128>()).into());
 
+pub fn is_placeholder(value: &Value) -> bool {
+    *value == *PLACEHOLDER
+}
+
 impl Scope {
     /// For a value that enters a render.
     pub(super) fn omit_as_text(&self, value: Value) -> Result<Value> {

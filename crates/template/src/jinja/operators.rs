@@ -9,7 +9,7 @@ use num_traits::{Signed, ToPrimitive, Zero};
 
 use super::frame::Frame;
 use super::item::Item;
-use super::limits;
+use super::{growth, limits};
 use crate::filters::format::percent;
 
 /// Python refuses to print integers of a quarter of this size.
@@ -49,7 +49,11 @@ impl Arithmetic {
             (Self::Concat, ..) => Some(join(&frame.text(left)?, &frame.text(right)?)?),
             (Self::Remainder, Some(template), _) => Some(Item::of(format(frame, template, right)?)),
             (Self::Add, ..) if left.is_list() && right.is_list() => {
-                limits::allow_items(left.len().unwrap_or(0) + right.len().unwrap_or(0))?;
+                let count = left.len().unwrap_or(0) + right.len().unwrap_or(0);
+                if let Some(joined) = growth::joined(frame, left, right) {
+                    return limits::check_items(count).and(limits::charge(right.len().unwrap_or(0))).map(|()| joined);
+                }
+                limits::allow_items(count)?;
                 let mut items = frame.unforced(left)?;
                 items.extend(frame.unforced(right)?);
                 Some(sequence_like(frame, left, items)?)

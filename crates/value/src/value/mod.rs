@@ -1,6 +1,7 @@
 //! The data that playbooks, inventories and results are made of. Clones are cheap.
 
 mod json;
+mod list;
 mod map;
 mod order;
 mod python_text;
@@ -16,6 +17,7 @@ use num_traits::ToPrimitive;
 use crate::error::{Error, ErrorKind, Result, Subject};
 use crate::origin::Origin;
 
+pub use list::List;
 pub use map::{Map, Merge};
 pub use text::Text;
 pub use time::Time;
@@ -31,7 +33,7 @@ pub enum Value {
     Float(f64),
     Time(Arc<Time>),
     Str(Text),
-    List(Arc<Vec<Value>>),
+    List(Arc<List>),
     Map(Arc<Map>),
     /// The ciphertext of an inline `!vault`, opened only when a template reads it.
     Vaulted(Text),
@@ -211,7 +213,7 @@ impl PartialEq for Value {
             (Self::Big(a), Self::Big(b)) => a == b,
             (Self::Time(a), Self::Time(b)) => a.since(b).is_some_and(|gap| gap.is_zero()),
             (Self::Str(a), Self::Str(b)) | (Self::Vaulted(a), Self::Vaulted(b)) => a == b,
-            (Self::List(a), Self::List(b)) => a == b,
+            (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b) || a.len() == b.len() && a[..] == b[..],
             (Self::Map(a), Self::Map(b)) => a == b,
             _ => self.number().is_some_and(|number| Some(number) == other.number()),
         }
@@ -263,7 +265,8 @@ conversions! {
     &str: text => Self::Str(text.into());
     String: text => Self::Str(text.into());
     &std::path::Path: path => Self::Str(path.to_string_lossy().as_ref().into());
-    Vec<Value>: items => Self::List(Arc::new(items));
+    Vec<Value>: items => List::from(items).into();
+    List: list => Self::List(Arc::new(list));
     Map: map => Self::Map(Arc::new(map));
     Arc<Map>: map => Self::Map(map);
     &Value: value => value.clone();
@@ -277,6 +280,6 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::List(Arc::new(items.into_iter().map(Into::into).collect()))
+        items.into_iter().map(Into::into).collect::<Vec<_>>().into()
     }
 }
