@@ -85,6 +85,22 @@ impl Line {
         assert!(self.traffic(check, "changed=1") < MB);
     }
 
+    fn an_archive_is_sent_only_while_a_member_may_differ(&self) {
+        let pack =
+            "mkdir -p packed/in; head -c 3M /dev/urandom >packed/in/noise; echo a >packed/in/a; tar -cf it.tar packed";
+        self.project.program("sh", &["-c", pack]).run().succeeds();
+        let tasks = "\n    - unarchive: {src: it.tar, dest: /srv, owner: app}";
+        assert!(self.traffic(tasks, "changed=1") > MB);
+        self.lab.shell("h1", "touch /srv/packed/in/other");
+        assert!(self.traffic(tasks, "changed=0") < MB);
+        self.lab.shell("h1", "cd /srv/packed/in; touch -r a other; echo b >a; touch -r other a");
+        assert!(self.traffic(tasks, "changed=1") > MB);
+        assert_eq!(self.lab.shell("h1", "cat /srv/packed/in/a"), "a");
+        assert!(self.traffic(&tasks.replace("app", "deploy"), "changed=1") > MB);
+        self.project.program("sh", &["-c", pack]).run().succeeds();
+        assert!(self.traffic(&tasks.replace("app", "deploy"), "changed=1") > MB);
+    }
+
     fn of_a_tree_only_what_differs_is_sent(&self) {
         let part = |number: u8, fill| self.project.write(&format!("tree/{}/{number}", number % 7), vec![fill; 200_000]);
         (0..200).for_each(|number| part(number, number));
@@ -115,4 +131,5 @@ fn large_files_and_trees_stream_and_only_when_they_differ() {
     line.a_file_that_is_there_is_not_sent();
     line.a_source_that_changes_meanwhile_is_refused();
     line.of_a_tree_only_what_differs_is_sent();
+    line.an_archive_is_sent_only_while_a_member_may_differ();
 }

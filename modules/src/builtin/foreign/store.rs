@@ -1,4 +1,4 @@
-//! Where bundles are kept between tasks and runs: a folder that only this user can enter.
+//! Where bundles and notes are kept between tasks and runs: a folder that only this user can enter.
 
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
@@ -17,6 +17,7 @@ const KEPT_UNUSED: Duration = Duration::from_secs(7 * 24 * 3600);
 
 const SHARED: [&str; 3] = ["/var/tmp", "/tmp", "/dev/shm"];
 const STORE: &str = "fleetplay-modules-";
+const NOTE: &str = "note";
 
 /// Has every bundle of the job unpacked, side by side and named by its checksum. Gives the folder of the first.
 pub fn stock(context: &Context) -> Result<PathBuf> {
@@ -50,6 +51,22 @@ pub fn stock(context: &Context) -> Result<PathBuf> {
         return Ok(store.join(names.first().ok_or_else(|| Failure::new("the job came without a module"))?));
     }
     Err(Failure::new(format!("there is nowhere to keep the module's files: {}", refusals.join("; "))))
+}
+
+/// What `keep_note` was given, if it is still there. It makes no folder.
+pub fn note(context: &Context, name: &str) -> Option<Vec<u8>> {
+    let mut made = places(context.is_become).into_iter().filter(|(parent, store)| parent.join(store).exists());
+    let folder = made.find_map(|(parent, store)| private_folder(&parent, &store).ok())?.join(name);
+    mark_used(&folder).and_then(|()| fs::read(folder.join(NOTE))).ok()
+}
+
+/// For what only saves time, so a host without room for it is no fault.
+pub fn keep_note(context: &Context, name: &str, content: &[u8]) {
+    let mut stores = places(context.is_become).into_iter();
+    if let Some(store) = stores.find_map(|(parent, store)| private_folder(&parent, &store).ok()) {
+        drop_unused(&store);
+        let _ = private_folder(&store, name).and_then(|folder| fs::write(folder.join(NOTE), content));
+    }
 }
 
 /// Each is an existing folder, and the path below it that is to be ours alone.

@@ -1,5 +1,6 @@
 use fleetplay_http::masked;
 use fleetplay_modules::builtin::files::unarchive::MODULE;
+use fleetplay_transport::Payload;
 use fleetplay_value::Error;
 
 use super::sources::{find_source, payload};
@@ -23,7 +24,11 @@ pub async fn run(call: &Call) -> Outcome {
     }
     let mut request = call.request(&MODULE, &call.args);
     match find_source(call, src).and_then(|path| payload(call, &path)) {
-        Ok(archive) => request.payloads.push(archive),
+        Ok(archive) => {
+            let is_vault = matches!(archive, Payload::Bytes(_));
+            request.job.args.insert("_secret".into(), (is_vault || call.no_log).into());
+            request.payloads.push(archive);
+        }
         // Only the host knows whether the archive is needed at all.
         Err(error) if args.get("creates").is_some() => {
             drop(request.job.args.insert("_missing".into(), error.message().into()))

@@ -1,3 +1,4 @@
+mod receipt;
 mod tar;
 mod zip;
 
@@ -9,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::json;
 use tempfile::TempPath;
 
+use self::receipt::Receipt;
 use super::attributes::{self, Attributes, describe, text};
 use super::scratch;
 use super::turn::Turn;
@@ -39,6 +41,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("decrypt", ParamType::Bool).default("yes"),
             // Why the controller has no archive to offer.
             Param::new("_missing", ParamType::Str),
+            Param::new("_secret", ParamType::Bool),
         ],
         attributes::PARAMS,
     ],
@@ -56,12 +59,15 @@ struct Extraction<'a> {
 }
 
 /// What a look at the archive and the destination found.
+#[derive(Default)]
 struct Survey {
-    handler: &'static str,
+    handler: String,
     names: Vec<PathBuf>,
     /// One line for each; none if there is nothing to unpack.
     differences: Vec<String>,
     extract: Vec<String>,
+    /// The command that finds the differences, if one does.
+    compare: Option<Vec<String>>,
 }
 
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
@@ -82,13 +88,17 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     let attributes = Attributes::from_args(args)?;
     attributes.check_accounts(context, &dest)?;
-    let brought = bring(context, args)?;
+    let _turn = Turn::at(context, &dest)?;
+    let receipt = Receipt::of(context, args, &dest)?;
+    let known = receipt.as_ref().and_then(Receipt::survey);
+    let brought = if known.is_none() { bring(context, args)? } else { None };
     let task =
         Extraction { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
-    let _turn = Turn::at(context, &dest)?;
-    let survey = task.survey()?;
-    let mut outcome =
-        Outcome::unchanged().with("handler", survey.handler).with("dest", text(&dest)).with("src", shown_source(args));
+    let survey = known.map_or_else(|| task.survey(), Ok)?;
+    let mut outcome = Outcome::unchanged()
+        .with("handler", survey.handler.as_str())
+        .with("dest", text(&dest))
+        .with("src", shown_source(args));
     let differs = !survey.differences.is_empty();
     if differs && context.diff {
         outcome.set("diff", json!({"prepared": survey.differences.join("\n") + "\n"}));
@@ -106,6 +116,12 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         }
     }
     outcome.set("changed", task.apply_attributes(&survey.names)? || differs);
+    if let Some(receipt) = receipt.filter(|_| brought.is_some() && !context.check_mode) {
+        receipt.keep(&survey, || match &survey.compare {
+            Some(command) => Ok(!task.tar_differences(command)?.is_empty()),
+            None => Ok(!task.survey()?.differences.is_empty()),
+        })?;
+    }
     let files = args.flag("list_files").then(|| survey.names.iter().map(|name| text(name)).collect::<Vec<_>>());
     Ok(describe(outcome.with_some("files", files), &dest))
 }

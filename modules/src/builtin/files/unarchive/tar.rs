@@ -46,15 +46,21 @@ impl Extraction<'_> {
             return Err(self.unreadable("it has none, or all are excluded"));
         }
         let names = names.into_iter().map(|name| name.trim_start_matches('/')).filter(|name| !name.is_empty());
-        let compared = self.run(&command(&["--diff"]))?;
-        let lines = compared.stdout.lines().chain(compared.stderr.lines());
+
         let keeps_newer = args.flag("keep_newer").then_some("--keep-newer-files");
         Ok(Survey {
-            handler: compression.map_or("TarArchive", |kind| kind.1),
+            handler: compression.map_or("TarArchive", |kind| kind.1).into(),
             names: names.map(unescape).collect(),
-            differences: lines.filter(|line| self.counts(line)).map(String::from).collect(),
+            differences: self.tar_differences(&command(&["--diff"]))?,
+            compare: Some(command(&["--diff"])),
             extract: command(&["--extract"].into_iter().chain(keeps_newer).collect::<Vec<_>>()),
         })
+    }
+
+    pub(super) fn tar_differences(&self, compare: &[String]) -> Result<Vec<String>> {
+        let compared = self.run(compare)?;
+        let lines = compared.stdout.lines().chain(compared.stderr.lines());
+        Ok(lines.filter(|line| self.counts(line)).map(String::from).collect())
     }
 
     /// Whether a line of `tar --diff` tells of something that unpacking would mend, and that the task does not overrule.

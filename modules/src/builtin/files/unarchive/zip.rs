@@ -65,7 +65,8 @@ impl Extraction<'_> {
             .iter()
             .filter_map(|member| Some(format!("{}: {}", member.name.display(), self.difference(member)?)));
         Ok(Survey {
-            handler: "ZipArchive",
+            handler: "ZipArchive".into(),
+            compare: None,
             differences: differences.collect(),
             names: members.into_iter().map(|member| member.name).collect(),
             extract: extract.into_iter().map(String::from).collect(),
