@@ -146,6 +146,7 @@ impl App {
         let mut loaded = engine.load(paths)?;
         loaded.ledger = prepare(&loaded)?;
         layers.python.name_unsupported();
+        layers.python.start_early(&loaded.playbooks, &layers.project.templates);
         crate::check::name_unsupported_connections(&layers.project, &loaded.playbooks);
         Ok(self.run(&engine, &layers, loaded, None, record)?.exit_code())
     }

@@ -6,6 +6,7 @@
 
 mod action;
 mod callbacks;
+mod early_start;
 mod finder;
 mod groups;
 mod installation;

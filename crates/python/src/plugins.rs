@@ -94,7 +94,7 @@ impl PythonPlugins {
     }
 
     /// Spares a run that has a typing error, or asks `is filter`, the start of Python.
-    fn could_exist(&self, kind: PluginKind, name: &str) -> bool {
+    pub fn could_exist(&self, kind: PluginKind, name: &str) -> bool {
         // The name may be a host's text, and becomes part of an expression.
         if !name.split('.').all(|part| {
             !part.is_empty()

@@ -55,7 +55,7 @@ fn a_missing_ansible_core_is_named_before_anything_runs() {
 }
 
 #[test]
-fn a_run_that_uses_no_plugin_starts_no_python() {
+fn python_starts_early_for_a_plugin_and_never_without_one() {
     let (Some(project), Some(oracle)) = (project(), oracle()) else { return };
     let spy = format!("#!/bin/sh\necho \"$*\" >>started\nexec {} \"$@\"\n", oracle.python.display());
     let project = project.executable("venv/bin/python", spy).file("venv/pyvenv.cfg", "").file("started", "");
@@ -68,11 +68,14 @@ fn a_run_that_uses_no_plugin_starts_no_python() {
     };
     assert_eq!(run("'a' | ansible.builtin.dirname ~ lookup('env', 'HOME')"), 0);
     assert_eq!(run("range(20) | map('times') | list"), 1);
+    let waits = "\n    - shell: until [ $(wc -l <started) = 2 ]; do sleep 0.1; done\n      timeout: 60\n    - dawdle: seconds=0";
+    project.write("early.yml", play("localhost", waits));
+    project.command(&["run", "early.yml"]).env("FLEETPLAY_PYTHON", project.path("venv/bin/python")).run().succeeds();
     // Only Python can tell whether these replace a built-in name.
     for folder in ["filter_plugins", "test_plugins"] {
         std::fs::remove_dir_all(project.path(folder)).unwrap();
     }
-    assert_eq!(run("'a' | upper | dirname ~ lookup('env', 'HOME') ~ (1 is odd)"), 1);
+    assert_eq!(run("'a' | upper | dirname ~ lookup('env', 'HOME') ~ (1 is odd)"), 2);
 }
 
 #[test]

@@ -23,16 +23,14 @@ const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 pub struct ForkServer {
     process: Child,
     control: UnixStream,
+    has_forked: bool,
 }
 
 /// A socket with a new worker at its other end. What only actions need is loaded when the first of them asks.
 pub fn fork(side: &super::Side, for_action: bool) -> io::Result<UnixStream> {
     let mut fork_server = side.fork_server.lock();
-    fork_server.take_if(|fork_server| !matches!(fork_server.process.try_wait(), Ok(None)));
-    let fork_server = match &mut *fork_server {
-        Some(running) => running,
-        none => none.insert(start(&side.at.context)?),
-    };
+    let fork_server = running(&mut fork_server, &side.at.context)?;
+    fork_server.has_forked = true;
     let (ours, theirs) = UnixStream::pair()?;
     let rights = [theirs.as_raw_fd()];
     let control = fork_server.control.as_raw_fd();
@@ -44,6 +42,18 @@ pub fn fork(side: &super::Side, for_action: bool) -> io::Result<UnixStream> {
         None,
     )?;
     Ok(ours)
+}
+
+pub fn warm_up(side: &super::Side, for_actions: bool) -> io::Result<()> {
+    running(&mut side.fork_server.lock(), &side.at.context)?.control.write_all(if for_actions { b"a" } else { b"+" })
+}
+
+fn running<'a>(fork_server: &'a mut Option<ForkServer>, context: &RunContext) -> io::Result<&'a mut ForkServer> {
+    fork_server.take_if(|fork_server| !matches!(fork_server.process.try_wait(), Ok(None)));
+    match fork_server {
+        Some(running) => Ok(running),
+        none => Ok(none.insert(start(context)?)),
+    }
 }
 
 fn start(context: &RunContext) -> io::Result<ForkServer> {
@@ -65,7 +75,7 @@ fn start(context: &RunContext) -> io::Result<ForkServer> {
 
     let sources = serde_json::to_string(&SOURCES)?;
     control.write_all(format!("{:08}{sources}", sources.len()).as_bytes())?;
-    Ok(ForkServer { process, control })
+    Ok(ForkServer { process, control, has_forked: false })
 }
 
 /// What the programs that plugins start print must be masked like all else.
@@ -82,9 +92,10 @@ fn relay(printed: PipeReader, context: &RunContext) {
 
 impl ForkServer {
     pub fn close(self) {
-        let Self { mut process, control } = self;
+        let Self { mut process, control, has_forked } = self;
         drop(control);
-        let deadline = Instant::now() + TIME_TO_LEAVE;
+        // One that has no workers to end may still be loading.
+        let deadline = Instant::now() + if has_forked { TIME_TO_LEAVE } else { Duration::ZERO };
         while matches!(process.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(2));
         }

@@ -69,6 +69,13 @@ impl Side {
         fork_server::fork(self, false)
     }
 
+    /// Has Python load ansible-core now. A fault is told to the task that needs it.
+    pub fn warm_up(&self, for_actions: bool) {
+        if self.at.core().is_ok() {
+            let _ = fork_server::warm_up(self, for_actions);
+        }
+    }
+
     fn add_surroundings(&self, job: &mut Map) {
         let paths = |folders: Vec<std::path::PathBuf>| {
             folders
