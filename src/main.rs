@@ -28,7 +28,7 @@ const DESCRIPTORS: u64 = 65_536;
 const CRASHED: u8 = 250;
 
 fn main() -> ExitCode {
-    if let Some(code) = fleetplay_transport::act_as_askpass() {
+    if let Some(code) = fleetplay_transport::act_as_remote_shell().or_else(fleetplay_transport::act_as_askpass) {
         return code;
     }
     raise_descriptor_limit();

@@ -13,7 +13,7 @@ use fleetplay_context::RunContext;
 pub use jinja::{
     Environment, FileOptions, LevelForm, NoPlugins, PluginKind, Plugins, Read, Scope, UsedPlugins, Variables,
 };
-pub use lookups::find_file;
+pub use lookups::{find_file, playbook_folder};
 
 /// What the templates of one run share.
 pub fn environment(context: &RunContext, plugins: Arc<dyn Plugins>) -> Arc<Environment> {

@@ -25,6 +25,7 @@ mod slot;
 mod ssh;
 mod target;
 mod transport;
+mod tunnel;
 mod worker;
 
 pub use account::name as own_user;
@@ -35,3 +36,4 @@ pub use pool::Pool;
 pub use ssh::act_as_askpass;
 pub use target::{Become, Login, Place, PrivateFile, Program, Secret, Target};
 pub use transport::Transport;
+pub use tunnel::{Tunnel, act_as_remote_shell};

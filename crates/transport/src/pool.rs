@@ -26,6 +26,7 @@ use crate::slot::Slot;
 use crate::ssh::Network;
 use crate::target::{Place, Target};
 use crate::transport::Transport;
+use crate::tunnel::Tunnel;
 use crate::worker::Worker;
 
 /// Pipes to the system's ssh, a proxy or a container's program, and a file in transit.
@@ -97,6 +98,13 @@ impl Transport for Pool {
         let end = self.rejoined.attach(dial, ticket, request, watch, cancel).instrument(span.clone()).await;
         span.in_scope(|| log_end(&end));
         end
+    }
+
+    async fn tunnel(&self, target: &Target) -> Result<Tunnel, Unreachable> {
+        let host = self.host(target);
+        host.seat.get(|| self.take_seat(&host, &target.place)).await?;
+        host.line.drop_if_dead().await;
+        Tunnel::open(&self.starter(&host, &host.slot(target)), host).await
     }
 
     async fn reset(&self, target: &Target) {

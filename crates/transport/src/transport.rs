@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::link::{Request, Ticket, Unreachable, Watch};
 use crate::target::Target;
+use crate::tunnel::Tunnel;
 
 #[async_trait]
 pub trait Transport: Send + Sync {
@@ -30,6 +31,9 @@ pub trait Transport: Send + Sync {
         watch: Watch<'_>,
         cancel: &CancellationToken,
     ) -> Result<End, Unreachable>;
+
+    /// A shell of the target's user, for a program on the controller.
+    async fn tunnel(&self, target: &Target) -> Result<Tunnel, Unreachable>;
 
     /// The next task logs in anew. Jobs that other hosts are running on this login finish first.
     async fn reset(&self, target: &Target);

@@ -15,6 +15,7 @@ const UNREAD: &[(&str, &[&str])] = &[
     ("fetch", &["flat", "validate_checksum"]),
     ("script", &["decrypt"]),
     ("service", &["use"]),
+    ("synchronize", &["mode", "set_remote_user"]),
     ("unarchive", &["copy", "decrypt", "remote_src"]),
     ("uri", &["remote_src"]),
     // These are read by a name that is not written out.
@@ -88,6 +89,7 @@ const UNREAD: &[(&str, &[&str])] = &[
     ("apt", &["auto_install_module_deps"]),
     ("apt_repository", &["codename", "install_python_apt"]),
     ("dnf", &["auto_install_module_deps", "install_repoquery"]),
+    ("synchronize", &["ssh_connection_multiplexing", "use_ssh_args", "verify_host"]),
     ("unarchive", &["io_buffer_size"]),
     ("user", &["authorization", "hidden", "login_class", "profile", "role"]),
 ];

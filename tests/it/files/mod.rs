@@ -2,6 +2,7 @@
 
 mod converge;
 mod safety;
+mod synchronize;
 mod transfer;
 mod turns;
 

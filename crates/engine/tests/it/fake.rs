@@ -51,6 +51,10 @@ impl Transport for FakeTransport {
         Err(Unreachable::new("the fake keeps no jobs"))
     }
 
+    async fn tunnel(&self, _: &Target) -> Result<fleetplay_transport::Tunnel, Unreachable> {
+        Err(Unreachable::new("the fake has no shell"))
+    }
+
     async fn reset(&self, _: &Target) {}
 
     async fn close(&self) {}

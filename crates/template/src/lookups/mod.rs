@@ -13,7 +13,7 @@ mod sequence;
 mod url;
 mod variables;
 
-pub use search::find_file;
+pub use search::{find_file, playbook_folder};
 
 use fleetplay_value::{Map, Result, Value};
 

@@ -2,12 +2,12 @@
 
 pub mod assemble;
 pub(crate) mod atomic;
-pub(crate) mod attributes;
+pub mod attributes;
 pub mod authorized_key;
 pub mod blockinfile;
 pub mod copy;
 pub(crate) mod diff;
-mod edit;
+pub mod edit;
 pub mod fetch;
 pub mod file;
 pub mod find;
@@ -19,6 +19,7 @@ pub mod replace;
 pub(crate) mod scratch;
 pub mod slurp;
 pub mod stat;
+pub mod synchronize;
 pub mod tempfile;
 pub mod template;
 pub(crate) mod turn;
@@ -29,5 +30,5 @@ pub use assemble::{fragments, join_fragments};
 
 modules! {
     assemble authorized_key blockinfile copy fetch file find ini_file known_hosts lineinfile replace slurp stat
-    tempfile template unarchive
+    synchronize tempfile template unarchive
 }

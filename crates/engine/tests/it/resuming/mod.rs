@@ -127,6 +127,10 @@ impl Transport for Link {
         known.ok_or(Unreachable::of(Cause::OutcomeUnknown, "outcome unknown"))
     }
 
+    async fn tunnel(&self, _: &Target) -> Result<fleetplay_transport::Tunnel, Unreachable> {
+        Err(Unreachable::new("the fake has no shell"))
+    }
+
     async fn reset(&self, _: &Target) {}
 
     async fn close(&self) {}
