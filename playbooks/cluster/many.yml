@@ -10,23 +10,40 @@
     passed_on: >-
       {{ {'kubernetes_version': kubernetes_version | default(none), 'batch_size': batch_size | default(none)}
          | dict2items | rejectattr('value', 'none') | items2dict }}
+    program: "{{ fleetplay_program | default('fleetplay') }}"
     run_arguments:
-      - "{{ fleetplay_program | default('fleetplay') }}"
-      - "{{ 'plan' if ansible_check_mode else 'run' }}"
       - "{{ [playbook_dir, cluster_playbook | default('upgrade.yml')] | path_join }}"
       - "--inventory={{ [inventory_dir, cluster_inventory | default(inventory_hostname ~ '.ini')] | path_join }}"
       - "--extra-vars={{ passed_on | to_json }}"
+    cluster_run: "{{ inner_plan if inner.msg == 'plan' else inner_run }}"
+    fleetplay_budget: 0  # Each task of an inner run has limits of its own.
   tasks:
-    - name: Run the playbook for each cluster
+    # A plan does not tell ansible_check_mode to a command.
+    - name: Say what each cluster gets
+      ansible.builtin.debug:
+        msg: "{{ 'plan' if ansible_check_mode else 'run' }}"
+      register: inner
+      run_once: true
+
+    # Two tasks, so that no slip in a condition can start a real run from a plan.
+    - name: Plan the playbook for each cluster
       ansible.builtin.command:
-        argv: "{{ run_arguments + run_options | default([]) }}"
+        argv: "{{ [program, 'plan'] + run_arguments + run_options | default([]) }}"
       throttle: "{{ clusters_at_once | default(10) }}"
       check_mode: false
-      register: cluster_run
-      changed_when: cluster_run.stdout | default('') is search(' changed=[1-9]')
+      register: inner_plan
+      changed_when: false
       failed_when: false
-      vars:
-        fleetplay_budget: 0  # Each task of the inner run has limits of its own.
+      when: inner.msg == 'plan'
+
+    - name: Run the playbook for each cluster
+      ansible.builtin.command:
+        argv: "{{ [program, 'run'] + run_arguments + run_options | default([]) }}"
+      throttle: "{{ clusters_at_once | default(10) }}"
+      register: inner_run
+      changed_when: inner_run.stdout | default('') is search(' changed=[1-9]')
+      failed_when: false
+      when: inner.msg == 'run'
 
     - name: Name the clusters that stopped
       ansible.builtin.fail:

@@ -22,6 +22,7 @@
       when: ansible_facts.pkg_mgr == 'apt'
 
     - ansible.builtin.import_tasks: tasks/updates.yml
+      check_mode: true
       vars:
         only_look: true
     - ansible.builtin.import_tasks: tasks/needs-reboot.yml

@@ -51,8 +51,8 @@
             request_timeout: 120  # It lists every pod.
           delegate_to: "{{ cluster_kubectl_host }}"
           register: cluster_plan
-          # A plan shows only what it counts as a change.
-          changed_when: ansible_check_mode and cluster_plan.hosts | default([]) | length > 0
+          # The findings are a diff, which a plan and --diff show only of a change.
+          changed_when: cluster_plan.diff is defined and cluster_plan.hosts | default([]) | length > 0
           run_once: true
       always:
         - block:
@@ -81,7 +81,7 @@
               module_defaults:
                 fleetplay.cluster.node_preflight: "{{ cluster_kubeadm }}"
               register: cluster_node_plan
-              changed_when: ansible_check_mode
+              changed_when: cluster_node_plan.diff is defined
               when: is_due
               throttle: 10
 
@@ -119,5 +119,11 @@
         - etcd_snapshot | default(true) | bool
         - cluster_has_manifests
         - cluster_plan.hosts | intersect(groups.control_plane) | length > 0
+      register: cluster_snapshot
+
+    - name: Say where it is
+      ansible.builtin.debug:
+        msg: "For restore.yml: -e snapshot={{ cluster_snapshot.path | dirname }}"
+      when: cluster_snapshot is changed
   rescue:
     - ansible.builtin.import_tasks: stop.yml

@@ -1,14 +1,19 @@
-- name: Hold Kubernetes' packages
+- name: List those of Kubernetes' packages that are not held
   ansible.builtin.shell: >-
     dpkg-query --show --showformat '${Package} ${Status}\n' kubeadm kubelet kubectl 2>/dev/null
     | awk '$2 == "install" && $4 == "installed" { print $1 }'
-    {{ '' if ansible_check_mode else '| xargs --no-run-if-empty apt-mark hold' }}
   check_mode: false
-  register: held
-  changed_when: held.stdout != ''
+  register: not_held
+  changed_when: false
   when: ansible_facts.pkg_mgr == 'apt'
 
+- name: Hold them
+  ansible.builtin.command:
+    argv: "{{ ['apt-mark', 'hold'] + not_held.stdout_lines }}"
+  when: not_held.stdout_lines | default([]) | length > 0
+
 - ansible.builtin.import_tasks: updates.yml
+  check_mode: true
   vars:
     only_look: true
 

@@ -1,8 +1,7 @@
-# Installs all updates. With only_look, it only sets has_updates.
+# Installs all updates. With only_look, which goes with check mode, it sets has_updates.
 - name: "{{ 'Look for' if only_look | default(false) else 'Install' }} updates with apt"
   ansible.builtin.apt:
     upgrade: dist
-  check_mode: "{{ ansible_check_mode or only_look | default(false) }}"
   register: from_apt
   when: ansible_facts.pkg_mgr == 'apt'
 
@@ -11,7 +10,6 @@
     name: "*"
     state: latest
     exclude: [kubeadm, kubelet, kubectl]
-  check_mode: "{{ ansible_check_mode or only_look | default(false) }}"
   register: from_dnf
   when: ansible_facts.pkg_mgr != 'apt'
 

@@ -82,6 +82,7 @@ fn a_broken_worker_stops_the_upgrade_and_a_new_run_finishes_it(cluster: &Cluster
     let ran = run(cluster, "run", "upgrade.yml", &[]);
     let ran = ran.exits(2).says("h4: Ready=False (KubeletNotReady): network plugin is not ready");
     let ran = ran.says("no networks found in /etc/cni/net.d").says("containerd successfully booted");
+    let ran = ran.says("For restore.yml: -e snapshot=/var/backups/fleetplay/2");
     ran.says("Stopped at \"Wait until the node is ready at the new version\" on h4. Left cordoned: h4.");
     assert_eq!(nodes(cluster), "v1.34.3,v1.34.3,v1.34.3,v1.34.3true,v1.33.5,");
     let control_plane =
@@ -112,6 +113,8 @@ fn many_clusters_fail_alone_and_a_second_run_changes_nothing(cluster: &Cluster) 
     cluster
         .project
         .write("clusters.ini", format!("[clusters]\nwest\neast\n[all:vars]\nfleetplay_program={FLEETPLAY}\n"));
+    let planned = run(cluster, "plan", "many.yml", &["-i", "clusters.ini", "-e", "fleetplay_program=echo"]);
+    planned.succeeds().says("Really ran").says("Plan the playbook for each cluster").never_says("Run the playbook");
     let ran = run(cluster, "run", "many.yml", &["-i", "clusters.ini", "-e", "clusters_at_once=1"]);
     let ran = ran.exits(2).says("west stopped. not healthy after");
     let ran = ran.recaps("west", "failed=1").recaps("east", "changed=0 failed=0");
