@@ -15,6 +15,9 @@ const MOST_LINKS: u32 = 40;
 /// A package brings nothing here, unless it is named after the package.
 const LOCAL_PLACES: [&str; 8] = ["/home", "/root", "/tmp", "/var/tmp", "/srv", "/opt", "/mnt", "/usr/local"];
 
+/// With its device's number in front.
+type Inode = (u64, u64);
+
 /// The latest step for each path, by its place in the forecast.
 #[derive(Default)]
 pub struct Tree {
@@ -26,8 +29,8 @@ pub struct Tree {
     /// Those of the installed packages that go or get another version.
     package_files: OnceCell<HashMap<PathBuf, usize>>,
     hard_links: HashMap<PathBuf, usize>,
-    /// The host's files that have several names, by device and inode: the earlier steps that may change them in place.
-    shared: OnceCell<HashMap<(u64, u64), Vec<(PathBuf, usize)>>>,
+    /// The host's files that have several names: the earlier steps that may change them in place.
+    shared: OnceCell<HashMap<Inode, Vec<(PathBuf, usize)>>>,
 }
 
 pub struct Finding {
