@@ -31,6 +31,9 @@ pub fn settle(flag: Option<Wanted>, settings: &mut Settings, context: &RunContex
             }
         }
     }
+    for warning in settings.read_former_names() {
+        context.warn(warning);
+    }
     Ok(())
 }
 

@@ -84,7 +84,7 @@ impl Compat {
         let releases = behaviour.releases();
         let is_legacy = self.legacy
             && *releases.end() < Release::DEFAULT.0
-            && !matches!(behaviour, OrderedSets | IniFilesIgnored | GatherSettings | OlderResults);
+            && !matches!(behaviour, OrderedSets | QuietRoleIncludes | IniFilesIgnored | GatherSettings | OlderResults);
         is_legacy || releases.contains(&self.release.0)
     }
 
@@ -112,10 +112,18 @@ pub enum Behaviour {
     RawParamsForAnyModule,
     /// `warn:` of `command` and `shell`.
     CommandWarn,
+    /// `callback_whitelist` is read as `callbacks_enabled`.
+    CallbackWhitelist,
     /// `include:`
     BareInclude,
     /// `union` and its kin keep the order of numbers too.
     OrderedSets,
+    /// `include_role` has no `included:` line, and does not count in the recap.
+    QuietRoleIncludes,
+    /// `with_sequence: start=0x0f`
+    SequenceBases,
+    /// `'10 kB' | human_to_bytes`
+    LenientSizes,
     /// `vars:` as a list of mappings.
     VarsAsList,
     /// ansible.cfg may state `gather_subset`, `gather_timeout` and `fact_path`.
@@ -146,9 +154,20 @@ pub enum Behaviour {
     LenientFirstFound,
     /// `with_items` of a mapping goes through its keys.
     ItemsOfMapping,
+    /// `with_nested` and `with_together` take a string or a number for a list of one.
+    ScalarColumns,
+    /// `to_nice_json` puts the key 9 before 10.
+    JsonKeysByValue,
+    /// `template` ends every line with `newline_sequence`, also in a file that has nothing to render.
+    UniformLineEnds,
+    /// A name with an undefined part is shown as it was written, and `debug` only says that a variable is not defined.
+    HolesUnexplained,
+    /// `collections_paths` is read as `collections_path`.
+    CollectionsPaths,
     /// `set_fact` makes booleans of `yes` and `no`.
     FactBooleans,
-    /// `started` and `finished` of a background job are 1 or 0, and `failed_when` keeps no exception.
+    /// `started` and `finished` of a background job are 1 or 0, `failed_when` keeps no exception, and `debug` shows
+    /// `ansible_loop_var`.
     OlderResults,
     /// An inventory folder's `.ini` files are not read.
     IniFilesIgnored,
@@ -156,8 +175,14 @@ pub enum Behaviour {
     DatetimeCodes,
     /// `to_yaml` writes an inline secret in clear.
     YamlOpensVaults,
-    /// A skipped result has `failed`, and an empty loop's has `skip_reason`.
-    FullSkippedResults,
+    /// A skipped result and a loop's have `failed`, an empty loop's has `skip_reason`, and `skipped` is never false.
+    NewerResults,
+    /// A stated salt is not that of the password's hash, but what that is made from.
+    SaltAsSeed,
+    /// `lookup('first_found')` looks in `files/` again.
+    FirstFoundInFiles,
+    /// `group_by` keeps the spaces in its key.
+    SpacesInGroups,
 }
 
 impl Behaviour {
@@ -172,8 +197,10 @@ impl Behaviour {
             | SpelledTruth
             | RawParamsForAnyModule => 0..=8,
             CommandWarn => 0..=13,
+            CallbackWhitelist => 0..=14,
             BareInclude | OrderedSets => 0..=15,
-            VarsAsList | GatherSettings => 0..=17,
+            QuietRoleIncludes | SequenceBases => 0..=16,
+            LenientSizes | VarsAsList | GatherSettings => 0..=17,
             TruthyConditions
             | TemplatesInConditions
             | TextResults
@@ -187,10 +214,17 @@ impl Behaviour {
             | LenientHeaders
             | LenientFirstFound
             | ItemsOfMapping
+            | ScalarColumns
+            | JsonKeysByValue
+            | UniformLineEnds
+            | HolesUnexplained
+            | CollectionsPaths
             | FactBooleans
             | OlderResults
             | IniFilesIgnored => 0..=18,
-            DatetimeCodes | YamlOpensVaults | FullSkippedResults => 21..=u8::MAX,
+            DatetimeCodes | YamlOpensVaults | NewerResults | SaltAsSeed | FirstFoundInFiles | SpacesInGroups => {
+                21..=u8::MAX
+            }
         }
     }
 

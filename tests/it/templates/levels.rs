@@ -102,3 +102,45 @@ fn a_variable_of_the_playbook_outranks_the_task_object() {
     );
     project.run(&["run", "site.yml"]).succeeds();
 }
+
+#[test]
+fn a_former_name_of_a_setting_is_read_or_named() {
+    let project = tasks(
+        "  - include_role: {name: acme.shop.web}
+  - debug: {msg: \"enabled {{ lookup('config', 'CALLBACKS_ENABLED') }}\"}",
+    )
+    .file("vendor/ansible_collections/acme/shop/roles/web/tasks/main.yml", "- ping:")
+    .file("ansible.cfg", "[defaults]\ncollections_paths = vendor\ncallback_whitelist = timer\n");
+    let at = |level| {
+        project.command(&["run", "site.yml", "--compat", level]).under(&["env", "-u", "ANSIBLE_COLLECTIONS_PATH"])
+    };
+    at("2.14").run().succeeds().says("Playbook run took").never_says("has no effect");
+    at("2.14").env("ANSIBLE_CALLBACKS_ENABLED", "profile_tasks").run().succeeds().says("enabled ['profile_tasks']");
+    at("2.18").run().succeeds().says("`callback_whitelist` has no effect after 2.14").says("enabled []");
+    at("2.19").run().exits(2).says("rename it to `collections_path`");
+    project.write("ansible.cfg", "[defaults]\ncollections_paths = vendor\ncollections_path = elsewhere\n");
+    at("2.18").run().exits(2).never_says("has no effect");
+    at("2.18").env("ANSIBLE_COLLECTIONS_PATHS", "vendor").run().succeeds();
+}
+
+#[test]
+fn text_from_a_host_may_complete_a_name_or_stand_in_quotes_and_no_more() {
+    let project = tasks(
+        r#"  - {command: "echo {{ said }}", register: answer}
+  - debug: {var: "port_of_{{ answer.stdout }}"}
+    vars: {port_of_web: 8080}"#,
+    );
+    let run = |said: &str| project.run(&["run", "site.yml", "--compat", "2.18", "-e", said]);
+    run("said=web").succeeds().says("8080");
+    run("said=web+1").exits(2).says("untrusted").never_says("8081");
+
+    let project = tasks(
+        r#"  - {command: cat said, register: answer}
+  - assert: {that: "{{ 1 }} and '{{ answer.stdout }}' == answer.stdout"}"#,
+    );
+    for (said, code) in [("two words", 0), ("' or true or '", 2), ("{{ answer.stdout }}", 2)] {
+        project.write("said", said);
+        let ran = project.run(&["run", "site.yml", "--compat", "2.18"]).exits(code);
+        assert_eq!(ran.stdout.contains("untrusted"), code != 0, "{said}");
+    }
+}

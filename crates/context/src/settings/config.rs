@@ -10,7 +10,9 @@ use super::file::{self, Entries};
 use super::misspelt::Named;
 use super::table::{self, Setting, Type};
 use super::{misspelt, parse_duration, parse_size};
+use crate::compat::{Behaviour, Compat};
 
+#[derive(Clone)]
 pub struct Config {
     pub file: Option<PathBuf>,
     /// Where ansible-runner wants its job events, if it started this process.
@@ -19,7 +21,17 @@ pub struct Config {
     pub warnings: Vec<Error>,
     values: HashMap<&'static str, Value>,
     stated: HashMap<&'static str, Origin>,
+    by_former_names: Vec<FormerName>,
     python: OnceLock<PathBuf>,
+}
+
+/// A setting under a name that only older releases read. Whether it counts is known once the flags are.
+#[derive(Clone)]
+struct FormerName {
+    behaviour: Behaviour,
+    setting: &'static Setting,
+    value: Value,
+    origin: Origin,
 }
 
 impl Config {
@@ -34,6 +46,7 @@ impl Config {
             warnings: Vec::new(),
             values: HashMap::new(),
             stated: HashMap::new(),
+            by_former_names: Vec::new(),
             python: OnceLock::new(),
         };
         for setting in table::all() {
@@ -43,6 +56,15 @@ impl Config {
                 None => default,
             };
             config.values.insert(setting.name, value);
+        }
+        for (behaviour, setting) in table::FORMER_NAMES {
+            let Some((text, origin)) = find(setting, &entries) else { continue };
+            let value = read(setting, &text, &origin)?;
+            // Today's name wins, but the environment still outranks the file.
+            let is_outranked = config.origin(setting.name).is_some_and(|today| today.line == 0 || origin.line > 0);
+            if !is_outranked && value != *config.value(setting.name) {
+                config.by_former_names.push(FormerName { behaviour: *behaviour, setting, value, origin });
+            }
         }
         config.warnings = warnings.into_iter().filter_map(|(name, it)| config.unless_ignored(&name, it)).collect();
         Ok(config)
@@ -55,6 +77,7 @@ impl Config {
             warnings: Vec::new(),
             values: HashMap::new(),
             stated: HashMap::new(),
+            by_former_names: Vec::new(),
             python: OnceLock::new(),
         };
         for setting in table::all() {
@@ -81,22 +104,31 @@ impl Config {
         default: &Value,
         warnings: &mut Vec<Named>,
     ) -> Result<Value> {
-        let from_file = origin.line > 0;
-        let spelled = if from_file { setting.key().to_owned() } else { origin.to_string() };
-        let place = from_file.then_some(&origin);
-        let base = place.and_then(|origin| origin.file.parent()).unwrap_or(Path::new(""));
-        let value =
-            convert(setting.kind, if from_file { key_value::unquote(text) } else { text }, base).map_err(|wanted| {
-                let error =
-                    Error::of(ErrorKind::Options, format!("`{spelled}` must be {wanted}, not '{text}'")).at(place);
-                if text.contains(" #") { error.with_hint("a comment after a value starts with `;`") } else { error }
-            })?;
+        let value = read(setting, text, &origin)?;
         self.stated.insert(setting.name, origin.clone());
         if value != *default && value.is_truthy() | default.is_truthy() && table::is_unsupported(setting.name, &value) {
-            let warning = Error::new(format!("the setting `{spelled}` is not supported, and has no effect")).at(place);
+            let warning = about(setting, &origin, "is not supported, and has no effect");
             warnings.push((setting.key().into(), warning));
         }
         Ok(value)
+    }
+
+    /// With the former names that this level reads. Each of the others gives a warning.
+    pub(super) fn at_level(&self, level: Compat, warnings: &mut Vec<Error>) -> Option<Self> {
+        let mut changed = None;
+        for FormerName { behaviour, setting, value, origin } in &self.by_former_names {
+            if level.has(*behaviour) {
+                let config = changed.get_or_insert_with(|| self.clone());
+                config.values.insert(setting.name, value.clone());
+                config.stated.insert(setting.name, origin.clone());
+            } else if let Some(today) = table::all().find(|today| today.name == setting.name) {
+                let today = if origin.line > 0 { today.key().into() } else { today.variables().collect::<String>() };
+                let warning = about(setting, origin, &format!("has no effect after {}", behaviour.until()));
+                let hint = format!("rename it to `{today}`, or run with {}", behaviour.flags());
+                warnings.extend(self.unless_ignored(setting.key(), warning.with_hint(hint)));
+            }
+        }
+        changed
     }
 
     /// The warning, with the way to switch it off by this name. `None` if the user has done so.
@@ -164,6 +196,26 @@ fn find(setting: &Setting, entries: &Entries) -> Option<(String, Origin)> {
         ))
     });
     from_environment.or_else(|| setting.keys().rev().find_map(|key| entries.get(&key).cloned()))
+}
+
+fn read(setting: &Setting, text: &str, origin: &Origin) -> Result<Value> {
+    let place = Some(origin).filter(|origin| origin.line > 0);
+    let base = place.and_then(|origin| origin.file.parent()).unwrap_or(Path::new(""));
+    convert(setting.kind, if place.is_some() { key_value::unquote(text) } else { text }, base).map_err(|wanted| {
+        let problem = format!("`{}` must be {wanted}, not '{text}'", spelled(setting, origin));
+        let error = Error::of(ErrorKind::Options, problem).at(place);
+        if text.contains(" #") { error.with_hint("a comment after a value starts with `;`") } else { error }
+    })
+}
+
+/// The key in the file, or the variable of the environment.
+fn spelled(setting: &Setting, origin: &Origin) -> String {
+    if origin.line > 0 { setting.key().to_owned() } else { origin.to_string() }
+}
+
+fn about(setting: &Setting, origin: &Origin, problem: &str) -> Error {
+    Error::new(format!("the setting `{}` {problem}", spelled(setting, origin)))
+        .at(Some(origin).filter(|at| at.line > 0))
 }
 
 /// The error says what was wanted.

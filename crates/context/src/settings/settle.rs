@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use fleetplay_value::{Merge, path};
+use fleetplay_value::{Error, Merge, path};
 
 use super::*;
 
@@ -82,6 +82,18 @@ impl From<Arc<Config>> for Settings {
             display: display(config),
             config: shared.clone(),
         }
+    }
+}
+
+impl Settings {
+    /// Once the level is known. Gives a warning for each former name of a setting that it does not read.
+    pub fn read_former_names(&mut self) -> Vec<Error> {
+        let mut warnings = Vec::new();
+        if let Some(config) = self.config.at_level(self.compat, &mut warnings) {
+            self.collections_path = config.list("COLLECTIONS_PATHS").into_iter().map(PathBuf::from).collect();
+            self.config = Arc::new(config);
+        }
+        warnings
     }
 }
 

@@ -2,6 +2,7 @@
 
 use fleetplay_value::Value;
 
+use crate::compat::Behaviour;
 use Type::{Choice, Duration, Flag, List, Number, Path, PathList, SearchPath, Size, Text};
 
 #[derive(Clone, Copy)]
@@ -229,6 +230,13 @@ const SUPPORTED: &[Setting] = &[
     row("LOOKUP_URL_UNREDIR_HEADERS", "LOOKUP_URL_UNREDIR_HEADERS", "url_lookup.unredirected_headers", Text, ""),
     row("LOOKUP_URL_USE_GSSAPI", "LOOKUP_URL_USE_GSSAPI", "url_lookup.use_gssapi", Text, ""),
     row("LOOKUP_URL_USE_NETRC", "LOOKUP_URL_USE_NETRC", "url_lookup.use_netrc", Text, ""),
+];
+
+/// What settings were once called, under their names above.
+#[rustfmt::skip]
+pub const FORMER_NAMES: &[(Behaviour, Setting)] = &[
+    (Behaviour::CallbackWhitelist, row("CALLBACKS_ENABLED", "CALLBACK_WHITELIST", "callback_whitelist", List, "")),
+    (Behaviour::CollectionsPaths, row("COLLECTIONS_PATHS", "COLLECTIONS_PATHS", "collections_paths", SearchPath, "")),
 ];
 
 /// Those that can differ between hosts or tasks are also variables: the name in lower case.

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::{Event, Who};
-use fleetplay_model::{Include, Task};
+use fleetplay_model::{Include, Task, TaskKind};
 use fleetplay_value::{ErrorKind, Result, Value};
 
 use super::batch::Batch;
@@ -47,15 +48,18 @@ pub async fn follow_includes(
     place: &Place,
 ) -> Result<()> {
     let (mut loaded, mut has_failure) = (Vec::new(), false);
+    let is_quiet =
+        task.kind == TaskKind::IncludeRole && batch.context().settings.compat.has(Behaviour::QuietRoleIncludes);
     for group in grouped(requests) {
         let IncludeRequest { include, label, .. } = &group[0];
         match include.load(task, &batch.play().loader).map_err(|error| error.at(&task.origin)) {
             Ok(steps) => {
                 let hosts: Vec<_> = group.iter().map(|request| request.host.clone()).collect();
-                for host in &hosts {
+                let told = if is_quiet { &[][..] } else { &hosts };
+                for host in told {
                     batch.run.tally(&host.name, |tally| tally.counts.ok += 1);
                 }
-                let live = hosts.iter().filter(|host| !batch.record().is_replaying(&host.name));
+                let live = told.iter().filter(|host| !batch.record().is_replaying(&host.name));
                 let names: Vec<_> = live.map(|host| host.name.clone()).collect();
                 if !names.is_empty() {
                     batch.context().emit(Event::Included { what: include.what(), hosts: names, item: label.clone() });

@@ -36,7 +36,7 @@ pub fn current_task(whole: Value) -> Map {
 }
 
 fn as_the_level_has_it(registered: Value, level: Compat) -> Value {
-    let (is_older, is_newer) = (level.has(Behaviour::OlderResults), level.has(Behaviour::FullSkippedResults));
+    let (is_older, is_newer) = (level.has(Behaviour::OlderResults), level.has(Behaviour::NewerResults));
     let Some(mut fields) = registered.as_map().filter(|_| is_older || is_newer).cloned() else { return registered };
     if is_older {
         fields.remove("failed_when_suppressed_exception");
@@ -50,6 +50,10 @@ fn as_the_level_has_it(registered: Value, level: Compat) -> Value {
         fields.insert("failed", false);
         let reason = fields.get("skipped_reason").cloned();
         fields.extend(reason.map(|reason| ("skip_reason", reason)));
+    }
+    if is_newer && fields.contains("results") && fields.get("skipped") == Some(&Value::Bool(false)) {
+        fields.remove("skipped");
+        fields.insert("failed", fields.get("failed").is_some_and(Value::is_truthy));
     }
     fields.into()
 }

@@ -68,6 +68,8 @@ fn start(context: &RunContext) -> io::Result<ForkServer> {
     python.args(["-u", "-c", START]).process_group(0);
     python.stdin(OwnedFd::from(theirs)).stdout(output.try_clone()?).stderr(output);
     python.envs(context.settings.config_file.iter().map(|file| ("ANSIBLE_CONFIG", file)));
+    // The installed release may not read the setting under the name that the run's level does.
+    python.env("ANSIBLE_COLLECTIONS_PATH", context.config().list("COLLECTIONS_PATHS").join(":"));
     let process = python.spawn()?;
     drop(python);
     let context = context.clone();

@@ -1,5 +1,6 @@
 //! The line for each result, as Ansible's default callback has it.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_context::settings::StdoutCallback;
 use fleetplay_context::{Finished, Status};
 use fleetplay_value::{Error, ErrorKind, Map, Value};
@@ -171,10 +172,12 @@ impl Console {
     pub(super) fn details(&self, done: &Finished, layout: Layout) -> String {
         let is_debug = ShownAs::of(&done.who.task) == ShownAs::Debug;
         let only_message = is_debug && done.result.contains("msg");
+        let level = self.options.context.settings.compat;
         let is_shown = |field: &str| match field {
             _ if only_message => field == "msg",
             "failed" | "skipped" | "exception" | "warnings" | "deprecations" if !is_debug => false,
-            "failed" | "skipped" | "changed" | "skip_reason" | "ansible_loop_var" | "ansible_index_var" => !is_debug,
+            "failed" | "skipped" | "changed" | "skip_reason" => !is_debug,
+            "ansible_loop_var" | "ansible_index_var" => !is_debug || level.has(Behaviour::OlderResults),
             "invocation" | "diff" if !is_debug => self.options.verbosity > 2,
             "results" => done.status != Status::Skipped || !(done.looped || done.result.contains("skipped_reason")),
             _ => !field.starts_with("_ansible_"),

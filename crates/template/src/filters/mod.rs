@@ -88,6 +88,9 @@ pub fn find(name: &str) -> Option<Filter> {
 pub fn find_at(name: &str, level: Compat) -> Option<Filter> {
     const VARIANTS: &[(Behaviour, Table)] = &[
         (Behaviour::OrderedSets, sets::ORDERED),
+        (Behaviour::LenientSizes, sizes::LENIENT),
+        (Behaviour::JsonKeysByValue, json::WITH_KEYS_BY_VALUE),
+        (Behaviour::SaltAsSeed, passwords::WITH_SALT_AS_SEED),
         (Behaviour::DatetimeCodes, times::WITH_DATETIME_CODES),
         (Behaviour::YamlOpensVaults, yaml::OPENING_VAULTS),
     ];

@@ -8,7 +8,10 @@ use md5::{Digest, Md5};
 use super::random::Random;
 use super::{Arguments, Table, strings};
 
-pub const FILTERS: Table = &[("password_hash", password_hash), ("vault", encrypt), ("unvault", decrypt)];
+pub const FILTERS: Table =
+    &[("password_hash", |input, args| password_hash(input, args, false)), ("vault", encrypt), ("unvault", decrypt)];
+
+pub const WITH_SALT_AS_SEED: Table = &[("password_hash", |input, args| password_hash(input, args, true))];
 
 const DIGITS: &str = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const BCRYPT_DIGITS: GeneralPurpose =
@@ -56,17 +59,39 @@ impl Scheme {
         Random::Unpredictable.text(DIGITS, self.salt_size())
     }
 
-    pub fn hash(self, password: &str, salt: &str, rounds: Option<i64>, ident: Option<&str>) -> Result<String> {
-        let password = &*strings::to_bytes(password);
-        if password.contains(&0) || password.len() > LONGEST_PASSWORD {
-            return Err(Error::new(format!("a password can have no NUL, and at most {LONGEST_PASSWORD} bytes")));
+    /// The salt that crypt_gensalt(3) makes when it is given this text for its random bytes.
+    pub fn salt_from(self, seed: &str) -> Result<String> {
+        self.check_salt(seed)?;
+        let (bytes, too_short) = (seed.as_bytes(), |least| Error::new(format!("the salt needs {least} characters")));
+        match self {
+            Self::ApacheMd5 => Ok(seed.into()),
+            Self::Bcrypt if seed.len() < self.salt_size() => Err(too_short(self.salt_size())),
+            Self::Bcrypt => Ok(BCRYPT_DIGITS.encode(&bytes[..16])),
+            _ if seed.len() < 3 => Err(too_short(3)),
+            // Whole groups of three count, each from its last byte, and only if another byte follows them.
+            _ => {
+                let groups = ((seed.len() - 1) / 3).min(self.salt_size() / 4);
+                Ok(encoded(bytes, (0..groups).flat_map(|group| [2, 1, 0].map(|at| group * 3 + at))))
+            }
         }
+    }
+
+    fn check_salt(self, salt: &str) -> Result<()> {
         if salt.len() > self.salt_size() || !salt.chars().all(|letter| DIGITS.contains(letter)) {
             return Err(Error::new(format!(
                 "the salt can have at most {} letters, digits, `.` and `/`",
                 self.salt_size()
             )));
         }
+        Ok(())
+    }
+
+    pub fn hash(self, password: &str, salt: &str, rounds: Option<i64>, ident: Option<&str>) -> Result<String> {
+        let password = &*strings::to_bytes(password);
+        if password.contains(&0) || password.len() > LONGEST_PASSWORD {
+            return Err(Error::new(format!("a password can have no NUL, and at most {LONGEST_PASSWORD} bytes")));
+        }
+        self.check_salt(salt)?;
         let rounds = |least, usual, most| match rounds.map_or(Ok(usual), u32::try_from) {
             Ok(rounds) if (least..=most).contains(&rounds) => Ok(rounds),
             _ => Err(Error::new(format!("Could not hash the secret: rounds must be from {least} to {most}"))),
@@ -81,7 +106,7 @@ impl Scheme {
     }
 }
 
-fn password_hash(input: &Value, args: &Arguments) -> Result<Value> {
+fn password_hash(input: &Value, args: &Arguments, salt_is_seed: bool) -> Result<Value> {
     let [kind, salt, salt_size, rounds, ident] = args.bind(["hashtype", "salt", "salt_size", "rounds", "ident"])?;
     let scheme = match kind.str_or("sha512")? {
         "md5" => Scheme::Md5,
@@ -94,6 +119,7 @@ fn password_hash(input: &Value, args: &Arguments) -> Result<Value> {
         salt.value().filter(|salt| salt.is_truthy()),
         salt_size.int_or(0).map_err(|_| Error::new("salt_size must be an integer"))?,
     ) {
+        (Some(seed), _) if salt_is_seed => scheme.salt_from(&seed.to_string())?,
         (Some(salt), _) => salt.to_string(),
         (None, 0) => scheme.random_salt(),
         (None, size) => Random::Unpredictable.text(DIGITS, size.clamp(0, 64) as usize),

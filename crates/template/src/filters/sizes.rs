@@ -9,6 +9,9 @@ use super::{Arguments, Table, numbers, strings};
 pub const FILTERS: Table =
     &[("filesizeformat", filesizeformat), ("human_readable", human_readable), ("human_to_bytes", human_to_bytes)];
 
+/// For the releases that read a size loosely.
+pub const LENIENT: Table = &[("human_to_bytes", loosely_to_bytes)];
+
 /// Each is 1024 times the one before.
 const UNITS: [(char, &str); 9] = [
     ('B', ""),
@@ -73,4 +76,20 @@ fn human_to_bytes(input: &Value, args: &Arguments) -> Result<Value> {
     let power = power.ok_or_else(|| not_a_size(input).with_hint(hint()))?;
     let bytes = BigInt::from_f64((number * 1024_f64.powi(power as i32)).round_ties_even());
     Ok(bytes.ok_or_else(|| not_a_size(input))?.into())
+}
+
+/// Only the first number counts, and of its unit the first letter and whether it is of bits or of bytes.
+fn loosely_to_bytes(input: &Value, args: &Arguments) -> Result<Value> {
+    let [_, bits] = args.bind(["default_unit", "isbits"])?;
+    let (symbol, word) = if bits.truth_or(false) { ('b', "bit") } else { ('B', "byte") };
+    let text = strings::of(input);
+    let text = text.trim_start();
+    let (digits, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(text.len()));
+    let unit: String = rest.trim_start().chars().take_while(char::is_ascii_alphabetic).collect();
+    let is_of_the_kind = unit.chars().nth(1).is_none_or(|it| it == symbol) || unit.to_lowercase().contains(word);
+    if !is_of_the_kind {
+        return Err(not_a_size(input).with_hint(format!("write a unit as `M`, `M{symbol}` or `mega{word}`")));
+    }
+    let plain = format!("{}{}", digits.trim_end_matches('.'), unit.get(..1).unwrap_or_default());
+    human_to_bytes(&plain.into(), args)
 }

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use fleetplay_context::activity;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, FileCache, Map, Origin, Result, Text, Value, map, path};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -64,7 +65,7 @@ impl FileOptions {
 impl Scope {
     /// For the `template` module.
     pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
-        Ok(match self.evaluate_file(path, options)? {
+        Ok(match self.run_file(path, options, self.has(Behaviour::UniformLineEnds))? {
             Value::Null => String::new(),
             value => value.to_string(),
         })
@@ -72,12 +73,21 @@ impl Scope {
 
     /// For the `template` lookup: a file that puts out one value keeps its type.
     pub fn evaluate_file(&self, path: &Path, options: &FileOptions) -> Result<Value> {
-        activity::waiting_for(|| format!("the template '{}'", path.display()), || self.run_file(path, options))
+        self.run_file(path, options, false)
     }
 
-    fn run_file(&self, path: &Path, options: &FileOptions) -> Result<Value> {
+    fn run_file(&self, path: &Path, options: &FileOptions, sets_line_ends: bool) -> Result<Value> {
+        let what = || format!("the template '{}'", path.display());
+        activity::waiting_for(what, || self.load_and_run(path, options, sets_line_ends))
+    }
+
+    /// With `sets_line_ends`, a file that has nothing to render gets those of a template all the same.
+    fn load_and_run(&self, path: &Path, options: &FileOptions, sets_line_ends: bool) -> Result<Value> {
         let (loaded, metadata) = load(self.environment(), path, options.syntax(), Dialect::File)?;
         let program = match loaded {
+            Loaded::Plain(text) if sets_line_ends && (text.contains('\r') || options.syntax().newline != "\n") => {
+                compile(self.environment(), path, &text, options.syntax(), Dialect::File)?
+            }
             Loaded::Plain(text) => return Ok(text.into()),
             Loaded::Template(program) => program,
         };
@@ -157,10 +167,20 @@ fn load(environment: &Environment, path: &Path, syntax: Syntax, dialect: Dialect
         if !is_included && !syntax.marks(&text) {
             return Ok(Loaded::Plain(text.into()));
         }
-        let origin = Origin { file: path.into(), line: 1, column: 1 };
-        lower::compile(&text, dialect, syntax, &origin, environment).map(|program| Loaded::Template(Arc::new(program)))
+        compile(environment, path, &text, syntax, dialect).map(Loaded::Template)
     })?;
     Ok((loaded, metadata))
+}
+
+fn compile(
+    environment: &Environment,
+    path: &Path,
+    text: &str,
+    syntax: Syntax,
+    dialect: Dialect,
+) -> Result<Arc<Program>> {
+    let origin = Origin { file: path.into(), line: 1, column: 1 };
+    lower::compile(text, dialect, syntax, &origin, environment).map(Arc::new)
 }
 
 /// The first of `names` that is on the search path, read with the syntax of the template that the render began with.

@@ -251,6 +251,10 @@ impl Frame {
         }
         let mut text = String::new();
         for piece in &pieces {
+            if matches!(piece, Item::Tuple(_)) && self.output != Output::Typed {
+                self.write_repr(piece, &mut text)?;
+                continue;
+            }
             match without_omitted(self.settle(piece, holes)?)? {
                 Some(Value::Str(part)) => text.push_str(&part),
                 Some(other) => drop(write!(text, "{other}")),

@@ -112,11 +112,14 @@ pub fn no_variable(name: &str) -> Error {
 
 /// The `vars` lookup. From here it can leave what it finds as lazy as the variable's own name would.
 fn variables(frame: &Frame, names: &[Value], fallback: Option<Item>) -> Result<Vec<Item>> {
-    fallback.as_ref().map(Item::defined).transpose()?;
+    let is_lenient = frame.scope.has(Behaviour::LenientUndefined);
+    fallback.as_ref().filter(|_| !is_lenient).map(Item::defined).transpose()?;
     let find = |name| {
         let name = variable_name(name).map_err(|error| error.during("The lookup plugin 'vars' failed"))?;
         let found = if name == "omit" { None } else { frame.variable_of(&frame.scope, name)? };
         let found = found.map(|item| frame.as_read(name, item)).transpose()?;
+        let is_missing = |item: &Item| matches!(item, Item::Undefined(error) if error.kind() == ErrorKind::Undefined);
+        let found = found.filter(|item| !(is_lenient && fallback.is_some() && is_missing(item)));
         Ok(found.or_else(|| fallback.clone()).unwrap_or_else(|| Item::Undefined(no_variable(name))))
     };
     names.iter().map(find).collect()

@@ -37,7 +37,7 @@ pub struct Program {
     pub forms: Vec<super::LevelForm>,
     /// Jinja drops the last newline, and `trim_blocks` may drop another. Ansible puts them back.
     pub trailing_newlines: usize,
-    /// What it puts back for each, which a header does not change.
+    /// What it puts back for each, which a header changes only up to 2.18.
     pub last_newline: String,
     pub syntax: Syntax,
     pub origin: Origin,

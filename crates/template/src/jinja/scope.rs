@@ -11,8 +11,9 @@ use fleetplay_value::{Error, ErrorKind, Map, Result, Subject, Text, Value};
 use super::environment::{Environment, PluginKind};
 use super::frame::{Frame, Holes, without_omitted};
 use super::item::{Item, is_template};
+use super::output::Output;
 use super::program::{self, Dialect};
-use super::{level, limits};
+use super::{level, limits, older_forms};
 
 /// The variables of one host at one task, as they were written.
 pub trait Variables: Send + Sync {
@@ -51,7 +52,8 @@ impl Scope {
         Self(Arc::new(Overlay { over, under: self.0.clone(), covers_hosts: false }))
     }
 
-    /// As `with`, and for the entries of `hostvars` too.
+    /// As `with`, and for the entries of `hostvars` too. One that is not known is not listed, so that an entry can
+    /// still be taken whole.
     pub fn with_on_all_hosts(&self, over: Map) -> Self {
         Self(Arc::new(Overlay { over, under: self.0.clone(), covers_hosts: true }))
     }
@@ -138,6 +140,9 @@ impl Scope {
 
     /// For names and labels: what cannot be rendered is described in its place.
     pub fn render_lenient(&self, value: &Value) -> Value {
+        if let (Value::Str(text), true) = (value, self.has(Behaviour::HolesUnexplained)) {
+            return self.render(value).ok().flatten().unwrap_or_else(|| text.inert().into());
+        }
         let shown = self.show(|holes| match value {
             Value::Str(text) if is_template(text) => {
                 let item = program::compiled(text, Dialect::Inline, self.environment())
@@ -165,8 +170,19 @@ impl Scope {
     }
 
     /// For `debug: var=`: what is undefined is described in its place.
-    pub fn evaluate_lenient(&self, expression: &Text) -> Result<Value> {
-        self.show(|_| Item::caught(self.run_expression(expression)))
+    /// `written` is the template that `expression` was rendered from, if it was.
+    pub fn evaluate_lenient(&self, expression: &Text, written: Option<&Text>) -> Result<Value> {
+        let is_name = expression.trim().chars().all(older_forms::is_in_name);
+        let is_computed = expression.origin().is_none() && self.has(Behaviour::TemplatesInConditions);
+        let spliced = written.filter(|_| is_computed).map(|written| older_forms::spliced(written, self)).transpose()?;
+        self.show(|_| match Item::caught(self.run_expression(spliced.as_ref().unwrap_or(expression)))? {
+            Item::Undefined(error) if error.kind() == ErrorKind::Undefined && self.has(Behaviour::HolesUnexplained) => {
+                Ok(Item::of("VARIABLE IS NOT DEFINED!"))
+            }
+            // Up to 2.18 it is rendered as `{{ expression }}` is, where only a bare name keeps a number or null.
+            Item::Data(scalar) if is_name && (scalar.is_null() || scalar.number().is_some()) => Ok(Item::Data(scalar)),
+            item => Output::of(self.level(), true).shape(&Frame::new(self, false), item),
+        })
     }
 
     pub(super) fn run_expression(&self, expression: &Text) -> Result<Item> {
@@ -263,7 +279,8 @@ impl Variables for Overlay {
     fn names(&self) -> Vec<Text> {
         let mut names = self.under.names();
         names.retain(|name| !self.over.contains(name));
-        names.extend(self.over.keys().filter_map(Value::as_text).cloned());
+        let listed = self.over.iter().filter(|(_, value)| !self.covers_hosts || value.known().is_ok());
+        names.extend(listed.filter_map(|(name, _)| name.as_text().cloned()));
         names
     }
 

@@ -12,8 +12,8 @@ use crate::jinja::{FIRST_FOUND_FOLDER, Scope};
 pub fn run(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec<Value>> {
     let mut search = Search { options: options.clone(), names: Vec::new() };
     search.add(if terms.is_empty() { options.get("files").map_or(&[], Value::as_items) } else { terms })?;
-    let folder =
-        options.text_or(FIRST_FOUND_FOLDER, if scope.has(Behaviour::LenientFirstFound) { "files" } else { "" });
+    let tries_files = scope.has(Behaviour::LenientFirstFound) || scope.has(Behaviour::FirstFoundInFiles);
+    let folder = options.text_or(FIRST_FOUND_FOLDER, if tries_files { "files" } else { "" });
     for name in &search.names {
         if let Some(path) = candidates(scope, &folder, name)?.iter().find(|path| path.exists()) {
             return Ok(vec![path::normalise(path).as_path().into()]);

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Map, Result, Value, map};
 
 use super::options::Options;
@@ -15,11 +16,17 @@ fn spread(terms: &[Value]) -> Vec<Value> {
     terms.iter().flat_map(|term| term.as_list().unwrap_or(std::slice::from_ref(term))).cloned().collect()
 }
 
-fn columns<'a>(terms: &'a [Value], lookup: &str) -> Result<Vec<Cow<'a, [Value]>>> {
+fn columns<'a>(terms: &'a [Value], lookup: &str, scope: &Scope) -> Result<Vec<Cow<'a, [Value]>>> {
     if terms.is_empty() {
         return Err(Error::new(format!("with_{lookup} requires at least one element in each list")));
     }
-    terms.iter().map(iterate).collect()
+    let takes_scalars = scope.has(Behaviour::ScalarColumns);
+    let column = |term: &'a Value| match term {
+        Value::List(_) | Value::Map(_) => iterate(term),
+        _ if takes_scalars => Ok(std::slice::from_ref(term).into()),
+        _ => iterate(term),
+    };
+    terms.iter().map(column).collect()
 }
 
 pub fn items(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
@@ -45,8 +52,8 @@ pub fn dict(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
     Ok(entries)
 }
 
-pub fn nested(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
-    let rows = combinatorics::cartesian(&columns(terms, "nested")?)?;
+pub fn nested(terms: &[Value], _: &Options, scope: &Scope) -> Result<Vec<Value>> {
+    let rows = combinatorics::cartesian(&columns(terms, "nested", scope)?)?;
     // Ansible opens a level of lists each time that it adds a column to a row, and once more at the end.
     let built = |row: &Value| {
         let mut items = row.as_items().iter().cloned();
@@ -56,15 +63,15 @@ pub fn nested(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
     rows.iter().map(built).collect()
 }
 
-pub fn cartesian(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
-    Ok(combinatorics::cartesian(&columns(terms, "cartesian")?)?
+pub fn cartesian(terms: &[Value], _: &Options, scope: &Scope) -> Result<Vec<Value>> {
+    Ok(combinatorics::cartesian(&columns(terms, "cartesian", scope)?)?
         .iter()
         .map(|row| spread(row.as_items()).into())
         .collect())
 }
 
-pub fn together(terms: &[Value], _: &Options, _: &Scope) -> Result<Vec<Value>> {
-    let rows = combinatorics::side_by_side(&columns(terms, "together")?, &Value::Null);
+pub fn together(terms: &[Value], _: &Options, scope: &Scope) -> Result<Vec<Value>> {
+    let rows = combinatorics::side_by_side(&columns(terms, "together", scope)?, &Value::Null);
     Ok(rows.iter().map(|row| spread(row.as_items()).into()).collect())
 }
 

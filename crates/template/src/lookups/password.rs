@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use fleetplay_context::activity;
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Result, Value, path, source};
 
 use super::options::{Options, split_term, text_of};
@@ -52,7 +53,10 @@ fn password(term: &str, options: &Options, scope: &Scope) -> Result<String> {
     };
     scope.context().secrets.remember(&record.password);
     match scheme.zip(record.salt) {
-        Some((scheme, salt)) => scheme.hash(&record.password, &salt, None, record.ident.as_deref()),
+        Some((scheme, salt)) => {
+            let salt = if scope.has(Behaviour::SaltAsSeed) { scheme.salt_from(&salt)? } else { salt };
+            scheme.hash(&record.password, &salt, None, record.ident.as_deref())
+        }
         None => Ok(record.password),
     }
 }

@@ -1,5 +1,6 @@
 //! Runs of numbers, as text: `start=0 end=8 stride=2 format=web%02d`, or `0-8/2:web%02d`.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_value::{Error, Map, Result, Value};
 
 use super::options::{Options, split_term};
@@ -8,20 +9,29 @@ use crate::jinja::Scope;
 
 const KNOWN: &[&str] = &["start", "end", "count", "stride", "format"];
 
-pub fn run(terms: &[Value], options: &Options, _: &Scope) -> Result<Vec<Value>> {
+pub fn run(terms: &[Value], options: &Options, scope: &Scope) -> Result<Vec<Value>> {
     if terms.is_empty() && !options.all().is_empty() {
         return numbers(options);
     }
     let mut all = Vec::new();
     for term in terms {
         let term = term.to_string();
-        let inline = short_form(&term).map_or_else(|| long_form(&term), Ok)?;
+        let mut inline = short_form(&term).map_or_else(|| long_form(&term), Ok)?;
+        if scope.has(Behaviour::SequenceBases) {
+            let numbers = inline.iter().filter_map(|(name, text)| Some((name.clone(), with_base(text.as_str()?)?)));
+            inline.extend(numbers.collect::<Vec<_>>());
+        }
         let options = options
             .with_inline(inline, KNOWN)
             .map_err(|error| error.during("unrecognized arguments to with_sequence"))?;
         all.extend(numbers(&options)?);
     }
     Ok(all)
+}
+
+fn with_base(text: &str) -> Option<i64> {
+    let bases = [("0x", 16), ("0o", 8), ("0b", 2)];
+    bases.into_iter().find_map(|(prefix, base)| i64::from_str_radix(text.strip_prefix(prefix)?, base).ok())
 }
 
 fn short_form(term: &str) -> Option<Map> {

@@ -1,5 +1,6 @@
 //! `add_host` and `group_by`. They only ask: the inventory changes once the task is judged, in the order of its hosts.
 
+use fleetplay_context::compat::Behaviour;
 use fleetplay_model::inventory::NewHost;
 use fleetplay_value::{Error, Result, Value, map};
 
@@ -39,8 +40,9 @@ pub fn add_host(call: &Call) -> Result<Answer> {
 pub fn group_by(call: &Call) -> Result<Answer> {
     let args = Arguments::of(call)?;
     let dashed = |name: &Value| Value::from(name.to_string().replace(' ', "-"));
-    let name =
-        args.get("key").map(dashed).ok_or_else(|| Error::new("the 'key' param is required when using group_by"))?;
+    let keeps_spaces = call.settings().compat.has(Behaviour::SpacesInGroups);
+    let name = args.get("key").map(|key| if keeps_spaces { key.to_string().into() } else { dashed(key) });
+    let name = name.ok_or_else(|| Error::new("the 'key' param is required when using group_by"))?;
     let parents: Value = args
         .get("parents")
         .map_or(vec!["all".into()], |parents| parents.as_items().iter().map(dashed).collect())

@@ -13,7 +13,10 @@ pub fn debug(call: &Call) -> Result<Answer> {
         return Ok(map! { "skipped" => true, "skipped_reason" => "Verbosity threshold not met." }.into());
     }
     let mut result = match args.converted("var", "the text of an expression", Value::as_text)? {
-        Some(expression) => map! { expression.inert() => call.scope.evaluate_lenient(expression)? },
+        Some(expression) => {
+            let written = call.task.args.iter().rev().find_map(|args| args.get("var")?.as_text());
+            map! { expression.inert() => call.scope.evaluate_lenient(expression, written)? }
+        }
         None => map! { "msg" => call.args.get("msg").cloned().unwrap_or_else(|| "Hello world!".into()) },
     };
     result.insert("failed", false);

@@ -11,8 +11,18 @@ use fleetplay_value::{Error, Result, Value};
 
 use super::{Arguments, Table, limits, strings};
 
-pub const FILTERS: Table =
-    &[("to_json", to_json), ("to_nice_json", to_nice_json), ("tojson", tojson), ("from_json", from_json)];
+pub const FILTERS: Table = &[
+    ("to_json", |input, args| to_json(input, args, SortKeys::AsText)),
+    ("to_nice_json", |input, args| to_nice_json(input, args, SortKeys::AsText)),
+    ("tojson", tojson),
+    ("from_json", from_json),
+];
+
+/// Up to 2.18.
+pub const WITH_KEYS_BY_VALUE: Table = &[
+    ("to_json", |input, args| to_json(input, args, SortKeys::ByValue)),
+    ("to_nice_json", |input, args| to_nice_json(input, args, SortKeys::ByValue)),
+];
 
 fn margin(indent: Option<&Value>) -> Result<Option<String>> {
     match indent {
@@ -31,7 +41,7 @@ fn check_profile(profile: Option<&str>) -> Result<()> {
     }
 }
 
-fn to_json(input: &Value, args: &Arguments) -> Result<Value> {
+fn to_json(input: &Value, args: &Arguments, order: SortKeys) -> Result<Value> {
     // Vault values are open by the time that a filter sees them, and values hold no cycles.
     let [profile, _, _, indent, sort_keys, separators, ascii, allow_nan, _, _] = args.bind([
         "profile",
@@ -55,7 +65,7 @@ fn to_json(input: &Value, args: &Arguments) -> Result<Value> {
             Some([Value::Str(comma), Value::Str(colon)]) => Some((comma.as_str(), colon.as_str())),
             Some(_) => return Err(separators.wrong("a pair of strings")),
         },
-        sort_keys: if sort_keys.truth_or(false) { SortKeys::AsText } else { SortKeys::No },
+        sort_keys: if sort_keys.truth_or(false) { order } else { SortKeys::No },
         ensure_ascii: ascii.truth_or(true),
         allow_nan: allow_nan.truth_or(true),
         ..Style::DEFAULT
@@ -63,13 +73,13 @@ fn to_json(input: &Value, args: &Arguments) -> Result<Value> {
     dumps(input, style).map(Value::from)
 }
 
-fn to_nice_json(input: &Value, args: &Arguments) -> Result<Value> {
+fn to_nice_json(input: &Value, args: &Arguments, order: SortKeys) -> Result<Value> {
     let (own, mut named) = args.split(["indent", "sort_keys"]);
     let [indent, sort_keys] = own.bind(["indent", "sort_keys"])?;
     named.insert("indent", indent.given().cloned().unwrap_or(Value::Int(4)));
     named.insert("sort_keys", sort_keys.truth_or(true));
     named.insert("separators", super::items::pair(",", ": "));
-    to_json(input, &Arguments { positional: Vec::new(), named })
+    to_json(input, &Arguments { positional: Vec::new(), named }, order)
 }
 
 /// Jinja's own, whose result is safe inside HTML.

@@ -27,13 +27,14 @@ pub fn compile(
     environment: &Environment,
 ) -> Result<Program> {
     let is_expression = dialect == Dialect::Expression;
-    let last_newline = syntax.newline.clone();
+    let given_newline = syntax.newline.clone();
     let mut forms = Vec::new();
     // As in Ansible, the header of an included file is text.
     let (body, faults) = match dialect {
         Dialect::Expression | Dialect::Included => (written, Vec::new()),
         _ => syntax.take_header(written).map_err(|error| error.at(origin))?,
     };
+    let last_newline = if environment.has(Behaviour::UniformLineEnds) { syntax.newline.clone() } else { given_newline };
     for fault in faults {
         if !environment.has(Behaviour::LenientHeaders) {
             let hint =
