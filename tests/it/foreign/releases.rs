@@ -37,13 +37,25 @@ class ActionModule(ActionBase):
         return {'text': self._templar.template(task_vars['greeting'])}
 ";
 
+const CALLBACK: &str = r#"import sys
+from ansible.plugins.callback import CallbackBase
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    def v2_runner_on_ok(self, result):
+        if 'greet' in result._task._ds:
+            said = f"{result._host.get_name()} greeted {result._task._ds['greet']['name']}\n"
+            sys.stdout.buffer.write(said.encode())
+"#;
+
 #[test]
 fn every_kind_of_plugin_runs_beside_each_release() {
     let Some(project) = project() else { return };
     let project = project.file("site.yml", play("localhost", EVERY_KIND)).file("action_plugins/render.py", RENDER);
+    let project = project.file("callback_plugins/greetings.py", CALLBACK);
     for python in pythons() {
         for args in [&["site.yml", "crossing.yml"][..], &["site.yml", "--compat", "installed"]] {
-            project.command(&[&["run"], args].concat()).env("FLEETPLAY_PYTHON", &python).run().succeeds();
+            let ran = project.command(&[&["run"], args].concat()).env("FLEETPLAY_PYTHON", &python).run();
+            ran.succeeds().says("localhost greeted Ann").never_says("callback plugin");
         }
     }
 }
@@ -67,7 +79,7 @@ fn the_installed_release_is_named_or_followed() {
     run("2.14.3", &["--compat", "installed"]).never_says("is installed").says("2.14.3 True");
     run("2.14.3", &["--compat", "2.19"]).never_says("is installed");
     run("2.22.0", &["--compat", "installed"]).never_says("is newer").says("2.22.0 False");
-    run("2.31.0", &["--compat", "installed"]).says("2.31.0 is newer than 2.22");
+    run("2.31.0", &["--compat", "installed"]).says("2.31.0 is newer than 2.22").says("add `ansible_core` to");
 
     let project = Project::new().file("site.yml", &site).executable("python", "#!/bin/sh\nexit 1\n");
     let command = project.command(&["run", "site.yml", "--compat", "installed"]);

@@ -118,7 +118,9 @@ class Follower:
         except SystemExit:
             self.tell(f"called sys.exit in {name}, which does not stop the run: it runs beside it")
         except Exception as error:  # noqa: BLE001 - a plugin may raise anything
-            self.tell(f"failed in {name}: {releases.explain(error)}", traceback.format_exc())
+            # The text of a KeyError is only the key.
+            kind = "KeyError: " if isinstance(error, KeyError) else ""
+            self.tell(f"failed in {name}: {kind}{releases.explain(error)}", traceback.format_exc())
         for what in changes.take():
             self.tell(f"changes {what}, which has no effect: it is given copies")
 

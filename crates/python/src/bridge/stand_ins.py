@@ -158,6 +158,7 @@ def dress(thing: Any, loader: Any, manager: Any, path: str, keywords: Message) -
     thing._loader, thing._variable_manager = loader, manager
     thing._finalized = thing._squashed = True
     thing.get_path = lambda: path
+    thing._ds = {name: value for name, value in keywords.items() if name in thing.fattributes}
     for name, value in keywords.items():
         if name in thing.fattributes:
             is_list = thing.fattributes[name].isa == "list" and name != "loop" and not isinstance(value, list)
@@ -189,6 +190,7 @@ def task(message: Message, play: Any) -> Any:
     made = {"include_tasks": TaskInclude, "include_role": IncludeRole}.get(message["action"].split(".")[-1], usual)()
     known: Message = {name: message[name] for name in ("action", "loop_with", "check_mode") if name in message}
     dress(made, play._loader, play._variable_manager, message["path"], {**keywords, **known})
+    made._ds[made._ds.pop("action")] = made._ds.pop("args", {})
     made._resolved_action = message.get("resolved_action")
     if role := message.get("role"):
         short = role if "/" in role else role.split(".", 2)[-1]

@@ -6,6 +6,7 @@ import base64
 import io
 import os
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -67,6 +68,14 @@ class Printed(io.TextIOBase):
 
     def fileno(self) -> int:
         return 2
+
+    @property
+    def buffer(self) -> Any:
+        def write(data: bytes) -> int:
+            self.write(bytes(data).decode(errors="replace"))
+            return len(data)
+
+        return SimpleNamespace(write=write, flush=self.flush)
 
 
 def _take_over_display() -> None:

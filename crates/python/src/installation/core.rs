@@ -38,7 +38,7 @@ impl Installation {
                 let warning = format!("ansible-core {version} is newer than {newest}, the last that fleetplay knows");
                 let hint =
                     "its modules and plugins may fail: upgrade fleetplay, or point FLEETPLAY_PYTHON at an older one";
-                self.context.warn(Error::new(warning).with_hint(hint));
+                self.context.warn_by_name("ansible_core", Error::new(warning).with_hint(hint));
             }
             Ok(Core { folder: release.with_file_name(""), version })
         });
