@@ -166,6 +166,7 @@ fn a_drift_check_is_not_fooled_by_ansible_check_mode() {
         ("{file: {path: kept, state: \"{{ 'file' if dry else 'absent' }}\"}}", 2),
         ("{file: {path: new, state: touch}, when: dry}", 0),
         ("{set_fact: {was: '{{ dry }}'}}, {file: {path: new, state: touch}, when: not was}", 3),
+        ("{set_fact: {all: '{{ [hostvars.a] }}'}}, {file: {path: new, state: touch}, when: all | length > 0}", 2),
         ("{command: touch new, check_mode: '{{ dry }}'}", 3),
         ("{command: \"{{ 'echo' if dry else 'touch' }} new\", check_mode: false, changed_when: not dry}", 3),
         ("{command: touch new, check_mode: false, when: not dry}", 3),
