@@ -10,6 +10,10 @@ use sha2::{Digest, Sha256};
 
 const RELEASE_CPUS: [&str; 2] = ["x86_64", "aarch64"];
 
+/// The agent aborts on a panic, so it needs no tables for unwinding. At a fixed address it needs no relocations, and
+/// each fork has fewer pages to copy.
+const FLAGS: [&str; 3] = ["-Ctarget-feature=+crt-static", "-Cforce-unwind-tables=no", "-Crelocation-model=static"];
+
 fn main() {
     for input in ["modules/src", "modules/Cargo.toml", "crates/http", "crates/pycompat", "crates/wire", "Cargo.lock"] {
         println!("cargo::rerun-if-changed=../../{input}");
@@ -73,7 +77,7 @@ fn build(target: &str) -> Option<PathBuf> {
         .args(["build", "--package=fleetplay-modules", "--bin=fleetplay-agent", "--features=agent"])
         .args(["--profile", profile, "--target", target, "--target-dir"])
         .arg(&folder)
-        .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+crt-static")
+        .env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"))
         // Under clippy these would lint the agent a second time.
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove("CLIPPY_ARGS");
