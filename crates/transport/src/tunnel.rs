@@ -16,7 +16,7 @@ use tokio::net::UnixListener;
 
 use crate::bootstrap::Starter;
 use crate::link::Unreachable;
-use crate::process::{Chunk, Process};
+use crate::process::{Chunk, Process, keep_tail};
 use crate::shell::{Heard, saying};
 
 const FLAG: &str = "--as-remote-shell";
@@ -56,9 +56,11 @@ impl Tunnel {
             .map_err(|error: io::Error| Unreachable::new(format!("cannot make a socket on the controller: {error}")))
     }
 
-    /// Ends with the command. Dropping it ends the command's input and output.
-    pub async fn serve(self) -> io::Result<()> {
-        let (mut from_program, mut to_program) = self.listener.accept().await?.0.into_split();
+    /// Ends with the command, and gives its standard error: a program that fails does not wait for that.
+    /// Dropping it ends the command's input and output.
+    pub async fn serve(self) -> String {
+        let Ok((program, _)) = self.listener.accept().await else { return String::new() };
+        let (mut from_program, mut to_program) = program.into_split();
         let Process { mut input, mut output } = self.process;
         let up = async move {
             let _ = tokio::io::copy(&mut from_program, &mut input).await;
@@ -66,17 +68,21 @@ impl Tunnel {
             std::future::pending().await
         };
         let down = async {
+            let mut errors = Vec::new();
             while let Some(chunk) = output.recv().await {
                 let frame = match chunk {
                     Chunk::Out(data) => Frame::new(FrameKind::Stdout, 0).with_body(data),
-                    Chunk::Err(data) => Frame::new(FrameKind::Stderr, 0).with_body(data),
+                    Chunk::Err(data) => {
+                        keep_tail(&mut errors, &data);
+                        continue;
+                    }
                     Chunk::Exit(code) => Frame::new(FrameKind::End, 0).with_number(code.unsigned_abs().into()),
                 };
                 let mut bytes = Vec::new();
                 frame.encode(&mut bytes);
-                to_program.write_all(&bytes).await?;
+                let _ = to_program.write_all(&bytes).await;
             }
-            Ok(())
+            String::from_utf8_lossy(&errors).into_owned()
         };
         tokio::select! { never = up => never, ended = down => ended }
     }
@@ -104,7 +110,7 @@ fn relay(socket: &std::path::Path, line: Vec<u8>) -> io::Result<u8> {
         return Err(io::Error::other("a path or an option for the host has a line break in it"));
     }
     // A program may hand over streams that do not block.
-    for stream in [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()] {
+    for stream in [rustix::stdio::stdin(), rustix::stdio::stdout()] {
         rustix::io::ioctl_fionbio(stream, false)?;
     }
     let mut controller = std::os::unix::net::UnixStream::connect(socket)?;
@@ -122,7 +128,7 @@ fn relay(socket: &std::path::Path, line: Vec<u8>) -> io::Result<u8> {
         for frame in frames.drain(..) {
             match frame.kind {
                 FrameKind::Stdout => io::stdout().write_all(&frame.body).and_then(|()| io::stdout().flush())?,
-                FrameKind::Stderr => io::stderr().write_all(&frame.body)?,
+
                 _ => code = u8::try_from(frame.number).ok(),
             }
         }

@@ -87,8 +87,11 @@ fn options(args: &Args, is_dry_run: bool) -> Result<Vec<String>> {
     }
     words.extend(args.int("rsync_timeout").filter(|seconds| *seconds != 0).map(|it| format!("--timeout={it}")));
     // rsync splits this itself, and takes a doubled quote for one.
-    let shell: Vec<_> =
-        args.strings("_remote_shell").iter().map(|it| format!("'{}'", it.replace('\'', "''"))).collect();
+    let quote = |word: &str| match word.contains([' ', '\'', '"']) {
+        true => format!("'{}'", word.replace('\'', "''")),
+        false => word.into(),
+    };
+    let shell: Vec<_> = args.strings("_remote_shell").into_iter().map(quote).collect();
     words.extend((!shell.is_empty()).then(|| format!("--rsh={}", shell.join(" "))));
     words.extend(args.given("rsync_path").map(|command| format!("--rsync-path={command}")));
     let own = split_words(&args.strings("rsync_opts").join(" ")).map_err(Failure::during("rsync_opts"))?;

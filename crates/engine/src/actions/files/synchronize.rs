@@ -1,11 +1,21 @@
 //! Has rsync run on the controller, with the run's own connection for its way to the host.
 
+use std::pin::pin;
+use std::time::Duration;
+
 use fleetplay_modules::builtin::files::synchronize::MODULE;
 use fleetplay_template::playbook_folder;
 use fleetplay_transport::{Place, Target};
 use fleetplay_value::{Error, Map, Result, Value, map, path};
 
+use futures::future::{Either, select};
+use tokio::time::timeout;
+
 use crate::actions::{Arguments, Call, NoResult, Outcome};
+use crate::result::fields::says;
+
+/// How long the host's rsync may take to say why the transfer failed.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub async fn run(call: &Call) -> Outcome {
     let stated = |name| Arguments(&call.args).get(name).map(Value::to_string);
@@ -37,15 +47,18 @@ async fn through_tunnel(call: &Call, target: &Target, mut args: Map) -> Outcome 
     args.insert("_remote_shell", tunnel.remote_shell.iter().cloned().collect::<Value>());
     let place = Place::Local { folder: Some(playbook_folder(&call.scope)?) };
     let here = Target { place, becomes: None, shell: "/bin/sh".into(), timeout: target.timeout };
-    let serving = async {
-        // rsync tells of a tunnel that broke.
-        let _ = tunnel.serve().await;
-        std::future::pending().await
+    let (rsync, serving) = (pin!(call.send_to(&here, call.request(&MODULE, &args))), pin!(tunnel.serve()));
+    let (mut result, said_on_host) = match select(rsync, serving).await {
+        Either::Left((Ok(result), serving)) if says(&result, "failed") => {
+            (result, timeout(LAST_WORDS, serving).await.unwrap_or_default())
+        }
+        Either::Left((outcome, _)) => return outcome,
+        Either::Right((said, rsync)) => (rsync.await?, said),
     };
-    tokio::select! {
-        outcome = call.send_to(&here, call.request(&MODULE, &args)) => outcome,
-        never = serving => never,
+    if let Some(msg) = result.get("msg").filter(|_| says(&result, "failed")) {
+        result.insert("msg", format!("{said_on_host}{msg}"));
     }
+    Ok(result)
 }
 
 /// What makes rsync go another way than between the controller and the task's host.
