@@ -33,7 +33,7 @@ struct Held {
 
 impl HeldOutput {
     pub fn new(context: &RunContext, host_count: usize) -> Self {
-        let room = (ROOM / host_count.max(1)).clamp(256 << 10, 4 << 20);
+        let room = (ROOM / host_count.max(1)).clamp(256 << 10, 2 << 20);
         Self { context: context.clone(), room, held: Mutex::default(), arrived: Notify::new() }
     }
 

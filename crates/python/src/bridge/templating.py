@@ -31,6 +31,13 @@ def locate(job: dict[str, Any]) -> str | None:
 
 def load_lookup(job: dict[str, Any]) -> None:
     find("lookup", job["name"])
+    warm_up()
+
+
+@functools.cache
+def warm_up() -> None:
+    """The first template builds Jinja's lexer, which would be a third of each lookup's time."""
+    evaluate("0", Templar(world.data_loader()), {}, {"args": [], "options": {}})
 
 
 @functools.cache
