@@ -54,6 +54,26 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
 }
 
 #[test]
+fn a_module_ends_as_under_a_python_of_its_own() {
+    let Some(project) = project() else { return };
+    let module = "import atexit, json, sys, threading
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({})
+json.unclosed = open('ended', 'w')
+atexit.register(json.unclosed.write, ' at exit')
+threading.Timer(0.2, json.unclosed.write, ['in a thread']).start()
+sys.exit(3)
+";
+    project.write("library/untidy.py", module);
+    project.write(
+        "site.yml",
+        play("localhost", "\n    - {untidy: , vars: {ansible_python_interpreter: /usr/bin/python3}}"),
+    );
+    project.run(&["run", "site.yml"]).exits(2).says(r#""rc": 3"#);
+    assert_eq!(project.read("ended"), "in a thread at exit");
+}
+
+#[test]
 fn the_quick_commands_of_a_module_are_shown_only_if_it_fails() {
     let Some(project) = project() else { return };
     let tasks = "\n    - runner: {script: echo asked}\n    - runner: {script: 'echo working; sleep 2'}\n    - runner: {script: 'echo refused; exit 1'}";

@@ -6,8 +6,10 @@ stay the same. Each fork is a keeper, which starts the module's process and hold
 
 # Python 2.7 must get as far as to decline.
 
+import atexit
 import gc
 import importlib
+import io
 import json
 import os
 import select
@@ -90,7 +92,8 @@ class Warm:
                 importlib.import_module(name)
             except ImportError:  # Other releases have other names.
                 continue
-        self.prctl = ctypes.CDLL(None).prctl  # type: Any
+        self.libc = ctypes.CDLL(None)
+        self.prctl = self.libc.prctl  # type: Any
         self.prctl.argtypes = [ctypes.c_int, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong, ctypes.c_ulong]
         self.on = ctypes.c_char_p(1)
         with open("/proc/self/comm", "rb") as comm:
@@ -98,6 +101,7 @@ class Warm:
         # A thread that a site's hook has started would be missing from each fork.
         if not hasattr(socket.socket, "recvmsg") or holds_a_mount() or len(os.listdir("/proc/self/task")) > 1:
             raise RuntimeError("not fit")
+        self.imported = set(sys.modules)
         self.sources = sources()
         self.state = state_of(self.sources)
         # So that a play's `pgrep python` finds nothing that it would not find under Ansible.
@@ -146,6 +150,34 @@ class Warm:
         self.launch.HERE = here
         sys.modules["ansible"]._enter(here)
 
+    def run_module(self):
+        # type: () -> None
+        """Ends as Python does, but leaves alone what was there before the fork: to free that would copy every page."""
+        try:
+            self.launch.main()
+        except SystemExit as leaving:
+            if not isinstance(leaving.code, (int, type(None))):
+                raise
+            code = leaving.code or 0
+        if "threading" in sys.modules:
+            sys.modules["threading"]._shutdown()
+        atexit._run_exitfuncs()
+        flush([thing for thing in gc.get_objects() if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)])
+        for name in set(sys.modules) - self.imported:
+            del sys.modules[name]
+        gc.collect()
+        flush([sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__])
+        self.libc.exit(code)
+
+
+def flush(files):
+    # type: (list[Any]) -> None
+    for file in files:
+        try:
+            file.flush()
+        except (AttributeError, OSError, ValueError):  # It is closed, or nobody reads it.
+            continue
+
 
 def report(worker, module):
     # type: (socket.socket, int) -> NoReturn
@@ -185,7 +217,7 @@ def main():
         else:
             listener.close()
             warm.keep(worker)
-            return warm.launch.main()
+            return warm.run_module()
     os._exit(0)
 
 
