@@ -26,7 +26,14 @@ fp_receive() {
   kill $! 2>/dev/null
   wait $! 2>/dev/null
   rm -f "$1-new"
-  [ $fp_status = 0 ] && [ $(($(wc -c <"$1"))) = "$fp_size" ]
+  # gzip checks the length itself.
+  [ $fp_status = 0 ] && { [ $fp_form = gzipped ] || [ $(($(wc -c <"$1"))) = "$fp_size" ]; }
+}
+
+# Others may be using other builds. An agent that is running does not need its file.
+fp_tidy() {
+  ls -t "$1" | grep '^agent-' | grep -v "$fp_name" | tail -n +3 | while read -r fp_old; do rm -f "$1/$fp_old"; done
+  find "$1" -name 'part-*' -mtime +0 -exec rm -f {} +
 }
 
 # With a second argument, the folder need not allow programs.
@@ -43,9 +50,11 @@ fp_install() (
     exit
   fi
   fp_receive "$fp_part" && chmod 500 "$fp_part" && mv -f "$fp_part" "$1/$fp_name" || exit
-  # Others may be using other builds. An agent that is running does not need its file.
-  ls -t "$1" | grep '^agent-' | grep -v "$fp_name" | tail -n +3 | while read -r fp_old; do rm -f "$1/$fp_old"; done
-  find "$1" -name 'part-*' -mtime +0 -exec rm -f {} + || true
+  trap - EXIT
+  for fp_other in "$1"/agent-* "$1"/part-*; do
+    [ "$fp_other" != "$1/$fp_name" ] && [ -e "$fp_other" ] && { fp_tidy "$1"; break; }
+  done
+  true
 ) 2>&1
 
 fp_try() {
