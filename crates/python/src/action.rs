@@ -87,6 +87,7 @@ pub struct PluginRunner {
 
 impl PluginRunner {
     pub async fn run(&self, call: &Call, plugin: &Located) -> Result<Answer, NoResult> {
+        crate::unsupported::refuse_action(&plugin.full_name)?;
         let what = format!("the action plugin '{}'", short_name(&plugin.full_name));
         if call.settings().verbosity >= 2 {
             let text = format!("<{}> {what} runs in Python, from {}", call.route.host, plugin.path.display());

@@ -1,9 +1,21 @@
-//! The kinds of plugin that do not run, named before a play begins.
+//! The plugins that do not run, and what is said of them.
 
 use fleetplay_model::short_name;
-use fleetplay_value::Error;
+use fleetplay_value::{Error, Result};
 
 use crate::installation::{Installation, python_files};
+
+/// Action plugins that work on the objects of a callback plugin, which here is in another process.
+const NEED_THEIR_CALLBACK: [&str; 2] = ["ara_playbook", "ara_record"];
+
+pub fn refuse_action(full_name: &str) -> Result<()> {
+    let name = full_name.rsplit('.').next().unwrap_or_default();
+    if !NEED_THEIR_CALLBACK.contains(&name) {
+        return Ok(());
+    }
+    Err(Error::new(format!("the action plugin '{name}' is not supported: it must share a process with its callback"))
+        .with_hint("ARA keeps the result of every task, so `debug` can record the value"))
+}
 
 pub fn name(at: &Installation) {
     for (kind, instead) in [

@@ -178,3 +178,15 @@ fn jsonfile_has_the_format_of_the_level() {
     project.run(&[&RUN[..], &["--compat", "2.16"]].concat()).succeeds().says("rack 7");
     project.run(&RUN).exits(2);
 }
+
+#[test]
+fn meta_is_one_task_for_all_hosts_and_an_action_that_needs_its_callback_is_refused() {
+    let Some(_) = oracle() else { return };
+    let tells = plugin("def v2_playbook_on_task_start(self, task, is_conditional): print('starts', task._uuid)");
+    let project = with_tasks("{meta: flush_handlers}, {ara_record: {key: a, value: b}}")
+        .file("callback_plugins/tells.py", tells)
+        .file("action_plugins/ara_record.py", "");
+    let ran = project.run(&[&RUN[..], &["-i", "other,"]].concat()).exits(2).says("'ara_record' is not supported");
+    let starts: Vec<_> = ran.stdout.lines().filter(|line| line.starts_with("starts ")).collect();
+    assert!(matches!(starts[..], [first, second, third] if first == second && second != third), "{starts:?}");
+}

@@ -203,7 +203,8 @@ def task(message: Message, play: Any) -> Any:
     made.get_play = lambda: play
     made.get_search_path = lambda: [os.path.dirname(message["path"])]
     # As in Ansible, a task is the same one in each batch, and for each host that walks the play alone.
-    is_one = message.get("is_handler") or "linear" not in play.strategy
+    # `meta` starts once for each host.
+    is_one = message.get("is_handler") or "linear" not in play.strategy or message["action"].split(".")[-1] == "meta"
     made._uuid = identity(play.number, message["path"], message.get("column"), title, is_one or message.get("start"))
     made.fields = {**keywords, **known}
     return made
