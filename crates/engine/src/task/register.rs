@@ -6,6 +6,7 @@ use fleetplay_template::Scope;
 use fleetplay_value::{Map, Result, Value, map};
 
 use crate::result::TaskResult;
+use crate::result::fields::NO_TRACEBACK;
 
 /// The variables that the task registers. `scope` is asked for only if `register` maps names to expressions.
 pub fn variables(
@@ -40,6 +41,9 @@ fn as_the_level_has_it(registered: Value, level: Compat) -> Value {
     let Some(mut fields) = registered.as_map().filter(|_| is_older || is_newer).cloned() else { return registered };
     if is_older {
         fields.remove("failed_when_suppressed_exception");
+        if fields.get("exception").and_then(Value::as_str) == Some(NO_TRACEBACK) {
+            fields.remove("exception");
+        }
         for name in ["started", "finished"] {
             if let (true, Some(Value::Bool(flag))) = (fields.contains("ansible_job_id"), fields.get(name)) {
                 fields.insert(name, i64::from(*flag));

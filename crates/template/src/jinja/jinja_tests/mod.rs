@@ -111,6 +111,10 @@ impl Test {
         args.require_defined()?;
         let test = prepare(body, frame, args).map_err(blame)?;
         Ok(match body {
+            // Older releases open a secret only when its text is needed.
+            TestBody::Defined(wanted) if frame.scope.has(Behaviour::LenientUndefined) => {
+                Box::new(move |item| if matches!(item, Item::Sealed(..)) { Ok(wanted) } else { test(item) })
+            }
             TestBody::Defined(_) => test,
             _ if name == "vault_encrypted" => {
                 Box::new(move |item| Ok(matches!(item, Item::Sealed(..)) || test(item.defined()?)?))
