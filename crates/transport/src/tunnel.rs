@@ -13,6 +13,7 @@ use fleetplay_wire::{Decoder, Frame, FrameKind};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixListener;
+use tokio::sync::Notify;
 
 use crate::bootstrap::Starter;
 use crate::link::Unreachable;
@@ -26,6 +27,8 @@ const LINK_FAILED: u8 = 255;
 pub struct Tunnel {
     /// The words that stand for `ssh`. A host's name and the command follow them.
     pub remote_shell: Vec<String>,
+    /// Of the shell on the host, below which the command runs.
+    pub pid: u32,
     process: Process,
     listener: UnixListener,
     _kept: (TempDir, Box<dyn Any + Send>),
@@ -35,18 +38,20 @@ impl Tunnel {
     /// `connection` is held for as long as the tunnel lasts.
     pub(crate) async fn open(starter: &Starter, connection: impl Any + Send) -> Result<Self, Unreachable> {
         // `read` takes no byte past its line, and the mark has no line break, so the streams are the command's alone.
+        // As under ssh, the login shell reads the command. That of a become user may be `nologin`.
+        let reader = if starter.target.becomes.is_some() { "/bin/sh" } else { "${SHELL:-/bin/sh}" };
         let script =
-            format!(r#"printf %s "$({})"; IFS= read -r fp_line && eval "$fp_line"; exit"#, saying("listening"));
+            format!(r#"printf %s "$({})"; IFS= read -r fp_line && "{reader}" -c "$fp_line"; exit"#, saying("$$"));
         let mut shell = starter.shell(&script).await?;
-        if !matches!(shell.hear().await, Heard::Word(..)) {
-            return Err(starter.line.no_shell(&shell.last_words()));
-        }
+        let pid = if let Heard::Word(pid, _) = shell.hear().await { pid.parse().ok() } else { None };
+        let pid = pid.ok_or_else(|| starter.line.no_shell(&shell.last_words()))?;
         let listen = move || {
             let folder = tempfile::Builder::new().prefix("fleetplay-").permissions(private()).tempdir()?;
             let socket = folder.path().join("tunnel");
             let words = [std::env::current_exe()?, FLAG.into(), socket.clone()];
             Ok(Self {
                 remote_shell: words.iter().map(|word| word.display().to_string()).collect(),
+                pid,
                 process: shell.process,
                 listener: UnixListener::bind(socket)?,
                 _kept: (folder, Box::new(connection)),
@@ -58,7 +63,8 @@ impl Tunnel {
 
     /// Ends with the command, and gives its standard error: a program that fails does not wait for that.
     /// Dropping it ends the command's input and output.
-    pub async fn serve(self) -> String {
+    /// `has_worked` is for work on the host that moves no data. The program gets a few bytes, which count as progress.
+    pub async fn serve(self, has_worked: &Notify) -> String {
         let Ok((program, _)) = self.listener.accept().await else { return String::new() };
         let (mut from_program, mut to_program) = program.into_split();
         let Process { mut input, mut output } = self.process;
@@ -69,7 +75,12 @@ impl Tunnel {
         };
         let down = async {
             let mut errors = Vec::new();
-            while let Some(chunk) = output.recv().await {
+            loop {
+                let chunk = tokio::select! {
+                    chunk = output.recv() => chunk,
+                    () = has_worked.notified() => Some(Chunk::Out(Default::default())),
+                };
+                let Some(chunk) = chunk else { break };
                 let frame = match chunk {
                     Chunk::Out(data) => Frame::new(FrameKind::Stdout, 0).with_body(data),
                     Chunk::Err(data) => {
@@ -113,7 +124,7 @@ fn relay(socket: &std::path::Path, line: Vec<u8>) -> io::Result<u8> {
     for stream in [rustix::stdio::stdin(), rustix::stdio::stdout()] {
         rustix::io::ioctl_fionbio(stream, false)?;
     }
-    let mut controller = std::os::unix::net::UnixStream::connect(socket)?;
+    let controller = std::os::unix::net::UnixStream::connect(socket)?;
     let mut up = controller.try_clone()?;
     up.write_all(&[&line[..], b"\n"].concat())?;
     std::thread::spawn(move || {
@@ -122,7 +133,9 @@ fn relay(socket: &std::path::Path, line: Vec<u8>) -> io::Result<u8> {
     });
     let (mut decoder, mut frames, mut buffer, mut code) =
         (Decoder::default(), VecDeque::new(), vec![0; 128 << 10], None);
-    // The controller may leave some of our input unread, which shows here as a reset.
+
+    // Read as a file, since the kernel counts only that among a process's I/O.
+    let mut controller = std::fs::File::from(std::os::fd::OwnedFd::from(controller));
     while let Ok(length @ 1..) = controller.read(&mut buffer) {
         decoder.feed(&buffer[..length], &mut frames).map_err(|why| io::Error::other(why.to_string()))?;
         for frame in frames.drain(..) {

@@ -44,6 +44,8 @@ pub struct Action {
     pub template_file: Option<&'static str>,
     /// Whether it changes nothing with these arguments.
     pub only_reads_with: Option<fn(&Map) -> bool>,
+    /// Whether it may change something with these arguments even in check mode, so that a plan must not try it.
+    pub always_acts_with: Option<fn(&Map) -> bool>,
 }
 
 impl Action {
@@ -66,6 +68,7 @@ impl Action {
             expression: None,
             template_file: None,
             only_reads_with: None,
+            always_acts_with: None,
         }
     }
 

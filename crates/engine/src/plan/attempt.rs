@@ -20,7 +20,8 @@ impl PlannedTask<'_> {
     pub fn before_attempt(&self, call: &mut Call, is_async: bool) -> Option<TaskResult> {
         let (host, only_checks) = (self.plan.forecast(&call.route.host), call.states_check_mode);
         call.foresight = Some(Foresight { host, only_checks, latest: Mutex::default() });
-        if !is_async && !call.resolved.is(|action| action.waits_for_user) {
+        let always_acts = call.resolved.is(|action| action.always_acts_with.is_some_and(|acts| acts(&call.args)));
+        if !is_async && !always_acts && !call.resolved.is(|action| action.waits_for_user) {
             return None;
         }
         self.would_run(call, false)

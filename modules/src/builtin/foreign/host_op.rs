@@ -1,7 +1,12 @@
 //! What an action plugin does with its connection: runs a command, puts a file or fetches one.
+//! For `synchronize`, it also watches a process that the agent did not start.
 
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use fleetplay_wire::{Frame, FrameKind};
 
 use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
@@ -14,6 +19,7 @@ const SPEC: ModuleSpec = ModuleSpec {
         Param::new("run", ParamType::Str),
         Param::new("put", ParamType::Str),
         Param::new("fetch", ParamType::Str),
+        Param::new("watch", ParamType::Int),
         Param::new("quiet", ParamType::Bool),
     ]],
     lacks: &[],
@@ -23,6 +29,14 @@ const SPEC: ModuleSpec = ModuleSpec {
 
 /// The attachment is the file to put, or the command's standard input.
 fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
+    if let Some(pid) = args.int("watch").filter(|pid| *pid > 1) {
+        context.channel.tell(&Frame::new(FrameKind::Guest, 0).with_number(pid.unsigned_abs()).with_body("a shell"));
+        while Path::new(&format!("/proc/{pid}")).exists() {
+            context.go_on()?;
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        return Ok(Outcome::unchanged());
+    }
     if let Some(path) = args.str("put") {
         let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
         context.receive(0, &mut file.map_err(Failure::during(path))?)?;

@@ -20,7 +20,7 @@ pub static ALL: &[Action] = &[
     on_host!("copy", copy::run),
     // Its module only reads the host, but the action writes on the controller.
     Action { traits: Some(Traits::NONE), ignores_others: true, ..on_host!("fetch", fetch::run) },
-    on_host!("synchronize", synchronize::run),
+    Action { always_acts_with: Some(synchronize::does_more_than_rsync), ..on_host!("synchronize", synchronize::run) },
     Action { template_file: Some("src"), ..on_host!("template", template::run) },
     on_host!("unarchive", unarchive::run),
 ];
