@@ -90,6 +90,7 @@ impl Line {
             "mkdir -p packed/in; head -c 3M /dev/urandom >packed/in/noise; echo a >packed/in/a; tar -cf it.tar packed";
         self.project.program("sh", &["-c", pack]).run().succeeds();
         let tasks = "\n    - unarchive: {src: it.tar, dest: /srv, owner: app}";
+        self.traffic(&format!("{tasks}\n      environment: {{TAR_OPTIONS: --exclude=a}}"), "changed=1");
         assert!(self.traffic(tasks, "changed=1") > MB);
         self.lab.shell("h1", "touch /srv/packed/in/other");
         assert!(self.traffic(tasks, "changed=0") < MB);

@@ -44,10 +44,15 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
     - shell: echo version = 22 >/usr/lib/python3/dist-packages/extra.py; echo 'import sys; sys.hooked = 2' >/usr/lib/python3/dist-packages/hook.pth
     - {snoop: , register: upgraded}
     - assert: {that: [installed.found.extra == 1, installed.found.hooked == 1, upgraded.found.extra == 22, upgraded.found.hooked == 2]}
-    - {shell: "kill -9 {{ upgraded.server }}"}
+    - shell: cd /usr/lib/python3/dist-packages; rm extra.py; echo /opt/late >late.pth
+    - {snoop: }
+    - copy: {dest: /opt/late/, src: extra.py}
+    - {snoop: , register: late, failed_when: late.found.extra != 3}
+    - {shell: "kill -9 {{ late.server }}"}
     - {snoop: {sleep: 600}, timeout: 3, register: hung, ignore_errors: true}
     - assert: {that: ["hung.stuck_on[0].command is search('launch.py ansible.legacy.snoop$')", hung.survivors is undefined]}"#;
     project.write("library/snoop.py", SNOOP);
+    project.write("extra.py", "version = 3");
     project.write("site.yml", play("h1", tasks));
     lab.run(&project, &["run", "site.yml", "-u", "deploy", "-b"]).succeeds();
     assert_eq!(lab.shell("h1", "pgrep -c -f '_fleetplay_war[m]' || true"), "0");

@@ -61,7 +61,12 @@ def sources():
     hooks = [os.path.join(top, name) for top in folders if os.path.isdir(top) for name in os.listdir(top)]
     modules = [vars(module).get("__file__") for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
     venv = [sys.executable, program + "/pyvenv.cfg", os.path.dirname(program) + "/pyvenv.cfg"]
-    everything = folders + [hook for hook in hooks if hook.endswith(".pth")] + modules + venv + SYSTEM_FILES
+    hooks = [hook for hook in hooks if hook.endswith(".pth") and os.path.isfile(hook)]
+    # A folder that one names is not on the path until it exists.
+    for hook in hooks:
+        with open(hook, "rb") as lines:
+            folders += [os.path.join(os.path.dirname(hook), os.fsdecode(line.rstrip())) for line in lines]
+    everything = folders + hooks + modules + venv + SYSTEM_FILES
     return [path for path in mapped_files().union(everything) if path]
 
 

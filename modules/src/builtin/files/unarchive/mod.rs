@@ -88,12 +88,13 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
     }
     let attributes = Attributes::from_args(args)?;
     attributes.check_accounts(context, &dest)?;
-    let _turn = Turn::at(context, &dest)?;
+
     let receipt = Receipt::of(context, args, &dest)?;
     let known = receipt.as_ref().and_then(Receipt::survey);
     let brought = if known.is_none() { bring(context, args)? } else { None };
     let task =
         Extraction { context, args, attributes, archive: brought.as_deref().unwrap_or(args.path("src")), dest: &dest };
+    let _turn = Turn::at(context, &dest)?;
     let survey = known.map_or_else(|| task.survey(), Ok)?;
     let mut outcome = Outcome::unchanged()
         .with("handler", survey.handler.as_str())

@@ -40,6 +40,9 @@ impl<'a> Receipt<'a> {
         {
             return Ok(None);
         }
+        if ["TAR_OPTIONS", "UNZIP", "UNZIPOPT"].iter().any(|more_options| std::env::var_os(more_options).is_some()) {
+            return Ok(None);
+        }
         let task = Outcome::unchanged().with_arguments(&MODULE.spec, args).into_fields();
         let named = format!("{} {} {task:?}", context.checksum(0, || ())?.0, dest.display());
         Ok(Some(Self { context, dest, name: format!("archive-1-{}", hex::encode(Sha1::digest(named))) }))
