@@ -52,13 +52,16 @@ etcd = client(subprocess.check_output(["ssh", "-n", NODES[0], "cat /etc/kubernet
 ended = []
 signal.signal(signal.SIGTERM, lambda *_: ended.append(True))
 samples, bad, fewest_members, fewest_pods = 0, 0, len(NODES), 2
+were_down = set()
 while not ended:
     healthy = [node for node in NODES if (ask(etcd, f"https://{node}:2379/health") or {}).get("health") == "true"]
+    were_down |= set(NODES) - set(healthy)
     pods = ready_pods()
     samples, fewest_members, fewest_pods = samples + 1, min(fewest_members, len(healthy)), min(fewest_pods, pods)
     if len(healthy) <= len(NODES) // 2 or pods == 0:
         bad += 1
         print(time.strftime("%T"), "healthy members:", *healthy, "ready pods:", pods, flush=True)
     time.sleep(1)
-print(f"{samples} samples, {bad} bad; at least {fewest_members} healthy members and {fewest_pods} ready pods")
+print(f"{samples} samples, {bad} bad; at least {fewest_members} healthy members and {fewest_pods} ready pods;", end=" ")
+print("down at some time:", *sorted(were_down))
 sys.exit(bad > 0 or samples == 0)
