@@ -230,7 +230,9 @@ fn round(seed: u64) -> Ending {
     let story = format!("seed {seed}, {ending:?}\n{}\nexpected {expected:?}\nfound {found:?}", story.join("\n"));
     let has = |release| found.iter().any(|effect| effect.contains(release));
     assert!(!(has("release=old") && has("release=new")), "two releases: {story}");
-    let (expected, found) = (counted(expected, excepted.as_deref()), counted(found, excepted.as_deref()));
+    // The turns of an include hand a fact on, so an edit of their order rightly changes who sees which.
+    let is_reordered = drawn.plays.to_string().contains(r#"["y","x"]"#);
+    let [expected, found] = [expected, found].map(|effects| counted(effects, excepted.as_deref(), is_reordered));
     assert!(found.iter().all(|(effect, count)| Some(count) <= expected.get(effect)), "an effect too many: {story}");
     assert!(ending != Ending::Stopped, "the resume has failed: {story}");
     assert!(ending != Ending::Done || found == expected, "an effect is missing: {story}");
@@ -239,9 +241,11 @@ fn round(seed: u64) -> Ending {
     ending
 }
 
-fn counted(effects: &[String], excepted: Option<&str>) -> BTreeMap<String, usize> {
+fn counted(effects: &[String], excepted: Option<&str>, without_facts: bool) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for effect in effects.iter().filter(|effect| effect.split(' ').next() != excepted) {
+        let words = effect.split(' ').filter(|word| !(without_facts && (word.is_empty() || word.starts_with("fact"))));
+        let effect = words.collect::<Vec<_>>().join(" ");
         *counts.entry(effect.replace(" mended", "").replace("release=new", "release=old")).or_default() += 1;
     }
     counts
