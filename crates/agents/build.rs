@@ -10,12 +10,11 @@ use sha2::{Digest, Sha256};
 
 const RELEASE_CPUS: [&str; 2] = ["x86_64", "aarch64"];
 
-/// The agent aborts on a panic, so it needs no tables for unwinding. At a fixed address it needs no relocations, and
-/// each fork has fewer pages to copy.
-const FLAGS: [&str; 3] = ["-Ctarget-feature=+crt-static", "-Cforce-unwind-tables=no", "-Crelocation-model=static"];
+/// At a fixed address the agent needs no relocations, and each fork has fewer pages to copy.
+const FLAGS: [&str; 2] = ["-Ctarget-feature=+crt-static", "-Crelocation-model=static"];
 
 fn main() {
-    for input in ["modules/src", "modules/Cargo.toml", "crates/http", "crates/pycompat", "crates/wire", "Cargo.lock"] {
+    for input in ["modules", "crates/http", "crates/pycompat", "crates/wire", "Cargo.lock"] {
         println!("cargo::rerun-if-changed=../../{input}");
     }
     println!("cargo::rerun-if-env-changed=FLEETPLAY_AGENTS");
