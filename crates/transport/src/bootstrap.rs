@@ -152,7 +152,7 @@ impl Starter {
                     self.line.doing.set(format!("the agent's upload to {host}"));
                     let program = if form == "gzipped" { agent.gzipped } else { agent.program };
                     self.line.tell(format_args!("sending the agent, {} bytes", program.len()));
-                    shell.send(program).await;
+                    shell.send_paced(program).await;
                     started = true;
                 }
                 (("nowhere", _), _) => {

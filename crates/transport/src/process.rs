@@ -12,7 +12,7 @@ use fleetplay_context::neutralise;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::process::Command;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
 /// Chunks that may wait for their reader.
@@ -30,6 +30,8 @@ pub enum Chunk {
 pub struct Process {
     pub input: Box<dyn AsyncWrite + Send + Unpin>,
     pub output: mpsc::Receiver<Chunk>,
+    /// About how much input an SSH server still holds, each time that it tells. Only the built-in client knows.
+    pub unread: Option<watch::Receiver<u32>>,
 }
 
 /// What becomes of a local child that was given up.
@@ -82,7 +84,7 @@ impl Process {
                 () = sender.closed() => {}
             }
         });
-        Self { input: Box::new(input), output }
+        Self { input: Box::new(input), output, unread: None }
     }
 
     /// Standard output, standard error and the exit code of a command that says little.

@@ -12,6 +12,9 @@ use crate::process::{Chunk, Process, Reader, keep_tail, one_line};
 
 const MARK: &[u8] = b"<fleetplay:";
 
+const PACED_PIECE: usize = 512 << 10;
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
 pub struct Shell {
     pub process: Process,
     /// What came since the last word.
@@ -36,21 +39,47 @@ impl Shell {
     }
 
     /// Goes on for as long as the host takes data or says anything. Whether a failure matters shows in what is heard next.
-    pub async fn send(&mut self, data: &[u8]) {
-        let Process { input, output } = &mut self.process;
+    /// Says whether all was taken.
+    pub async fn send(&mut self, data: &[u8]) -> bool {
+        let Process { input, output, .. } = &mut self.process;
         for piece in data.chunks(128 * 1024) {
             let mut write = std::pin::pin!(async { input.write_all(piece).await.and(input.flush().await) });
             loop {
                 tokio::select! {
-                    biased;
-                    written = &mut write => if written.is_ok() { break } else { return },
-                    chunk = timeout(self.silence_limit, output.recv()) => match chunk {
-                        Ok(Some(Chunk::Out(data))) => keep_tail(&mut self.out, &data),
-                        Ok(Some(Chunk::Err(data))) => keep_tail(&mut self.err, &data),
-                        Ok(Some(Chunk::Exit(code))) => self.exit = Some(code),
-                        Ok(None) | Err(_) => return,
-                    },
-                }
+                biased;
+                written = &mut write => if written.is_ok() { break } else { return false },
+                chunk = timeout(self.silence_limit, output.recv()) => match chunk {
+                    Ok(Some(Chunk::Out(data))) => keep_tail(&mut self.out, &data),
+                    Ok(Some(Chunk::Err(data))) => keep_tail(&mut self.err, &data),
+                    Ok(Some(Chunk::Exit(code))) => self.exit = Some(code),
+                    Ok(None) | Err(_) => return false, }, }
+            }
+        }
+        true
+    }
+
+    /// For megabytes. sshd copies all that it holds for each packet that it adds, so a full window of 2 MB costs a
+    /// host more than twice as much as unpacking the agent does.
+    pub async fn send_paced(&mut self, data: &[u8]) {
+        let mut unread = self.process.unread.clone();
+        for (index, piece) in data.chunks(PACED_PIECE).enumerate() {
+            if let Some(told) = unread.as_mut().filter(|_| index > 0) {
+                let mut has_told = false;
+                let is_taken = async {
+                    while told.changed().await.is_ok() {
+                        has_told = true;
+                        if *told.borrow() as usize <= PACED_PIECE / 4 {
+                            break;
+                        }
+                    }
+                };
+                let _ = timeout(LONGEST_PAUSE, is_taken).await;
+                // Other servers tell only when half of their window is used.
+                unread.take_if(|_| !has_told);
+            }
+            unread.iter_mut().for_each(|told| told.mark_unchanged());
+            if !self.send(piece).await {
+                return;
             }
         }
     }

@@ -67,7 +67,7 @@ impl Tunnel {
     pub async fn serve(self, has_worked: &Notify) -> String {
         let Ok((program, _)) = self.listener.accept().await else { return String::new() };
         let (mut from_program, mut to_program) = program.into_split();
-        let Process { mut input, mut output } = self.process;
+        let Process { mut input, mut output, .. } = self.process;
         let up = async move {
             let _ = tokio::io::copy(&mut from_program, &mut input).await;
             drop(input);

@@ -124,7 +124,7 @@ async fn follow(
     loop {
         transcript.take_in(shell, watch)?;
         match transcript.wanted.and_then(|index| uploads.get(index)) {
-            Some(Payload::Bytes(bytes)) => shell.send(bytes).await,
+            Some(Payload::Bytes(bytes)) => _ = shell.send(bytes).await,
             Some(Payload::File(path) | Payload::Pinned(path, _)) => {
                 let (mut file, mut piece) = (tokio::fs::File::open(path).await?, vec![0; 128 << 10]);
                 while let length @ 1.. = file.read(&mut piece).await? {

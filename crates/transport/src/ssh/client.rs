@@ -14,7 +14,7 @@ use russh::keys::agent::AgentSessionBinding;
 use russh::keys::ssh_key::public::KeyData;
 use russh::{Channel, ChannelMsg, ChannelOpenFailure, Disconnect, Names, Pty, SshId};
 use tokio::io::AsyncWrite;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
 use super::key_agent::KeyAgent;
@@ -205,16 +205,23 @@ fn environment(route: &Route) -> Vec<(String, String)> {
 fn drain(channel: Channel<Msg>, backlog: usize, ends_with_input: bool) -> Process {
     let (mut reader, writer) = channel.split();
     let (sender, output) = mpsc::channel(backlog);
+    let (tell_unread, unread) = watch::channel(0);
     let (alive, input_dropped) = oneshot::channel::<()>();
     let input = Box::new(Input { writer: Box::pin(writer.make_writer()), _alive: alive });
     tokio::spawn(async move {
         let read = async {
+            let mut widest = 0;
             while let Some(message) = reader.wait().await {
                 let chunk = match message {
                     ChannelMsg::Data { data } => Chunk::Out(data),
                     ChannelMsg::ExtendedData { data, .. } => Chunk::Err(data),
                     ChannelMsg::ExitStatus { exit_status } => Chunk::Exit(exit_status.try_into().unwrap_or(255)),
                     ChannelMsg::ExitSignal { .. } => Chunk::Exit(128),
+                    ChannelMsg::WindowAdjusted { new_size } => {
+                        widest = new_size.max(widest);
+                        tell_unread.send_replace(widest - new_size);
+                        continue;
+                    }
                     ChannelMsg::Eof if backlog > BACKLOG => break,
                     ChannelMsg::Failure | ChannelMsg::Close => break,
                     _ => continue,
@@ -237,7 +244,7 @@ fn drain(channel: Channel<Msg>, backlog: usize, ends_with_input: bool) -> Proces
         drop((reader, sender));
         let _ = writer.close().await;
     });
-    Process { input, output }
+    Process { input, output, unread: Some(unread) }
 }
 
 struct Input {

@@ -123,7 +123,7 @@ fn is_verbose_flag(word: &str) -> bool {
 
 /// Tells each line as it comes, since the login may be stuck. Gives the exit code, and the complaints without the
 /// debug lines, whose words would be mistaken for them.
-async fn follow_master(route: &Route, Process { input, mut output }: Process) -> (String, i32) {
+async fn follow_master(route: &Route, Process { input, mut output, .. }: Process) -> (String, i32) {
     drop(input);
     let (mut unfinished, mut complaints, mut code) = (Vec::new(), Vec::new(), 255);
     let mut take = |line: &[u8]| {
