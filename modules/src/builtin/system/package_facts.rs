@@ -91,7 +91,13 @@ fn apt(context: &Context) -> Result<Vec<Json>> {
 /// For each package, who publishes the first source that offers its installed version.
 fn origins(context: &Context, names: impl Iterator<Item = String>) -> Result<HashMap<String, String>> {
     let policy = || -> Result<_> { Ok(Tool::new(context, "apt-cache")?.arg("policy")) };
-    let (sources, versions) = (policy()?.run()?.stdout, policy()?.args(names).run()?.stdout);
+    let (of_sources, of_versions) = (policy()?, policy()?.args(names));
+    let (sources, versions) = std::thread::scope(|scope| {
+        let sources = scope.spawn(|| of_sources.run());
+        let versions = of_versions.run();
+        (sources.join().expect("the agent aborts on a panic"), versions)
+    });
+    let (sources, versions) = (sources?.stdout, versions?.stdout);
     // Both listings give a source as its priority and its name.
     let source = |line: &str| line.trim().split_once(' ').unwrap_or_default().1.to_owned();
     let publisher =
