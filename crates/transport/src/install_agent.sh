@@ -49,7 +49,7 @@ fp_install() (
   elif [ -O "$1/$fp_name" ] && [ $(($(wc -c <"$1/$fp_name"))) = "$fp_size" ]; then
     exit
   fi
-  fp_receive "$fp_part" && chmod 500 "$fp_part" && mv -f "$fp_part" "$1/$fp_name" || exit
+  fp_receive "$fp_part" && mv -f "$fp_part" "$1/$fp_name" || exit
   trap - EXIT
   for fp_other in "$1"/agent-* "$1"/part-*; do
     [ "$fp_other" != "$1/$fp_name" ] && [ -e "$fp_other" ] && { fp_tidy "$1"; break; }

@@ -5,6 +5,7 @@
 
 mod account;
 mod agent_slot;
+mod backlog;
 mod become_methods;
 mod become_user;
 mod bootstrap;

@@ -12,8 +12,10 @@ use fleetplay_context::neutralise;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::process::Command;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio::time::timeout;
+
+use crate::backlog::Backlog;
 
 /// Chunks that may wait for their reader.
 pub const BACKLOG: usize = 64;
@@ -30,8 +32,8 @@ pub enum Chunk {
 pub struct Process {
     pub input: Box<dyn AsyncWrite + Send + Unpin>,
     pub output: mpsc::Receiver<Chunk>,
-    /// About how much input an SSH server still holds, each time that it tells. Only the built-in client knows.
-    pub unread: Option<watch::Receiver<u32>>,
+    /// Only the built-in client knows it.
+    pub backlog: Option<Backlog>,
 }
 
 /// What becomes of a local child that was given up.
@@ -84,7 +86,7 @@ impl Process {
                 () = sender.closed() => {}
             }
         });
-        Self { input: Box::new(input), output, unread: None }
+        Self { input: Box::new(input), output, backlog: None }
     }
 
     /// Standard output, standard error and the exit code of a command that says little.

@@ -7,13 +7,13 @@ use fleetplay_wire::READY;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
+use crate::backlog::Backlog;
 use crate::link::Duplex;
 use crate::process::{Chunk, Process, Reader, keep_tail, one_line};
 
 const MARK: &[u8] = b"<fleetplay:";
 
 const PACED_PIECE: usize = 512 << 10;
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Shell {
     pub process: Process,
@@ -46,13 +46,15 @@ impl Shell {
             let mut write = std::pin::pin!(async { input.write_all(piece).await.and(input.flush().await) });
             loop {
                 tokio::select! {
-                biased;
-                written = &mut write => if written.is_ok() { break } else { return false },
-                chunk = timeout(self.silence_limit, output.recv()) => match chunk {
-                    Ok(Some(Chunk::Out(data))) => keep_tail(&mut self.out, &data),
-                    Ok(Some(Chunk::Err(data))) => keep_tail(&mut self.err, &data),
-                    Ok(Some(Chunk::Exit(code))) => self.exit = Some(code),
-                    Ok(None) | Err(_) => return false, }, }
+                    biased;
+                    written = &mut write => if written.is_ok() { break } else { return false },
+                    chunk = timeout(self.silence_limit, output.recv()) => match chunk {
+                        Ok(Some(Chunk::Out(data))) => keep_tail(&mut self.out, &data),
+                        Ok(Some(Chunk::Err(data))) => keep_tail(&mut self.err, &data),
+                        Ok(Some(Chunk::Exit(code))) => self.exit = Some(code),
+                        Ok(None) | Err(_) => return false,
+                    },
+                }
             }
         }
         true
@@ -61,23 +63,14 @@ impl Shell {
     /// For megabytes. sshd copies all that it holds for each packet that it adds, so a full window of 2 MB costs a
     /// host more than twice as much as unpacking the agent does.
     pub async fn send_paced(&mut self, data: &[u8]) {
-        let mut unread = self.process.unread.clone();
+        let mut backlog = self.process.backlog.clone();
         for (index, piece) in data.chunks(PACED_PIECE).enumerate() {
-            if let Some(told) = unread.as_mut().filter(|_| index > 0) {
-                let mut has_told = false;
-                let is_taken = async {
-                    while told.changed().await.is_ok() {
-                        has_told = true;
-                        if *told.borrow() as usize <= PACED_PIECE / 4 {
-                            break;
-                        }
-                    }
-                };
-                let _ = timeout(LONGEST_PAUSE, is_taken).await;
-                // Other servers tell only when half of their window is used.
-                unread.take_if(|_| !has_told);
+            if let Some(known) = backlog.as_mut().filter(|_| index > 0)
+                && !known.drain_to(PACED_PIECE / 4).await
+            {
+                backlog = None;
             }
-            unread.iter_mut().for_each(|told| told.mark_unchanged());
+            backlog.iter_mut().for_each(Backlog::forget);
             if !self.send(piece).await {
                 return;
             }

@@ -1,5 +1,6 @@
 //! The built-in SSH client.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::pin::Pin;
@@ -8,13 +9,14 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use russh::client::{ChannelOpenHandle, Config, Handle, Handler, Msg, Session};
 use russh::keys::PublicKeyOrCertificate;
 use russh::keys::agent::AgentSessionBinding;
 use russh::keys::ssh_key::public::KeyData;
-use russh::{Channel, ChannelMsg, ChannelOpenFailure, Disconnect, Names, Pty, SshId};
+use russh::{Channel, ChannelId, ChannelMsg, ChannelOpenFailure, Disconnect, Names, Pty, SshId};
 use tokio::io::AsyncWrite;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::key_agent::KeyAgent;
@@ -23,6 +25,7 @@ use super::stream::Stream;
 use super::trust::{self, Trust, Verdict};
 use super::with_files;
 use super::{Opening, Setback, algorithms, log_in, pattern};
+use crate::backlog::Gauge;
 use crate::doing::Doing;
 use crate::login_steps;
 use crate::process::{BACKLOG, Chunk, Process};
@@ -32,6 +35,7 @@ pub struct Client {
     handle: Handle<Events>,
     environment: Vec<(String, String)>,
     forwards_agent: bool,
+    learnt: Arc<Learnt>,
     pub has_served: AtomicBool,
 }
 
@@ -48,6 +52,7 @@ pub struct Events {
 struct Learnt {
     is_trusted: AtomicBool,
     forwarded_agent: OnceLock<(PathBuf, Option<AgentSessionBinding>)>,
+    gauges: Mutex<HashMap<ChannelId, Gauge>>,
 }
 
 impl Handler for Events {
@@ -70,6 +75,12 @@ impl Handler for Events {
     async fn kex_done(&mut self, _: Option<&[u8]>, names: &Names, _: &mut Session) -> Result<(), Setback> {
         let (exchange, cipher) = (names.kex.as_ref(), names.client_cipher.as_ref());
         self.route.tell(format_args!("key exchange {exchange}, cipher {cipher}"));
+        Ok(())
+    }
+
+    /// The channel is told too, but only while its queue has room.
+    async fn window_adjusted(&mut self, channel: ChannelId, size: u32, _: &mut Session) -> Result<(), Setback> {
+        self.learnt.gauges.lock().entry(channel).and_modify(|gauge| gauge.note_window(size));
         Ok(())
     }
 
@@ -131,7 +142,7 @@ impl Client {
         let forwards_agent = forwarded.is_some_and(|socket| {
             learnt.forwarded_agent.set((socket, handle.agent_session_binding().cloned())).is_ok()
         });
-        Ok(Self { handle, environment: environment(route), forwards_agent, has_served: AtomicBool::new(false) })
+        Ok(Self { handle, environment: environment(route), forwards_agent, learnt, has_served: AtomicBool::new(false) })
     }
 
     /// An error follows the server's name.
@@ -169,8 +180,13 @@ impl Client {
         if terminal {
             channel.request_pty(false, "dumb", 80, 24, 0, 0, &[(Pty::ECHO, 0)]).await?;
         }
+        let backlog = {
+            let mut gauges = self.learnt.gauges.lock();
+            gauges.retain(|_, gauge| gauge.is_read());
+            gauges.entry(channel.id()).or_default().backlog()
+        };
         channel.exec(true, command).await?;
-        Ok(drain(channel, BACKLOG, terminal))
+        Ok(Process { backlog: Some(backlog), ..drain(channel, BACKLOG, terminal) })
     }
 
     async fn tunnel(&self, host: &str, port: u16) -> Result<Process, russh::Error> {
@@ -205,23 +221,16 @@ fn environment(route: &Route) -> Vec<(String, String)> {
 fn drain(channel: Channel<Msg>, backlog: usize, ends_with_input: bool) -> Process {
     let (mut reader, writer) = channel.split();
     let (sender, output) = mpsc::channel(backlog);
-    let (tell_unread, unread) = watch::channel(0);
     let (alive, input_dropped) = oneshot::channel::<()>();
     let input = Box::new(Input { writer: Box::pin(writer.make_writer()), _alive: alive });
     tokio::spawn(async move {
         let read = async {
-            let mut widest = 0;
             while let Some(message) = reader.wait().await {
                 let chunk = match message {
                     ChannelMsg::Data { data } => Chunk::Out(data),
                     ChannelMsg::ExtendedData { data, .. } => Chunk::Err(data),
                     ChannelMsg::ExitStatus { exit_status } => Chunk::Exit(exit_status.try_into().unwrap_or(255)),
                     ChannelMsg::ExitSignal { .. } => Chunk::Exit(128),
-                    ChannelMsg::WindowAdjusted { new_size } => {
-                        widest = new_size.max(widest);
-                        tell_unread.send_replace(widest - new_size);
-                        continue;
-                    }
                     ChannelMsg::Eof if backlog > BACKLOG => break,
                     ChannelMsg::Failure | ChannelMsg::Close => break,
                     _ => continue,
@@ -244,7 +253,7 @@ fn drain(channel: Channel<Msg>, backlog: usize, ends_with_input: bool) -> Proces
         drop((reader, sender));
         let _ = writer.close().await;
     });
-    Process { input, output, unread: Some(unread) }
+    Process { input, output, backlog: None }
 }
 
 struct Input {
