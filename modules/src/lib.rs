@@ -27,5 +27,6 @@ mod accounts;
 pub mod agent;
 pub mod builtin;
 mod forecast;
+mod local_time;
 pub mod module;
 mod process;

@@ -41,7 +41,7 @@ pub enum FrameKind {
     Notice,
     /// Part of the file that the job sends to the controller.
     Download,
-    /// An `End`.
+    /// An `End`. From a worker to its agent, `number` is 1 if it waits for another `Start`.
     End,
     /// From a worker to its agent: what the module waits on.
     Doing,

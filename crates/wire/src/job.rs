@@ -23,6 +23,8 @@ pub struct Job {
     pub background: Option<u64>,
     /// The id of a job of the same session that must end before this one starts.
     pub after: Option<u64>,
+    /// It is an item of a loop whose items are sent together.
+    pub is_batched: bool,
     /// It runs under `become`, so the user's home is no place for anything of ours.
     pub is_become: bool,
     pub login_check: LoginCheck,

@@ -59,7 +59,7 @@ fn store(file: &Path, state: &Object) -> io::Result<()> {
 }
 
 fn supervise(order: Order) -> io::Result<Object> {
-    let mut running = match RunningJob::spawn(0, order)? {
+    let mut running = match RunningJob::spawn(0, order, None)? {
         Spawned::Parent(running) => running,
         Spawned::Child(worker) => worker.run(None),
     };
@@ -72,12 +72,14 @@ fn supervise(order: Order) -> io::Result<Object> {
             break serde_json::from_slice(&end.body)?;
         }
     };
-    os::reap_soon(vec![running.worker()]);
+    let worker = running.worker();
+    drop(running);
+    os::reap_soon(vec![worker]);
     Ok(match end {
         End::Result(result) | End::Failure(result, _) => result,
         End::StaleLogin => unreachable!("its worker has no login to look at"),
         End::CutShort { stdout, stderr, evidence, .. } => Failure::new("Timeout exceeded")
-            .with("child_pid", running.worker().as_raw_pid())
+            .with("child_pid", worker.as_raw_pid())
             .with("stdout", stdout)
             .with("stderr", stderr)
             .with("stuck_on", serde_json::to_value(evidence.stuck_on)?)

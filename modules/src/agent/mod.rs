@@ -3,7 +3,7 @@
 //! ```text
 //! sshd - front      holds the SSH session open; hands its line to the supervisor
 //!        supervisor one thread and one poll loop; outlives lines; enforces every limit
-//!        `- worker  one for each job: a session leader and subreaper, so all that the job starts stays below it
+//!        `- worker  one job at a time: a session leader and subreaper, so all that the job starts stays below it
 //! ```
 
 mod activity;
@@ -20,6 +20,7 @@ mod running_job;
 mod saved_results;
 mod spool;
 mod supervisor;
+mod surroundings;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod warm_pythons;

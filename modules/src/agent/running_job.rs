@@ -27,6 +27,12 @@ pub enum Spawned {
     Child(Worker),
 }
 
+/// A worker that waits for another job. It leaves when this is dropped.
+pub struct IdleWorker {
+    pub pid: Pid,
+    line: Line,
+}
+
 pub struct RunningJob {
     id: u64,
     worker: Pid,
@@ -35,6 +41,8 @@ pub struct RunningJob {
     line: Line,
     /// Whether the worker may still say something.
     open: bool,
+    /// The worker has given its result, and waits for another job.
+    stays: bool,
     module: ModuleName,
     limits: Limits,
     no_log: bool,
@@ -60,11 +68,21 @@ enum State {
 }
 
 impl RunningJob {
-    pub fn spawn(id: u64, order: Order) -> io::Result<Spawned> {
-        let (ours, theirs) = UnixStream::pair()?;
-        let line = Line::socket(ours)?;
-        let Side::Parent(worker) = os::fork()? else {
-            return Ok(Spawned::Child(Worker { order: Box::new(order), agent: theirs }));
+    pub fn spawn(id: u64, order: Order, idle: Option<IdleWorker>) -> io::Result<Spawned> {
+        let (worker, line) = match idle {
+            Some(IdleWorker { pid, mut line }) => {
+                line.queue(&order.to_frame());
+                let _ = line.flush();
+                (pid, line)
+            }
+            None => {
+                let (ours, theirs) = UnixStream::pair()?;
+                let line = Line::socket(ours)?;
+                let Side::Parent(worker) = os::fork()? else {
+                    return Ok(Spawned::Child(Worker { order: Box::new(order), agent: theirs }));
+                };
+                (worker, line)
+            }
         };
         let job = order.job;
         Ok(Spawned::Parent(Box::new(Self {
@@ -73,6 +91,7 @@ impl RunningJob {
             guest: None,
             line,
             open: true,
+            stays: false,
             module: job.module,
             no_log: job.no_log,
             started: Instant::now(),
@@ -90,6 +109,11 @@ impl RunningJob {
 
     pub fn worker(&self) -> Pid {
         self.worker
+    }
+
+    /// For a job that is over. The error is a worker that is to be reaped.
+    pub fn into_idle_worker(self) -> Result<IdleWorker, Pid> {
+        if self.stays { Ok(IdleWorker { pid: self.worker, line: self.line }) } else { Err(self.worker) }
     }
 
     fn roots(&self) -> Roots {
@@ -217,6 +241,7 @@ impl RunningJob {
                 (FrameKind::Transaction, _) => self.in_transaction = frame.number == 1,
                 (FrameKind::End, State::Ending(ending, _)) => ending.worker_is_done(),
                 (FrameKind::End, _) => {
+                    self.stays = std::mem::take(&mut frame.number) == 1;
                     for_controller.push(frame);
                     break;
                 }

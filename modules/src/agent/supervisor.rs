@@ -13,7 +13,7 @@ use super::line::Heard;
 use super::log::Log;
 use super::login::Login;
 use super::queue::{Queue, never_started, stale_login};
-use super::running_job::{RunningJob, Spawned};
+use super::running_job::{IdleWorker, RunningJob, Spawned};
 use super::saved_results;
 use super::spool::Spool;
 use super::warm_pythons::WarmPythons;
@@ -48,6 +48,8 @@ pub struct Supervisor {
     jobs: BTreeMap<u64, Slot>,
     /// Each of these has a slot in which nothing runs.
     queue: Queue,
+    /// It takes the next job, which saves a fork.
+    idle: Option<IdleWorker>,
     /// Workers that have given their result and are yet to be reaped.
     departed: Vec<Pid>,
     pythons: WarmPythons,
@@ -104,6 +106,7 @@ impl Supervisor {
             reconnect: Duration::ZERO,
             jobs: BTreeMap::new(),
             queue: Queue::default(),
+            idle: None,
             departed: Vec::new(),
             pythons: WarmPythons::default(),
             closing: false,
@@ -310,7 +313,7 @@ impl Supervisor {
                 slot.spool.push(stale_login(id));
                 continue;
             }
-            match RunningJob::spawn(id, order) {
+            match RunningJob::spawn(id, order, self.idle.take()) {
                 Ok(Spawned::Child(worker)) => return Some(worker),
                 Ok(Spawned::Parent(running)) => {
                     let (module, worker) = (running.module(), running.worker().as_raw_pid());
@@ -330,6 +333,7 @@ impl Supervisor {
     fn supervise(&mut self, ready: &[Source]) {
         let alone = self.is_alone();
         self.departed.retain(|worker| os::reap(*worker).is_none());
+        self.idle.take_if(|worker| os::reap(worker.pid).is_some());
         self.pythons.reap();
         let census = Census::default();
         for (id, slot) in &mut self.jobs {
@@ -345,8 +349,10 @@ impl Supervisor {
                 if frames.len() == 1 && frames[0] == stale_login(*id) {
                     self.refused.insert(*id);
                 }
-                self.departed.push(running.worker());
-                slot.running = None;
+                match slot.running.take().map(RunningJob::into_idle_worker) {
+                    Some(Ok(worker)) => self.departed.extend(self.idle.replace(worker).map(|other| other.pid)),
+                    other => self.departed.extend(other.and_then(Result::err)),
+                }
             }
             for frame in frames {
                 match (frame.kind, &mut slot.running) {
@@ -436,8 +442,11 @@ impl Supervisor {
         }
     }
 
-    fn leave(self) -> ! {
-        os::reap_soon([self.departed, self.pythons.close()].concat());
+    fn leave(mut self) -> ! {
+        self.departed.extend(self.idle.take().map(|worker| worker.pid));
+        // Workers first: their keepers are then gone, and a warm Python has reaped them.
+        os::reap_soon(self.departed);
+        os::reap_soon(self.pythons.close());
         if let Some(controller) = &self.controller {
             controller.handover.say_leaving();
         }

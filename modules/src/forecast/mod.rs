@@ -1,7 +1,8 @@
 //! In a plan, a module sees the host as the earlier tasks would have left it, and adds what it would do itself.
 //!
-//! The state belongs to the process, since a worker runs one job, and paths and accounts are looked up from places
-//! that have no `Context`. Outside a plan there is none: reads go straight to the host, and notes are dropped.
+//! The state belongs to the process, since a worker runs one job at a time, and paths and accounts are looked up from
+//! places that have no `Context`. Outside a plan there is none: reads go straight to the host, and notes are
+//! dropped.
 
 pub mod accounts;
 pub mod files;

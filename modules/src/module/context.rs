@@ -2,16 +2,17 @@
 
 mod capture;
 mod channel;
+mod helper;
 mod program;
 mod transfer;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use capture::Capture;
-use channel::Channel;
+pub(crate) use channel::Channel;
+pub use helper::Helper;
 pub use program::{Command, Output, Started};
 
 use super::Result;
@@ -22,6 +23,8 @@ pub struct Context {
     pub check_mode: bool,
     pub diff: bool,
     pub is_become: bool,
+    /// See `Job::is_batched`.
+    pub is_batched: bool,
     warnings: Arc<Mutex<Vec<String>>>,
     attachments: Arc<[Attachment]>,
     /// The content of the attachments that came with the job.
@@ -29,23 +32,30 @@ pub struct Context {
     plan: Arc<Mutex<transfer::Plan>>,
     capture: Option<u64>,
     login_path: OsString,
+    helpers: Arc<Mutex<Vec<Helper>>>,
     pub(crate) channel: Arc<Channel>,
 }
 
 impl Context {
-    pub(crate) fn new(job: &Job, inline: Vec<Option<Vec<u8>>>, agent: UnixStream) -> Self {
+    pub(crate) fn new(job: &Job, inline: Vec<Option<Vec<u8>>>, channel: Arc<Channel>, helpers: Vec<Helper>) -> Self {
         Self {
             check_mode: job.check_mode,
             diff: job.diff,
             is_become: job.is_become,
+            is_batched: job.is_batched,
             warnings: Arc::default(),
             attachments: job.attachments.as_slice().into(),
             inline: inline.into(),
             plan: Arc::default(),
             capture: job.limits.capture,
             login_path: std::env::var_os("PATH").unwrap_or_default(),
-            channel: Arc::new(Channel::new(agent)),
+            helpers: Arc::new(helpers.into()),
+            channel,
         }
+    }
+
+    pub(crate) fn take_all_helpers(&self) -> Vec<Helper> {
+        std::mem::take(&mut lock(&self.helpers))
     }
 
     pub fn warn(&self, warning: impl Into<String>) {

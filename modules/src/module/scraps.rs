@@ -12,6 +12,12 @@ pub fn note(path: &Path) {
     }
 }
 
+pub fn forget_all() {
+    if let Ok(mut noted) = NOTED.lock() {
+        noted.clear();
+    }
+}
+
 pub fn remove_all() {
     let Ok(noted) = NOTED.lock() else { return };
     for path in noted.iter() {

@@ -1,6 +1,8 @@
 //! The system calls that supervising needs, and all of its `unsafe`.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::time::Duration;
 
@@ -31,6 +33,18 @@ pub fn set_variable(name: &str, value: &str) -> io::Result<()> {
     // SAFETY: there is no other thread that could be reading the environment.
     unsafe { std::env::set_var(name, value) };
     Ok(())
+}
+
+/// Only for a process with one thread.
+pub fn set_environment(wanted: &BTreeMap<OsString, OsString>) {
+    for (name, value) in std::env::vars_os() {
+        // SAFETY: there is no other thread that could be reading the environment.
+        match wanted.get(&name) {
+            None => unsafe { std::env::remove_var(name) },
+            Some(wanted) if *wanted != value => unsafe { std::env::set_var(name, wanted) },
+            Some(_) => {}
+        }
+    }
 }
 
 /// Ignored signals are inherited through exec, so what is ignored here must be heeded again before a job runs.

@@ -23,7 +23,7 @@ os.chdir('/etc')
 json.mark = AnsibleModule.mark = open('/etc/passwd')
 sys.path.append('/left')
 time.sleep(module.params['sleep'])
-module.exit_json(found=found, server=is_warm and server)
+module.exit_json(found=found, server=is_warm and server, keeper=os.getppid())
 ";
 
 #[test]
@@ -35,7 +35,7 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
     - {greet: {name: Ann}}
     - {snoop: , register: second}
     - {snoop: , register: marked, environment: {MARK_GIVEN: 1}}
-    - assert: {that: [not cold.server, first.server > 0, second.server == first.server, first.found == cold.found]}
+    - assert: {that: [not cold.server, first.server > 0, second.keeper == first.keeper, first.found == cold.found]}
     - assert: {that: [second.found == cold.found, "marked.found.variables == ['MARK_GIVEN']"]}
     - {command: pgrep python, register: seen, failed_when: seen.rc != 1}
     - copy: {dest: /usr/lib/python3/dist-packages/extra.py, content: version = 1}
@@ -48,7 +48,7 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
     - {snoop: }
     - copy: {dest: /opt/late/, src: extra.py}
     - {snoop: , register: late, failed_when: late.found.extra != 3}
-    - {shell: "kill -9 {{ late.server }}"}
+    - {shell: "kill -9 {{ late.server }} {{ late.keeper }}"}
     - {snoop: {sleep: 600}, timeout: 3, register: hung, ignore_errors: true}
     - assert: {that: ["hung.stuck_on[0].command is search('launch.py ansible.legacy.snoop$')", hung.survivors is undefined]}"#;
     project.write("library/snoop.py", SNOOP);
@@ -59,14 +59,29 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
 }
 
 #[test]
+fn what_a_module_leaves_running_is_not_ended_with_a_later_one() {
+    let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
+    let tasks = "
+    - runner: {script: 'sleep 4721 >/dev/null 2>&1 &'}
+    - {runner: {script: sleep 4722}, timeout: 2, ignore_errors: true}";
+    project.write("site.yml", play("h1", tasks));
+    lab.run(&project, &["run", "site.yml"]).succeeds().recaps("h1", "ok=2 ignored=1");
+    assert_eq!(lab.shell("h1", "ps -C sleep -o args= | grep 472"), "sleep 4721");
+}
+
+#[test]
 fn a_module_ends_as_under_a_python_of_its_own() {
     let Some(project) = project() else { return };
-    let module = "import atexit, json, sys, threading
+    let module = "import atexit, ctypes, json, sys, threading
 from ansible.module_utils.basic import AnsibleModule
 module = AnsibleModule({})
 json.unclosed = open('ended', 'w')
 atexit.register(json.unclosed.write, ' at exit')
 threading.Timer(0.2, json.unclosed.write, ['in a thread']).start()
+libc = ctypes.CDLL(None)
+libc.strdup.restype = libc.fopen.restype = ctypes.c_void_p
+libc.fputs(b'buffered', ctypes.c_void_p(libc.fopen(b'by-c', b'w')))
+libc.__cxa_atexit(libc.system, ctypes.c_void_p(libc.strdup(b'echo ran >at-c-exit')), None)
 sys.exit(3)
 ";
     project.write("library/untidy.py", module);
@@ -76,6 +91,7 @@ sys.exit(3)
     );
     project.run(&["run", "site.yml"]).exits(2).says(r#""rc": 3"#);
     assert_eq!(project.read("ended"), "in a thread at exit");
+    assert_eq!([project.read("by-c"), project.read("at-c-exit")], ["buffered", "ran\n"]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod links;
 mod output;
 mod stopping;
 mod wire;
+mod workers;
 
 use std::time::{Duration, Instant};
 

@@ -33,6 +33,7 @@ impl Queueing {
             return Err(Error::new("the item must wait for its turn"));
         }
         request.after = self.behind.as_ref().map(|(_, job)| job.clone());
+        request.job.is_batched = true;
         self.has_joined.store(true, Ordering::Relaxed);
         Ok(())
     }

@@ -119,10 +119,9 @@ def explain(error, module):
     return "Module failed: " + reason
 
 
-def main():
+def run():
     # type: () -> None
     module = sys.argv.pop()
-    check_python()
     if HERE not in sys.path:
         sys.path.insert(0, HERE)
     try:
@@ -142,4 +141,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    check_python()
+    run()

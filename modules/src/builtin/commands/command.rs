@@ -4,7 +4,7 @@ use std::time::Instant;
 use fleetplay_pycompat::fnmatch;
 use fleetplay_pycompat::shlex::{join_words, split_words};
 use fleetplay_wire::Json;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 
 use crate::forecast::{self, Seen};
 use crate::module::{
@@ -133,7 +133,7 @@ fn execute(context: &Context, args: &Args, argv: Vec<String>, outcome: Outcome) 
     let (start, clock) = (Timestamp::now(), Instant::now());
     let output = context.run(&command).map_err(|failure| not_started(failure, &command))?;
     let delta = clock.elapsed();
-    let zone = local_zone();
+    let zone = crate::local_time::zone();
     let local = |time: Timestamp| zone.to_datetime(time).strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
     let seconds = delta.as_secs();
     let trimmed = |mut text: String| {
@@ -163,12 +163,4 @@ fn not_started(failure: Failure, command: &Command) -> Failure {
         .with("cmd", join_words(&command.argv))
         .with("stdout", "")
         .with("stderr", "")
-}
-
-/// `TimeZone::system` first lists the whole time zone database, which takes longer than most commands.
-fn local_zone() -> TimeZone {
-    if std::env::var_os("TZ").is_some() {
-        return TimeZone::system();
-    }
-    std::fs::read("/etc/localtime").ok().and_then(|data| TimeZone::tzif("local", &data).ok()).unwrap_or(TimeZone::UTC)
 }

@@ -287,9 +287,10 @@ fn overwrite(source: &Path, dest: &Path) -> io::Result<u64> {
 
 /// Copies a file to `NAME.PID.DATE@TIME~`, with its owner, mode and times.
 pub fn backup(context: &Context, path: &Path) -> Result<String> {
-    let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d@%H:%M:%S");
-    let mut name = path.as_os_str().to_owned();
-    name.push(format!(".{}.{time}~", std::process::id()));
+    let time = crate::local_time::now().strftime("%Y-%m-%d@%H:%M:%S");
+    // One worker may make several within a second.
+    let mut names = (std::process::id()..).map(|number| path.with_added_extension(format!("{number}.{time}~")));
+    let name = names.find(|name| name.symlink_metadata().is_err()).expect("the numbers do not end");
     let make = || {
         let original = File::open(path)?;
         let old = original.metadata()?;

@@ -14,6 +14,7 @@ pub mod find;
 pub mod ini_file;
 pub mod known_hosts;
 pub mod lineinfile;
+mod mime;
 pub mod paths;
 pub mod replace;
 pub(crate) mod scratch;

@@ -6,10 +6,10 @@ use fleetplay_wire::{Json, Object, Step};
 use rustix::fs::Access;
 
 use super::attributes::{flags, label, text};
-use super::paths;
+use super::{mime, paths};
 use crate::accounts::{Group, User};
 use crate::forecast::{self, Metadata, Seen};
-use crate::module::{Args, Command, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
 
 pub(super) const CHECKSUM_ALGORITHM: Param = Param::new("checksum_algorithm", ParamType::Str)
     .default("sha1")
@@ -76,8 +76,7 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         set("checksum", checksum.into());
     }
     if args.flag("get_mime") && found.is_real() {
-        let mime = mime(context, path).unwrap_or_else(|| "unknown; charset=unknown".into());
-        let (kind, charset) = mime.split_once("; charset=").unwrap_or((&mime, "unknown"));
+        let (kind, charset) = mime::of(context, path).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
         set("mimetype", kind.into());
         set("charset", charset.into());
     }
@@ -91,16 +90,6 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
         set("attr_flags", flags::letters(bits).into());
     }
     Ok(Outcome::unchanged().with("stat", stat))
-}
-
-/// As the `file` program tells it, which is started only when the answer depends on the content.
-fn mime(context: &Context, path: &Path) -> Option<String> {
-    let (program, found) = (context.which("file")?, path.seen_symlink_metadata().ok()?);
-    if found.is_dir() {
-        return Some("inode/directory; charset=binary".into());
-    }
-    let output = context.run(&Command::new([program.to_str()?, "--brief", "--mime", "--", path.to_str()?])).ok()?;
-    output.stdout.contains("; charset=").then(|| output.stdout.trim().into())
 }
 
 pub(crate) fn seconds(whole: i64, nanoseconds: i64) -> f64 {

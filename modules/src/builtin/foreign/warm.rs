@@ -14,7 +14,7 @@ use rustix::process::Pid;
 use serde_json::json;
 
 use super::WARM_SERVER;
-use crate::module::{Command, Context, Started, async_dir};
+use crate::module::{Command, Context, Helper, Started, async_dir};
 use crate::process::private_socket;
 
 /// A Python that hangs as it starts is better seen in the task's own tree.
@@ -25,14 +25,22 @@ pub fn start(context: &Context, command: &Command, libraries: &str) -> Option<St
     let [python, launcher, _] = &command.argv[..] else { return None };
     let key =
         WarmKey { python: interpreter(context, python)?, environment: environment()?, libraries: libraries.into() };
+    let purpose = json!(key).to_string();
+    // It may have left, since it was idle or out of date.
+    if let Some(keeper) = context.take_helper(&purpose)
+        && let Ok(started) = fork(context, command, keeper)
+    {
+        return started;
+    }
     let mut wish =
         WarmWish { key, script: Path::new(launcher).with_file_name(WARM_SERVER).to_str()?.into(), failed: None };
-    // The first may have just left, since it was idle or out of date.
+    // So may the first server.
     for _ in 0..2 {
         context.channel.tell(&Frame::new(FrameKind::WarmPython, 0).with_json(&wish));
         let answer = context.channel.hear().ok().filter(|answer| answer.kind == FrameKind::Piece)?;
         let address = String::from_utf8(answer.body).ok()?;
-        match fork(context, command, &address) {
+        let keeper = private_socket::connect(&address).map(|socket| Helper::at(purpose.clone(), socket));
+        match keeper.and_then(|keeper| fork(context, command, keeper)) {
             Ok(started) => return started,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return None,
             Err(_) => wish.failed = Some(address),
@@ -61,15 +69,15 @@ fn environment() -> Option<BTreeMap<String, String>> {
 }
 
 /// The module starts only with the last byte that is written here, so after an error it can be started anew.
-fn fork(context: &Context, command: &Command, address: &str) -> io::Result<Option<Started>> {
-    let mut keeper = private_socket::connect(address)?;
+fn fork(context: &Context, command: &Command, helper: Helper) -> io::Result<Option<Started>> {
+    let mut keeper = &helper.socket;
     keeper.set_read_timeout(Some(TIME_TO_ANSWER))?;
     let (stdin, stdout, stderr, folder) = (io::pipe()?, io::pipe()?, io::pipe()?, File::open(".")?);
     let theirs = [stdin.0.as_fd(), stdout.1.as_fd(), stderr.1.as_fd(), folder.as_fd()];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut rights = SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(&theirs));
-    rustix::net::sendmsg(&keeper, &[IoSlice::new(b".")], &mut rights, SendFlags::empty())?;
+    rustix::net::sendmsg(keeper, &[IoSlice::new(b".")], &mut rights, SendFlags::empty())?;
     keeper.write_all(format!("{}\n", json!({ "argv": command.argv[1..], "env": command.env })).as_bytes())?;
 
     let mut pid = [0; 4];
@@ -83,5 +91,5 @@ fn fork(context: &Context, command: &Command, address: &str) -> io::Result<Optio
     }
     keeper.write_all(b".")?;
     let (stdin, stdout, stderr) = (Some(stdin.1.into()), Some(stdout.0.into()), Some(stderr.0.into()));
-    Ok(Some(Started { pid, stdin, stdout, stderr, keeper: Some(keeper) }))
+    Ok(Some(Started { pid, stdin, stdout, stderr, keeper: Some(helper) }))
 }

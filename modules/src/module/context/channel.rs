@@ -4,7 +4,7 @@
 //! it shuts its sending side when it ends the job, and closes the socket when it stops supervising.
 
 use std::collections::VecDeque;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
@@ -12,7 +12,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 
 use fleetplay_wire::{Decoder, Frame, FrameKind};
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
 
 use super::lock;
 use crate::module::{Failure, Result, scraps};
@@ -37,6 +39,11 @@ impl Channel {
     pub fn new(socket: UnixStream) -> Self {
         let (writing, reading) = Default::default();
         Self { socket, writing, reading, in_transaction: false.into(), guest: 0.into(), released: false.into() }
+    }
+
+    pub fn begin_job(&self) {
+        self.in_transaction.store(false, Relaxed);
+        self.guest.store(0, Relaxed);
     }
 
     pub fn tell(&self, frame: &Frame) {
@@ -75,17 +82,23 @@ impl Channel {
         tree.kill_from_within()
     }
 
-    /// The answer to the oldest open `Want`.
+    /// Whether nothing comes for this long.
+    pub fn stays_silent(&self, time: Duration) -> bool {
+        lock(&self.reading).1.is_empty() && os::ready([Some(PollFd::new(&self.socket, PollFlags::IN))], time) == [false]
+    }
+
+    /// The answer to the oldest open `Want`, or between jobs the next `Start`.
     pub fn hear(&self) -> Result<Frame> {
         let (decoder, frames) = &mut *lock(&self.reading);
-        let mut buffer = vec![0; 64 << 10];
+        let mut buffer = Vec::with_capacity(64 << 10);
         loop {
             if let Some(frame) = frames.pop_front() {
                 return Ok(frame);
             }
-            match (&self.socket).read(&mut buffer) {
-                Ok(length @ 1..) => decoder.feed(&buffer[..length], frames).map_err(Failure::during("the agent"))?,
-                Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+            buffer.clear();
+            match rustix::io::read(&self.socket, spare_capacity(&mut buffer)) {
+                Ok(1..) => decoder.feed(&buffer, frames).map_err(Failure::during("the agent"))?,
+                Err(Errno::INTR) => {}
                 _ => return Err(halted()),
             }
         }

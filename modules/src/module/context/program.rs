@@ -14,9 +14,9 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
-use super::{Capture, Context, channel};
+use super::{Capture, Context, Helper, channel};
 use crate::module::{Failure, Result};
-use crate::process::os;
+use crate::process::{census, os};
 
 /// How long output is still read after the program has ended, if something that it started holds the pipes.
 const LINGER: Duration = Duration::from_secs(1);
@@ -62,7 +62,7 @@ pub struct Started {
     pub stdout: Option<OwnedFd>,
     pub stderr: Option<OwnedFd>,
     /// If it is not our child: where its parent writes its return code, in four bytes.
-    pub keeper: Option<UnixStream>,
+    pub keeper: Option<Helper>,
 }
 
 struct Source {
@@ -111,10 +111,10 @@ pub fn follow(
         watch,
         pid,
         exit: match &keeper {
-            Some(keeper) => Some(keeper.try_clone().map_err(Failure::during("copying a socket"))?.into()),
+            Some(keeper) => Some(keeper.socket.try_clone().map_err(Failure::during("copying a socket"))?.into()),
             None => on_linux!(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok()),
         },
-        keeper: keeper.as_ref(),
+        keeper: keeper.as_ref().map(|keeper| &keeper.socket),
         input: input.zip(command.stdin.as_deref()),
         sources: [source(Stream::Stdout, stdout), source(Stream::Stderr, stderr)],
         buffer: Vec::with_capacity(64 << 10),
@@ -129,6 +129,10 @@ pub fn follow(
         // It would leave, and hand the job's orphans to init.
         std::mem::forget(keeper);
         return Err(halted);
+    }
+    // What this module has left running must not be taken for the next one's.
+    if let Some(keeper) = keeper.filter(|_| census::children(pid.as_raw_pid()).is_some_and(|left| left.is_empty())) {
+        context.keep_helper(keeper);
     }
     let [stdout, stderr] = sources.map(|source| source.finish(context, command));
     Ok(Output { rc: rc.unwrap_or(-libc::SIGKILL), stdout, stderr, timed_out: rc.is_none() })

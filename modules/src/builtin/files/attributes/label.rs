@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use rustix::fs::XattrFlags;
 
@@ -14,8 +13,7 @@ pub const ATTRIBUTE: &str = "security.selinux";
 pub type Request = [Option<String>; 4];
 
 pub fn enabled() -> bool {
-    static ENABLED: LazyLock<bool> = LazyLock::new(|| Path::new("/sys/fs/selinux/enforce").exists());
-    *ENABLED
+    Path::new("/sys/fs/selinux/enforce").exists()
 }
 
 pub fn read(path: &Path) -> Option<String> {

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
 use crate::builtin::files::diff::Changes;
@@ -66,5 +65,5 @@ impl Times {
 }
 
 fn parse_local(text: &str, format: &str) -> std::result::Result<i64, jiff::Error> {
-    Ok(DateTime::strptime(format, text)?.to_zoned_datetime(TimeZone::system())?.timestamp().as_second())
+    Ok(DateTime::strptime(format, text)?.to_zoned_datetime(crate::local_time::zone())?.timestamp().as_second())
 }

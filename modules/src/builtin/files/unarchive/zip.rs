@@ -150,5 +150,5 @@ fn dos_time(bits: u64) -> Option<i64> {
     let field = |shift: u32, width: u32| (bits >> shift & ((1 << width) - 1)) as i8;
     let date = jiff::civil::Date::new(1980 + i16::from(field(25, 7)), field(21, 4), field(16, 5)).ok()?;
     let time = jiff::civil::Time::new(field(11, 5), field(5, 6), field(0, 5) * 2, 0).ok()?;
-    Some(date.to_datetime(time).to_zoned_datetime(jiff::tz::TimeZone::system()).ok()?.timestamp().as_second())
+    Some(date.to_datetime(time).to_zoned_datetime(crate::local_time::zone()).ok()?.timestamp().as_second())
 }

@@ -1,7 +1,6 @@
 //! The kernel, the host's names, the clock, and who is asking.
 
 use fleetplay_wire::{Json, Object};
-use jiff::ZonedDateTime;
 use nix::unistd;
 use serde_json::json;
 
@@ -99,7 +98,7 @@ pub fn cmdline(_: &Host) -> Json {
 }
 
 pub fn date_time(_: &Host) -> Json {
-    let now = ZonedDateTime::now();
+    let now = crate::local_time::now();
     let utc = now.timestamp();
     let local = [
         ("year", "%Y"),

@@ -1,0 +1,73 @@
+//! A process that is dear to start, and that a worker keeps from one job to the next.
+
+use std::io::{self, Read};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use super::{Context, lock};
+
+const TIME_TO_LEAVE: Duration = Duration::from_millis(50);
+const MOST_KEPT: usize = 3;
+
+pub struct Helper {
+    /// All that its answers depend on, but for the questions.
+    purpose: String,
+    /// It leaves when this is closed.
+    pub socket: UnixStream,
+    child: Option<Child>,
+}
+
+impl Helper {
+    /// One that somebody else has started.
+    pub fn at(purpose: String, socket: UnixStream) -> Self {
+        Self { purpose, socket, child: None }
+    }
+
+    /// A program that answers on its output what is written to its input. It is kept only within one task's loop.
+    pub fn start(purpose: String, program: &mut Command) -> io::Result<Self> {
+        let (socket, theirs) = UnixStream::pair()?;
+        let (input, output) = (OwnedFd::from(theirs.try_clone()?), OwnedFd::from(theirs));
+        let child = program.stdin(input).stdout(output).stderr(Stdio::null()).spawn()?;
+        Ok(Self { purpose, socket, child: Some(child) })
+    }
+
+    pub fn child(&self) -> Option<i32> {
+        self.child.as_ref().map(|child| child.id() as i32)
+    }
+}
+
+impl Drop for Helper {
+    /// Waits a moment, so that the next task does not see it.
+    fn drop(&mut self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+        let _ = self.socket.set_read_timeout(Some(TIME_TO_LEAVE));
+        let _ = self.socket.read(&mut [0]);
+        // Not once it is reaped, when its id may be another's.
+        if let Some(child) = &mut self.child
+            && matches!(child.try_wait(), Ok(None))
+            && child.kill().is_ok()
+        {
+            crate::process::os::reap_soon(vec![rustix::process::Pid::from_child(child)]);
+        }
+    }
+}
+
+impl Context {
+    /// The helper that an earlier job has kept for this purpose.
+    pub fn take_helper(&self, purpose: &str) -> Option<Helper> {
+        let mut helpers = lock(&self.helpers);
+        let index = helpers.iter().position(|helper| helper.purpose == purpose)?;
+        Some(helpers.remove(index))
+    }
+
+    pub fn keep_helper(&self, helper: Helper) {
+        let mut helpers = lock(&self.helpers);
+        if helpers.len() >= MOST_KEPT {
+            helpers.remove(0);
+        }
+        helpers.push(helper);
+    }
+}
