@@ -11,7 +11,9 @@ pub fn zone() -> TimeZone {
     let name = stated.trim_start_matches(':');
     let zones = std::env::var_os("TZDIR").map_or("/usr/share/zoneinfo".into(), PathBuf::from);
     let stored = std::fs::read(zones.join(name)).ok().and_then(|data| TimeZone::tzif(name, &data).ok());
-    stored.or_else(|| TimeZone::posix(name).ok()).unwrap_or(TimeZone::UTC)
+    // The C library has a rule for a summer time that states none.
+    let rules = [name.into(), format!("{name},M3.2.0,M11.1.0")];
+    stored.or_else(|| rules.iter().find_map(|rule| TimeZone::posix(rule).ok())).unwrap_or(TimeZone::UTC)
 }
 
 pub fn now() -> ZonedDateTime {

@@ -1,4 +1,4 @@
-//! The agent: a supervisor that runs each job in a forked worker and never touches a task's paths itself.
+//! The agent: a supervisor that runs each job in a worker process and never touches a task's paths itself.
 //!
 //! ```text
 //! sshd - front      holds the SSH session open; hands its line to the supervisor

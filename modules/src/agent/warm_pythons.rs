@@ -13,12 +13,15 @@ use crate::process::private_socket;
 
 /// A play seldom has more environments in use at a time.
 const MOST: usize = 3;
+/// The exit code of a Python that cannot be kept warm.
+const UNFIT: i32 = 3;
 
 #[derive(Default)]
 pub struct WarmPythons {
     /// The one that was used last comes last.
     servers: Vec<Server>,
     dismissed: Vec<Pid>,
+    unfit: Vec<WarmKey>,
 }
 
 struct Server {
@@ -29,26 +32,29 @@ struct Server {
 
 impl WarmPythons {
     pub fn answer(&mut self, asked: &Frame) -> Frame {
-        match asked.json().ok().and_then(|wish| self.address(wish).ok()) {
+        match asked.json().ok().and_then(|wish| self.address(wish)) {
             Some(address) => Frame::new(FrameKind::Piece, asked.job).with_body(address),
             None => Frame::new(FrameKind::Refusal, asked.job),
         }
     }
 
-    fn address(&mut self, wish: WarmWish) -> io::Result<String> {
+    fn address(&mut self, wish: WarmWish) -> Option<String> {
         if let Some(failed) = self.servers.iter().position(|server| Some(&server.address) == wish.failed.as_ref()) {
             self.dismiss(failed);
         }
+        if self.unfit.contains(&wish.key) {
+            return None;
+        }
         let server = match self.servers.iter().position(|server| server.key == wish.key) {
             Some(known) => self.servers.remove(known),
-            None => start(wish)?,
+            None => start(wish).ok()?,
         };
         if self.servers.len() >= MOST {
             self.dismiss(0);
         }
         let address = server.address.clone();
         self.servers.push(server);
-        Ok(address)
+        Some(address)
     }
 
     /// The modules that it has forked run on.
@@ -58,9 +64,13 @@ impl WarmPythons {
         self.dismissed.push(pid);
     }
 
-    /// A server leaves by itself when it is idle or out of date.
+    /// A server leaves by itself when it is idle, out of date or unfit.
     pub fn reap(&mut self) {
-        self.servers.retain(|server| os::reap(server.pid).is_none());
+        self.servers.retain(|server| {
+            let code = os::reap(server.pid);
+            self.unfit.extend((code == Some(UNFIT)).then(|| server.key.clone()));
+            code.is_none()
+        });
         self.dismissed.retain(|pid| os::reap(*pid).is_none());
     }
 

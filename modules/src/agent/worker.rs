@@ -115,8 +115,8 @@ fn end_frame(result: &End) -> Frame {
 
 /// `None` once the agent has no more use for this worker.
 fn await_order(channel: &Channel, helpers: &mut Vec<Helper>) -> Option<Order> {
-    let end_loop = |helpers: &mut Vec<Helper>| helpers.retain(|helper| helper.child().is_none());
-    if helpers.iter().any(|helper| helper.child().is_some()) && channel.stays_silent(LOOP_GAP) {
+    let end_loop = |helpers: &mut Vec<Helper>| helpers.retain(|helper| !helper.is_program());
+    if helpers.iter().any(Helper::is_program) && channel.stays_silent(LOOP_GAP) {
         end_loop(helpers);
     }
     // Pieces that the last job asked for and did not need come first.

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use capture::Capture;
 pub(crate) use channel::Channel;
-pub use helper::Helper;
+pub use helper::{Helper, HelperKind};
 pub use program::{Command, Output, Started};
 
 use super::Result;
@@ -25,6 +25,8 @@ pub struct Context {
     pub is_become: bool,
     /// See `Job::is_batched`.
     pub is_batched: bool,
+    /// The task has `no_log` and an `environment`, which no process may hold once it is over.
+    pub has_secret_environment: bool,
     warnings: Arc<Mutex<Vec<String>>>,
     attachments: Arc<[Attachment]>,
     /// The content of the attachments that came with the job.
@@ -43,6 +45,7 @@ impl Context {
             diff: job.diff,
             is_become: job.is_become,
             is_batched: job.is_batched,
+            has_secret_environment: job.no_log && !job.environment.is_empty(),
             warnings: Arc::default(),
             attachments: job.attachments.as_slice().into(),
             inline: inline.into(),

@@ -10,7 +10,7 @@ pub mod scraps;
 
 pub use args::Args;
 pub use context::{Capture, Output, Started};
-pub(crate) use context::{Channel, Command, Context, Helper};
+pub(crate) use context::{Channel, Command, Context, Helper, HelperKind};
 pub use expand::{expand_home, expand_path, home_of};
 pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
 pub use outcome::{Failure, Outcome, Result};

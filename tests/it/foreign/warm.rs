@@ -62,11 +62,46 @@ fn nothing_passes_from_one_module_to_the_next_and_new_libraries_are_seen() {
 fn what_a_module_leaves_running_is_not_ended_with_a_later_one() {
     let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
     let tasks = "
+    - {shell: echo $PPID, register: worker}
     - runner: {script: 'sleep 4721 >/dev/null 2>&1 &'}
+    - {shell: echo $PPID, register: next, failed_when: next.stdout == worker.stdout}
     - {runner: {script: sleep 4722}, timeout: 2, ignore_errors: true}";
     project.write("site.yml", play("h1", tasks));
-    lab.run(&project, &["run", "site.yml"]).succeeds().recaps("h1", "ok=2 ignored=1");
+    lab.run(&project, &["run", "site.yml"]).succeeds().recaps("h1", "ok=4 ignored=1");
     assert_eq!(lab.shell("h1", "ps -C sleep -o args= | grep 472"), "sleep 4721");
+}
+
+#[test]
+fn a_daemon_of_a_module_writes_into_nothing_but_the_pipe_that_it_was_given() {
+    let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
+    let module = "import os
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({})
+# As when the worker's id has gone to another process.
+other = open('/srv/other', 'w')
+os.environ['_FLEETPLAY_LIVE'] = '/proc/%d/fd/%d' % (os.getpid(), other.fileno())
+module.exit_json(said=module.run_command('echo heard')[1], failed=os.path.getsize('/srv/other') > 0)
+";
+    project.write("library/watcher.py", module);
+    project
+        .write("site.yml", play("h1", "\n    - {watcher: , register: r}\n    - assert: {that: \"'heard' in r.said\"}"));
+    lab.run(&project, &["run", "site.yml"]).succeeds();
+}
+
+#[test]
+fn no_python_stays_where_it_would_be_in_the_way_or_hold_a_secret() {
+    let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
+    let tasks = "
+    - command: python3 -m venv --copies --without-pip /opt/copied
+    - {greet: {name: Ann}, vars: {ansible_python_interpreter: /opt/copied/bin/python3}, loop: [1, 2]}
+    - command: python3 -m venv --copies --without-pip /opt/copied
+    - shell: mkdir /opt/disk; mount -t tmpfs none /opt/disk; cp /usr/bin/python3 /opt/disk
+    - {greet: {name: Ann}, vars: {ansible_python_interpreter: /opt/disk/python3}}
+    - command: umount /opt/disk
+    - {greet: {name: Ann}, environment: {TOKEN: hush-4731}, no_log: true}
+    - shell: '! grep -ls hush-473[1] /proc/[0-9]*/environ | grep .'";
+    project.write("site.yml", play("h1", tasks));
+    lab.run(&project, &["run", "site.yml"]).succeeds();
 }
 
 #[test]

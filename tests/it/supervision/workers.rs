@@ -1,4 +1,4 @@
-//! A worker serves one task after another, and none of them can tell.
+//! A worker serves one task after another, unless one has left something in it.
 
 use super::{RUN, assert_none_running, project, running};
 use crate::support::{Lab, LabOptions};
@@ -18,6 +18,11 @@ fn a_worker_stays_only_while_nothing_is_left_in_it() {
         ("{command: 'true', args: {chdir: /etc}}", false),
         ("{git: {repo: /srv/origin, dest: /srv/clone, umask: '077'}}", false),
         ("{shell: 'sleep 4711 >/dev/null 2>&1 &'}", false),
+        ("{shell: renice -n 7 $PPID}", false),
+        ("{shell: prlimit --nofile=77 --pid $PPID}", false),
+        ("{shell: echo 500 >/proc/$PPID/oom_score_adj}", false),
+        ("{shell: head -c 30000000 /dev/zero | tr '\\0' a >/srv/long}", true),
+        ("{replace: {path: /srv/long, regexp: b}}", false),
         ("{command: sleep 4712, async: 60, poll: 0}", false),
         ("{shell: (sleep 1; kill -9 $PPID) >/dev/null 2>&1 & kill -9 $PPID, ignore_errors: true}", false),
     ];
@@ -76,6 +81,7 @@ fn each_task_has_the_time_zone_of_its_moment() {
         asked("{}", "+0000"),
         asked("{TZ: Asia/Tokyo}", "+0900"),
         asked("{TZ: 'ABC+3'}", "-0300"),
+        asked("{TZ: 'ABC+4DEF+4'}", "-0400"),
         asked("{TZ: ':/usr/share/zoneinfo/Asia/Dubai'}", "+0400"),
         asked("{TZ: ''}", "+0000"),
         "\n    - file: {src: /usr/share/zoneinfo/Asia/Kolkata, dest: /etc/localtime, state: link, force: true}".into(),

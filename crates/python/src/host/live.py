@@ -17,6 +17,34 @@ if MYPY:
 PIECE = 4000
 MASK = b"********"
 COMMAND_BEGINS, COMMAND_ENDS = 3, 4
+VARIABLE = "_FLEETPLAY_LIVE"
+
+
+class Pipe(object):
+    """The agent names it by a process's id and a descriptor, which a daemon of the module may outlive."""
+
+    noted = None  # type: str | None
+
+    @staticmethod
+    def named():
+        # type: () -> str | None
+        try:
+            return os.readlink(os.environ[VARIABLE])
+        except (KeyError, OSError):
+            return None
+
+    @classmethod
+    def note(cls):
+        # type: () -> None
+        cls.noted = cls.named()
+
+    @classmethod
+    def open(cls):
+        # type: () -> int | None
+        try:
+            return os.open(os.environ[VARIABLE], os.O_WRONLY) if cls.noted and cls.named() == cls.noted else None
+        except OSError:
+            return None
 
 
 def tell(agent, kind, piece=b""):
@@ -72,13 +100,13 @@ def install():
     from ansible.module_utils.common.text.converters import to_bytes
 
     plain = AnsibleModule.run_command
+    Pipe.note()
 
     @functools.wraps(plain)
     def run_command(module, *args, **options):
         # type: (Any, Any, Any) -> Any
-        try:
-            agent = os.open(os.environ["_FLEETPLAY_LIVE"], os.O_WRONLY)
-        except (KeyError, OSError):
+        agent = Pipe.open()
+        if agent is None:
             return plain(module, *args, **options)
         hidden = [to_bytes(value) for value in getattr(module, "no_log_values", ()) if value]
         hidden.sort(key=len, reverse=True)

@@ -25,6 +25,8 @@ if MYPY:
     from typing import Any  # noqa: F401 - for type comments
 
 IDLE_SECONDS = 10
+# The exit code after which the agent starts no other for these tasks.
+UNFIT = 3
 # Every module of ansible-core 2.19 imports these as it runs.
 LATE_IMPORTS = [
     "pkgutil",
@@ -50,6 +52,12 @@ def holds_a_mount():
     steps = {tuple(path.split("/")[:-1]) for path in mapped_files()}
     folders = {"/".join(path[: end + 1]) for path in steps for end in range(len(path))}
     return any(os.path.ismount(folder) for folder in folders - {"", "/usr"})
+
+
+def is_a_copy():
+    # type: () -> bool
+    """`venv --copies` writes over such a Python, which fails while it runs."""
+    return os.path.exists(os.path.join(os.path.dirname(os.path.realpath(sys.executable)), "../pyvenv.cfg"))
 
 
 def sources():
@@ -129,7 +137,7 @@ class Warm:
         with open("/proc/self/comm", "rb") as comm:
             self.name = comm.read().strip()
         # A thread that a site's hook has started would be missing from each fork.
-        if not hasattr(socket.socket, "recvmsg") or holds_a_mount() or len(os.listdir("/proc/self/task")) > 1:
+        if not hasattr(socket.socket, "recvmsg") or holds_a_mount() or is_a_copy() or len(os.listdir("/proc/self/task")) > 1:
             raise RuntimeError("not fit")
         self.imported = len(sys.modules)
         self.order = b""
@@ -174,7 +182,7 @@ class Warm:
 
     def prepare(self, line):
         # type: (bytes) -> None
-        """Each order replaces all that the one before it has set. Those of a loop are equal."""
+        """Every order sets the same variables, so none is left from the one before. Those of a loop are equal."""
         if line == self.order:
             return
         self.order, order = line, json.loads(line.decode("utf-8"))
@@ -194,6 +202,7 @@ class Warm:
         for descriptor in descriptors:
             os.close(descriptor)
         self.prctl(PR_SET_NAME, self.name, 0, 0, 0)
+        sys.modules["ansible._fleetplay_live"].Pipe.note()
         # Since Python 3.7, a fork does that.
         if "random" in sys.modules and not hasattr(os, "register_at_fork"):
             sys.modules["random"].seed()
@@ -247,24 +256,30 @@ def is_wanted(listener):
     return True
 
 
+def decline(listener):
+    # type: (socket.socket) -> None
+    """Leaves at once, since it may be in the way of the next task."""
+    if is_wanted(listener):
+        worker = listener.accept()[0]
+        worker.settimeout(IDLE_SECONDS)
+        worker.recv(1)
+        worker.makefile("rb").readline()
+        worker.sendall(NUMBER.pack(0))
+    os._exit(UNFIT)
+
+
 def main():
     # type: () -> None
     listener = socket.fromfd(0, socket.AF_UNIX, socket.SOCK_STREAM)
     os.dup2(1, 0)
     try:
-        warm = Warm()  # type: Warm | None
+        warm = Warm()
     except (Exception, SystemExit):  # noqa: BLE001 - a Python that is started for the task will say what is wrong
-        warm = None
+        return decline(listener)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while is_wanted(listener):
         worker = listener.accept()[0]
-        # Python 2 lacks the name, and declines whoever asks.
-        if warm and struct.unpack("3I", worker.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1] != os.geteuid():
-            worker.close()
-        elif not warm:
-            worker.recv(1)
-            worker.makefile("rb").readline()
-            worker.sendall(NUMBER.pack(0))
+        if struct.unpack("3I", worker.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1] != os.geteuid():
             worker.close()
         elif not warm.is_current():
             break

@@ -14,7 +14,7 @@ use rustix::process::Pid;
 use serde_json::json;
 
 use super::WARM_SERVER;
-use crate::module::{Command, Context, Helper, Started, async_dir};
+use crate::module::{Command, Context, Helper, HelperKind, Started, async_dir};
 use crate::process::private_socket;
 
 /// A Python that hangs as it starts is better seen in the task's own tree.
@@ -23,6 +23,9 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(10);
 /// `None` if the module has not started, and `command` is to be run as it is.
 pub fn start(context: &Context, command: &Command, libraries: &str) -> Option<Started> {
     let [python, launcher, _] = &command.argv[..] else { return None };
+    if context.has_secret_environment {
+        return None;
+    }
     let key =
         WarmKey { python: interpreter(context, python)?, environment: environment()?, libraries: libraries.into() };
     let purpose = json!(key).to_string();
@@ -39,7 +42,7 @@ pub fn start(context: &Context, command: &Command, libraries: &str) -> Option<St
         context.channel.tell(&Frame::new(FrameKind::WarmPython, 0).with_json(&wish));
         let answer = context.channel.hear().ok().filter(|answer| answer.kind == FrameKind::Piece)?;
         let address = String::from_utf8(answer.body).ok()?;
-        let keeper = private_socket::connect(&address).map(|socket| Helper::at(purpose.clone(), socket));
+        let keeper = private_socket::connect(&address).map(|socket| Helper::keeper(purpose.clone(), socket));
         match keeper.and_then(|keeper| fork(context, command, keeper)) {
             Ok(started) => return started,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return None,
@@ -69,7 +72,7 @@ fn environment() -> Option<BTreeMap<String, String>> {
 }
 
 /// The module starts only with the last byte that is written here, so after an error it can be started anew.
-fn fork(context: &Context, command: &Command, helper: Helper) -> io::Result<Option<Started>> {
+fn fork(context: &Context, command: &Command, mut helper: Helper) -> io::Result<Option<Started>> {
     let mut keeper = &helper.socket;
     keeper.set_read_timeout(Some(TIME_TO_ANSWER))?;
     let (stdin, stdout, stderr, folder) = (io::pipe()?, io::pipe()?, io::pipe()?, File::open(".")?);
@@ -90,6 +93,7 @@ fn fork(context: &Context, command: &Command, helper: Helper) -> io::Result<Opti
         return Ok(None);
     }
     keeper.write_all(b".")?;
+    helper.kind = HelperKind::Keeper(Some(pid.as_raw_pid()));
     let (stdin, stdout, stderr) = (Some(stdin.1.into()), Some(stdout.0.into()), Some(stderr.0.into()));
     Ok(Some(Started { pid, stdin, stdout, stderr, keeper: Some(helper) }))
 }

@@ -50,7 +50,10 @@ fn run(context: &mut Context, args: &Args) -> Result<Outcome> {
             return Err(Failure::new(format!("the time zone was set to {name}, but is {after}")).with("changed", true));
         }
     }
-    Ok(Outcome::new(before != name).with("diff", json!({"before": {"name": before}, "after": {"name": name}})))
+    let msg = (before != name && !context.check_mode).then(|| format!("the time zone is now {name}"));
+    Ok(Outcome::new(before != name)
+        .with_some("msg", msg)
+        .with("diff", json!({"before": {"name": before}, "after": {"name": name}})))
 }
 
 fn of_systemd(context: &Context) -> Option<String> {

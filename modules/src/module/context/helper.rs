@@ -17,25 +17,38 @@ pub struct Helper {
     purpose: String,
     /// It leaves when this is closed.
     pub socket: UnixStream,
-    child: Option<Child>,
+    pub kind: HelperKind,
+}
+
+pub enum HelperKind {
+    /// A child of the worker, which is kept only within one task's loop.
+    Program(Child),
+    /// A warm Python's fork, with its id once it has told it. It holds what its modules leave running.
+    Keeper(Option<i32>),
 }
 
 impl Helper {
-    /// One that somebody else has started.
-    pub fn at(purpose: String, socket: UnixStream) -> Self {
-        Self { purpose, socket, child: None }
+    pub fn keeper(purpose: String, socket: UnixStream) -> Self {
+        Self { purpose, socket, kind: HelperKind::Keeper(None) }
     }
 
-    /// A program that answers on its output what is written to its input. It is kept only within one task's loop.
+    /// A program that answers on its output what is written to its input.
     pub fn start(purpose: String, program: &mut Command) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let (input, output) = (OwnedFd::from(theirs.try_clone()?), OwnedFd::from(theirs));
         let child = program.stdin(input).stdout(output).stderr(Stdio::null()).spawn()?;
-        Ok(Self { purpose, socket, child: Some(child) })
+        Ok(Self { purpose, socket, kind: HelperKind::Program(child) })
     }
 
-    pub fn child(&self) -> Option<i32> {
-        self.child.as_ref().map(|child| child.id() as i32)
+    pub fn is_program(&self) -> bool {
+        matches!(self.kind, HelperKind::Program(_))
+    }
+
+    pub fn pid(&self) -> Option<i32> {
+        match &self.kind {
+            HelperKind::Program(child) => Some(child.id() as i32),
+            HelperKind::Keeper(pid) => *pid,
+        }
     }
 }
 
@@ -46,7 +59,7 @@ impl Drop for Helper {
         let _ = self.socket.set_read_timeout(Some(TIME_TO_LEAVE));
         let _ = self.socket.read(&mut [0]);
         // Not once it is reaped, when its id may be another's.
-        if let Some(child) = &mut self.child
+        if let HelperKind::Program(child) = &mut self.kind
             && matches!(child.try_wait(), Ok(None))
             && child.kill().is_ok()
         {

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal};
 
 use super::{Capture, Context, Helper, channel};
 use crate::module::{Failure, Result};
-use crate::process::{census, os};
+use crate::process::os;
 
 /// How long output is still read after the program has ended, if something that it started holds the pipes.
 const LINGER: Duration = Duration::from_secs(1);
@@ -130,8 +130,7 @@ pub fn follow(
         std::mem::forget(keeper);
         return Err(halted);
     }
-    // What this module has left running must not be taken for the next one's.
-    if let Some(keeper) = keeper.filter(|_| census::children(pid.as_raw_pid()).is_some_and(|left| left.is_empty())) {
+    if let Some(keeper) = keeper {
         context.keep_helper(keeper);
     }
     let [stdout, stderr] = sources.map(|source| source.finish(context, command));
