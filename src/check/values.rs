@@ -7,21 +7,12 @@ use fleetplay_modules::builtin::files::edit::bytes_pattern;
 use fleetplay_pycompat::regex::{self, Flags};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, Map, Text, Value};
+use fleetplay_wire::Syntax;
 
 use super::arguments::may_be_omitted;
 
 const FLAGS: [&str; 6] = ["become", "check_mode", "delegate_facts", "diff", "no_log", "run_once"];
 const NUMBERS: [&str; 4] = ["async", "delay", "retries", "throttle"];
-
-/// By module, the arguments that are regular expressions.
-const PATTERNS: [(&str, &[&str]); 6] = [
-    ("assemble", &["regexp"]),
-    ("blockinfile", &["insertafter", "insertbefore"]),
-    ("find", &["contains"]),
-    ("lineinfile", &["regexp", "regex", "insertafter", "insertbefore"]),
-    ("replace", &["regexp"]),
-    ("wait_for", &["search_regex"]),
-];
 
 pub fn is_written_out(value: &Value) -> bool {
     let is_open =
@@ -69,22 +60,26 @@ pub fn of_arguments(task: &Task, module: &Resolved, args: &Map) -> Vec<Error> {
     if name == "copy" {
         faults.extend(source_of_copy(task, args));
     }
-    let patterns = PATTERNS.iter().filter(|(known, _)| *known == name).flat_map(|(_, arguments)| *arguments);
-    for value in patterns.filter(|it| !removes || !it.starts_with("insert")).filter_map(|argument| fixed(argument)) {
-        let text = value.to_string();
-        let why =
-            regex::compile(&text, Flags::default()).err().filter(|_| bytes_pattern(&text, Flags::default()).is_err());
-        faults.extend(why.map(|why| Error::new(why).during(name).at(value.origin())));
-    }
-    if !removes && module.spec().is_some_and(|spec| spec.params().any(|param| param.name == "unsafe_writes")) {
-        let is_special =
-            |mode: &Value| mode.as_str().is_some_and(|it| it.is_empty() || it == "preserve" && name != "file");
-        for mode in ["mode", "directory_mode"].into_iter().filter_map(fixed).filter(|mode| !is_special(mode)) {
-            let wrong = |why| Error::new(format!("{name}: {why}: {}", mode.repr())).at(mode.origin());
-            faults.extend(Mode::parse(&mode.to_json()).err().map(wrong));
-        }
+    for param in module.spec().iter().flat_map(|spec| spec.params()) {
+        let Some(syntax) = param.syntax.filter(|syntax| !removes || *syntax == Syntax::Pattern) else { continue };
+        faults.extend(param.names().filter_map(fixed).filter_map(|value| match syntax {
+            Syntax::Pattern | Syntax::Anchor => of_pattern(name, value),
+            Syntax::FileMode => of_mode(name, value),
+        }));
     }
     faults
+}
+
+fn of_pattern(module: &str, pattern: &Value) -> Option<Error> {
+    let text = pattern.to_string();
+    let why = regex::compile(&text, Flags::default()).err()?;
+    bytes_pattern(&text, Flags::default()).is_err().then(|| Error::new(why).during(module).at(pattern.origin()))
+}
+
+fn of_mode(module: &str, mode: &Value) -> Option<Error> {
+    let is_special = mode.as_str().is_some_and(|it| it.is_empty() || it == "preserve" && module != "file");
+    let why = Mode::parse(&mode.to_json()).err().filter(|_| !is_special)?;
+    Some(Error::new(format!("{module}: {why}: {}", mode.repr())).at(mode.origin()))
 }
 
 fn source_of_copy(task: &Task, args: &Map) -> Option<Error> {

@@ -20,7 +20,7 @@ pub use job::{
     Attachment, End, FailureKind, Fate, Job, LARGE_FILE, Limit, Limits, LoginCheck, Missing, Stream, Truncation,
 };
 pub use name::ModuleName;
-pub use param::{Param, ParamType};
+pub use param::{Param, ParamType, Syntax};
 pub use session::{Hello, Identity, RESUME, SERVE, Want, WarmKey, WarmWish, Welcome};
 pub use spec::{ModuleSpec, Traits};
 

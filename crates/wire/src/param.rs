@@ -16,6 +16,16 @@ pub enum ParamType {
     Raw,
 }
 
+/// What a value must be beyond its type. The module parses it; `check` does so early if it is written out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    /// A regular expression.
+    Pattern,
+    /// One that says where to insert, so a removal does not read it.
+    Anchor,
+    FileMode,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Param {
     pub name: &'static str,
@@ -27,11 +37,12 @@ pub struct Param {
     pub choices: &'static [&'static str],
     /// Masked wherever the value would be shown.
     pub secret: bool,
+    pub syntax: Option<Syntax>,
 }
 
 impl Param {
     pub const fn new(name: &'static str, kind: ParamType) -> Self {
-        Self { name, kind, aliases: &[], required: false, default: None, choices: &[], secret: false }
+        Self { name, kind, aliases: &[], required: false, default: None, choices: &[], secret: false, syntax: None }
     }
 
     pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
@@ -52,6 +63,10 @@ impl Param {
 
     pub const fn secret(self) -> Self {
         Self { secret: true, ..self }
+    }
+
+    pub const fn syntax(self, syntax: Syntax) -> Self {
+        Self { syntax: Some(syntax), ..self }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {

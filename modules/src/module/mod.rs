@@ -12,7 +12,7 @@ pub use args::Args;
 pub use context::{Capture, Output, Started};
 pub(crate) use context::{Channel, Command, Context, Helper, HelperKind};
 pub use expand::{expand_home, expand_path, home_of};
-pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Traits};
+pub use fleetplay_wire::{ModuleSpec, Param, ParamType, Syntax, Traits};
 pub use outcome::{Failure, Outcome, Result};
 
 use fleetplay_wire::{End, Job};

@@ -10,7 +10,7 @@ use super::copy::Source;
 use super::paths;
 use super::turn::Turn;
 use crate::forecast::Seen;
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -23,7 +23,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("dest", ParamType::Path).required(),
             Param::new("remote_src", ParamType::Bool).default("yes"),
             Param::new("delimiter", ParamType::Str),
-            Param::new("regexp", ParamType::Str),
+            Param::new("regexp", ParamType::Str).syntax(Syntax::Pattern),
             Param::new("ignore_hidden", ParamType::Bool).default("no"),
             Param::new("backup", ParamType::Bool).default("no"),
             Param::new("validate", ParamType::Str),

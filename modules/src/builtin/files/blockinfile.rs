@@ -3,7 +3,7 @@ use fleetplay_pycompat::regex::{self, Flags};
 
 use super::attributes;
 use super::edit::{self, Edit, bytes_pattern};
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -18,8 +18,8 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("marker", ParamType::Str).default("# {mark} ANSIBLE MANAGED BLOCK"),
             Param::new("marker_begin", ParamType::Str).default("BEGIN"),
             Param::new("marker_end", ParamType::Str).default("END"),
-            Param::new("insertafter", ParamType::Str),
-            Param::new("insertbefore", ParamType::Str),
+            Param::new("insertafter", ParamType::Str).syntax(Syntax::Anchor),
+            Param::new("insertbefore", ParamType::Str).syntax(Syntax::Anchor),
             Param::new("create", ParamType::Bool).default("no"),
             Param::new("append_newline", ParamType::Bool).default("no"),
             Param::new("prepend_newline", ParamType::Bool).default("no"),

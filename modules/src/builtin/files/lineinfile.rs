@@ -3,7 +3,7 @@ use fleetplay_pycompat::regex::{self, Flags, Regex, Replacement};
 
 use super::attributes;
 use super::edit::{self, Edit, bytes_pattern};
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -14,11 +14,11 @@ const SPEC: ModuleSpec = ModuleSpec {
         edit::PARAMS,
         &[
             Param::new("state", ParamType::Str).default("present").choices(&["absent", "present"]),
-            Param::new("regexp", ParamType::Str).aliases(&["regex"]),
+            Param::new("regexp", ParamType::Str).aliases(&["regex"]).syntax(Syntax::Pattern),
             Param::new("search_string", ParamType::Str),
             Param::new("line", ParamType::Str).aliases(&["value"]),
-            Param::new("insertafter", ParamType::Str),
-            Param::new("insertbefore", ParamType::Str),
+            Param::new("insertafter", ParamType::Str).syntax(Syntax::Anchor),
+            Param::new("insertbefore", ParamType::Str).syntax(Syntax::Anchor),
             Param::new("backrefs", ParamType::Bool).default("no"),
             Param::new("create", ParamType::Bool).default("no"),
             Param::new("firstmatch", ParamType::Bool).default("no"),

@@ -5,7 +5,7 @@ use fleetplay_pycompat::regex::{self, Flags};
 
 use super::attributes;
 use super::edit::{self, Edit};
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -15,7 +15,7 @@ const SPEC: ModuleSpec = ModuleSpec {
     params: &[
         edit::PARAMS,
         &[
-            Param::new("regexp", ParamType::Str).required(),
+            Param::new("regexp", ParamType::Str).required().syntax(Syntax::Pattern),
             Param::new("replace", ParamType::Str).default(""),
             Param::new("after", ParamType::Str),
             Param::new("before", ParamType::Str),

@@ -10,7 +10,7 @@ use fleetplay_pycompat::strerror;
 use fleetplay_wire::{Json, Object};
 
 use crate::builtin::files::attributes::describe;
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 
 pub static MODULE: Module = Module::new(SPEC, run);
 
@@ -21,7 +21,7 @@ const SPEC: ModuleSpec = ModuleSpec {
         Param::new("host", ParamType::Str).default("127.0.0.1"),
         Param::new("port", ParamType::Int),
         Param::new("path", ParamType::Path),
-        Param::new("search_regex", ParamType::Str),
+        Param::new("search_regex", ParamType::Str).syntax(Syntax::Pattern),
         Param::new("state", ParamType::Str)
             .default("started")
             .choices(&["absent", "drained", "present", "started", "stopped"]),

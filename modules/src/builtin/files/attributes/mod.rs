@@ -14,10 +14,10 @@ pub use mode::Mode;
 use super::diff::Changes;
 use crate::accounts::{Group, User};
 use crate::forecast::{self, Metadata, Seen};
-use crate::module::{Args, Context, Failure, Outcome, Param, ParamType, Result};
+use crate::module::{Args, Context, Failure, Outcome, Param, ParamType, Result, Syntax};
 
 pub const PARAMS: &[Param] = &[
-    Param::new("mode", ParamType::Raw),
+    Param::new("mode", ParamType::Raw).syntax(Syntax::FileMode),
     Param::new("owner", ParamType::Str),
     Param::new("group", ParamType::Str),
     Param::new("seuser", ParamType::Str),

@@ -15,7 +15,7 @@ use super::diff::Changes;
 use super::paths;
 use super::turn::Turn;
 use crate::forecast::{self, Seen};
-use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits};
+use crate::module::{Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits};
 pub use install::{Content, Source};
 pub use walk::{Item, Walked, walk};
 
@@ -33,7 +33,7 @@ const SPEC: ModuleSpec = ModuleSpec {
             Param::new("force", ParamType::Bool).default("yes"),
             Param::new("backup", ParamType::Bool).default("no"),
             Param::new("validate", ParamType::Str),
-            Param::new("directory_mode", ParamType::Raw),
+            Param::new("directory_mode", ParamType::Raw).syntax(Syntax::FileMode),
             Param::new("follow", ParamType::Bool).default("no"),
             Param::new("local_follow", ParamType::Bool),
             Param::new("checksum", ParamType::Str),

@@ -11,7 +11,7 @@ use super::{paths, stat};
 use crate::accounts::{Group, User};
 use crate::forecast::{Metadata, Seen};
 use crate::module::{
-    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Traits, expand_path,
+    Args, Context, Failure, Module, ModuleSpec, Outcome, Param, ParamType, Result, Syntax, Traits, expand_path,
 };
 use criteria::Criteria;
 
@@ -25,7 +25,7 @@ const SPEC: ModuleSpec = ModuleSpec {
         Param::new("patterns", ParamType::Strings).aliases(&["pattern"]),
         Param::new("excludes", ParamType::Strings).aliases(&["exclude"]),
         Param::new("use_regex", ParamType::Bool).default("no"),
-        Param::new("contains", ParamType::Str),
+        Param::new("contains", ParamType::Str).syntax(Syntax::Pattern),
         Param::new("read_whole_file", ParamType::Bool).default("no"),
         Param::new("encoding", ParamType::Str),
         Param::new("file_type", ParamType::Str).default("file").choices(&["any", "directory", "file", "link"]),
