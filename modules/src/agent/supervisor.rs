@@ -351,7 +351,8 @@ impl Supervisor {
                 }
                 match slot.running.take().map(RunningJob::into_idle_worker) {
                     Some(Ok(worker)) => self.departed.extend(self.idle.replace(worker).map(|other| other.pid)),
-                    other => self.departed.extend(other.and_then(Result::err)),
+                    Some(Err(worker)) => self.departed.push(worker),
+                    None => {}
                 }
             }
             for frame in frames {

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use nix::sys::resource::{UsageWho, getrusage};
-use rustix::fs::Mode;
 
 use crate::module::{Helper, scraps};
 use crate::process::{census, os, tree};
@@ -26,7 +25,7 @@ pub struct Surroundings {
 #[derive(PartialEq)]
 struct Inherited {
     folder: Option<PathBuf>,
-    umask: Mode,
+    umask: u32,
     priority: Option<i32>,
     settings: Vec<u8>,
 }
@@ -61,7 +60,7 @@ impl Inherited {
             settings.extend_from_slice(&text[..length]);
         }
         let priority = rustix::process::getpriority_process(None).ok();
-        Self { folder: std::env::current_dir().ok(), umask: umask(), priority, settings }
+        Self { folder: std::env::current_dir().ok(), umask: os::umask(), priority, settings }
     }
 }
 
@@ -79,10 +78,4 @@ fn has_one_thread() -> bool {
         std::thread::sleep(Duration::from_micros(50) * turn);
         tree::numbered("/proc/self/task").count() == 1
     })
-}
-
-fn umask() -> Mode {
-    let mask = rustix::process::umask(Mode::RWXG | Mode::RWXO);
-    rustix::process::umask(mask);
-    mask
 }

@@ -62,6 +62,13 @@ pub fn exit(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
+/// Reading the mask means setting it for a moment.
+pub fn umask() -> u32 {
+    let mask = nix::sys::stat::umask(nix::sys::stat::Mode::from_bits_truncate(0o077));
+    nix::sys::stat::umask(mask);
+    on_linux!(mask.bits())
+}
+
 pub fn own_pid() -> Pid {
     rustix::process::getpid()
 }

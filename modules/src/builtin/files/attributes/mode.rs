@@ -22,12 +22,8 @@ pub struct Clause {
 }
 
 pub fn umask() -> u32 {
-    // Reading the mask means setting it, so that is done only once. A worker whose mask has changed takes no other job.
-    static UMASK: LazyLock<u32> = LazyLock::new(|| {
-        let mask = nix::sys::stat::umask(nix::sys::stat::Mode::from_bits_truncate(0o077));
-        nix::sys::stat::umask(mask);
-        on_linux!(mask.bits())
-    });
+    // Only once, since other threads may be making files. A worker whose mask has changed takes no other job.
+    static UMASK: LazyLock<u32> = LazyLock::new(crate::process::os::umask);
     *UMASK
 }
 
