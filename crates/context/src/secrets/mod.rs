@@ -149,12 +149,15 @@ impl Secrets {
 
     /// Whether any text or number in the value has one.
     pub fn occur_in_value(&self, value: &Value) -> bool {
+        !self.is_empty() && self.occur_in_part(value)
+    }
+
+    fn occur_in_part(&self, value: &Value) -> bool {
         match value {
-            _ if self.is_empty() => false,
             Value::Int(_) | Value::Big(_) | Value::Float(_) => self.occur_in(&value.to_string()),
             Value::List(lines) if let Some(text) = lines.as_text() => self.occur_in(text),
-            Value::List(items) => items.iter().any(|item| self.occur_in_value(item)),
-            Value::Map(map) => map.iter().any(|(key, item)| self.occur_in_value(key) || self.occur_in_value(item)),
+            Value::List(items) => items.iter().any(|item| self.occur_in_part(item)),
+            Value::Map(map) => map.iter().any(|(key, item)| self.occur_in_part(key) || self.occur_in_part(item)),
             _ => value.as_str().is_some_and(|text| self.occur_in(text)),
         }
     }
