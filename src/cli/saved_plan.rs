@@ -1,7 +1,6 @@
 //! The file of `plan --save`: fingerprints of what a plan was made from, and of what it found. docs/plan.md describes it.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::path::{Path, PathBuf};
 
 use fleetplay_context::{RunContext, some_of};

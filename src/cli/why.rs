@@ -6,7 +6,6 @@ use clap::Args;
 use fleetplay_context::neutralise;
 use fleetplay_model::{Faults, World};
 use fleetplay_report::Style;
-
 use fleetplay_value::Result;
 
 use super::extra_vars;

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use fleetplay_context::activity::Activity;
 use fleetplay_model::{Playbook, World};
-
 use fleetplay_value::{Error, Result, Text};
 use indexmap::IndexMap;
 

@@ -141,7 +141,6 @@ fn relay(socket: &std::path::Path, line: Vec<u8>) -> io::Result<u8> {
         for frame in frames.drain(..) {
             match frame.kind {
                 FrameKind::Stdout => io::stdout().write_all(&frame.body).and_then(|()| io::stdout().flush())?,
-
                 _ => code = u8::try_from(frame.number).ok(),
             }
         }

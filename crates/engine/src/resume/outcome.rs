@@ -6,7 +6,6 @@ use fleetplay_context::secrets::Secrets;
 use fleetplay_context::{Status, Who};
 use fleetplay_model::Task;
 use fleetplay_model::vars::Source;
-
 use fleetplay_value::tagged::{self, Trust};
 use fleetplay_value::{Error, List, Map, Text, Value};
 
