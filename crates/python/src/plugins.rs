@@ -69,6 +69,10 @@ impl PythonPlugins {
         let files = if name.contains('.') { Vec::new() } else { self.own_files(kind) };
         let Some(first) = files.first() else { return false };
         let found = self.side.at.core().and_then(|_| self.source_of(kind, name));
+        // The end of the run cuts off a question of the early start, through no fault of the plugin.
+        if self.side.is_closed() {
+            return false;
+        }
         let file = found.unwrap_or_else(|error| {
             let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
             self.side.at.context.warn(error.during(doubt));
@@ -116,5 +120,31 @@ impl PythonPlugins {
                         .is_ok_and(|core| core.folder.join(format!("plugins/{}/{short}.py", kind.name())).is_file())
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetplay_context::settings::Settings;
+    use fleetplay_context::{Event, RunContext};
+    use fleetplay_model::SearchPath;
+
+    use super::*;
+    use crate::Python;
+
+    #[test]
+    fn a_question_after_the_end_starts_no_python_and_blames_no_plugin() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("mine.py"), "").unwrap();
+        let mut settings = Settings::default();
+        settings.plugin_paths.filter = vec![folder.path().into()];
+        let (context, events) = RunContext::unattended(settings);
+        let python = Python::new(&context, &SearchPath::new(&context));
+        python.close();
+
+        assert_eq!(python.plugins.own_files(PluginKind::Filter).len(), 1);
+        assert!(!python.plugins.outranks(PluginKind::Filter, "upper"));
+        assert!(!events.lock().iter().any(|event| matches!(event, Event::Warning(_))));
+        assert_eq!(python.plugins.side.own_worker(&mut Map::new()).unwrap_err().to_string(), "the run is over");
     }
 }

@@ -20,6 +20,15 @@ const START: &str = "import os; exec(os.read(0, int(os.read(0, 8)))) # fleetplay
 const TIME_TO_READ: Duration = Duration::from_secs(10);
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 
+#[derive(Default)]
+pub enum Stage {
+    #[default]
+    Unstarted,
+    Running(ForkServer),
+    /// The early start may still ask for Python after the run has ended.
+    Closed,
+}
+
 pub struct ForkServer {
     process: Child,
     control: UnixStream,
@@ -48,11 +57,18 @@ pub fn warm_up(side: &super::Side, for_actions: bool) -> io::Result<()> {
     running(&mut side.fork_server.lock(), &side.at.context)?.control.write_all(if for_actions { b"a" } else { b"+" })
 }
 
-fn running<'a>(fork_server: &'a mut Option<ForkServer>, context: &RunContext) -> io::Result<&'a mut ForkServer> {
-    fork_server.take_if(|fork_server| !matches!(fork_server.process.try_wait(), Ok(None)));
-    match fork_server {
-        Some(running) => Ok(running),
-        none => Ok(none.insert(start(context)?)),
+fn running<'a>(stage: &'a mut Stage, context: &RunContext) -> io::Result<&'a mut ForkServer> {
+    let must_start = match stage {
+        Stage::Unstarted => true,
+        Stage::Running(running) => !matches!(running.process.try_wait(), Ok(None)),
+        Stage::Closed => false,
+    };
+    if must_start {
+        *stage = Stage::Running(start(context)?);
+    }
+    match stage {
+        Stage::Running(running) => Ok(running),
+        _ => Err(io::Error::other("the run is over")),
     }
 }
 

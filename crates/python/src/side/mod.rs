@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::installation::Installation;
-use fork_server::ForkServer;
+use fork_server::Stage;
 use pool::Pool;
 
 pub use pool::{Heard, Worker};
@@ -25,7 +25,7 @@ pub use questions::{answer, variables_of};
 
 pub struct Side {
     pub at: Arc<Installation>,
-    fork_server: Mutex<Option<ForkServer>>,
+    fork_server: Mutex<Stage>,
     pool: Pool,
 }
 
@@ -90,9 +90,13 @@ impl Side {
     }
 
     pub fn close(&self) {
-        if let Some(running) = self.fork_server.lock().take() {
+        if let Stage::Running(running) = std::mem::replace(&mut *self.fork_server.lock(), Stage::Closed) {
             running.close();
         }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(*self.fork_server.lock(), Stage::Closed)
     }
 }
 
