@@ -32,6 +32,7 @@ fn has_status(screen: &str) -> bool {
 #[test]
 fn a_run_on_250_hosts_in_a_terminal_and_then_in_a_browser() {
     let project = Project::new().file("site.yml", FLEET).file("hosts", "h[1:250] ansible_connection=local\n");
+    let began = std::time::Instant::now();
     let Some(terminal) = Terminal::start(&project, "", "run -i hosts site.yml --diff") else { return };
     let status = |screen: &str| {
         screen.lines().skip_while(|line| !line.contains(" task 2/3")).map(str::to_owned).collect::<Vec<_>>()
@@ -40,6 +41,8 @@ fn a_run_on_250_hosts_in_a_terminal_and_then_in_a_browser() {
         |screen: &str| screen.contains("248 done, 1 running, 1 failed") && screen.contains("of 10m  unpack");
 
     let lines = status(&terminal.wait_until("the straggler alone", is_settled));
+    // However busy the machine, the straggler then takes longer than any other host did.
+    std::thread::sleep(began.elapsed());
     assert!(lines[0].contains("task 2/3  Roll out"), "{lines:#?}");
     assert_eq!(lines[1], "Install: 248 done, 1 running, 1 failed  (Enter to steer)");
     assert!(lines[2].starts_with("  h137  ") && lines[2].contains(" of 10m  unpacking 漢字 000"), "{lines:#?}");
