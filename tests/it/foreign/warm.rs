@@ -89,6 +89,33 @@ module.exit_json(said=module.run_command('echo heard')[1], failed=os.path.getsiz
 }
 
 #[test]
+fn a_daemon_of_a_module_outlives_the_task_in_the_middle_of_a_command() {
+    let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
+    let module = "import os, signal, time
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({})
+if os.fork() == 0:
+    os.setsid()
+    for stream in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    module.run_command(['sh', '-c', 'touch /srv/begun; until [ -e /srv/over ]; do sleep .1; done; echo late'])
+    open('/srv/lived', 'w').close()
+    os._exit(0)
+while not os.path.exists('/srv/begun'):
+    time.sleep(0.05)
+module.exit_json()
+";
+    project.write("library/daemon.py", module);
+    let tasks = "
+    - daemon:
+    - command: touch /srv/over
+    - wait_for: {path: /srv/lived, timeout: 30}";
+    project.write("site.yml", play("h1", tasks));
+    lab.run(&project, &["run", "site.yml"]).succeeds();
+}
+
+#[test]
 fn no_python_stays_where_it_would_be_in_the_way_or_hold_a_secret() {
     let (Some(project), Some(lab)) = (project(), Lab::start(LabOptions::hosts(1))) else { return };
     let tasks = "

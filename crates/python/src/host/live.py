@@ -24,6 +24,7 @@ class Pipe(object):
     """The agent names it by a process's id and a descriptor, which a daemon of the module may outlive."""
 
     noted = None  # type: str | None
+    module = 0
 
     @staticmethod
     def named():
@@ -36,13 +37,16 @@ class Pipe(object):
     @classmethod
     def note(cls):
         # type: () -> None
-        cls.noted = cls.named()
+        cls.noted, cls.module = cls.named(), os.getpid()
 
     @classmethod
     def open(cls):
         # type: () -> int | None
+        """Not for a daemon, which SIGPIPE could end when the task does."""
+        if os.getpid() != cls.module or not cls.noted or cls.named() != cls.noted:
+            return None
         try:
-            return os.open(os.environ[VARIABLE], os.O_WRONLY) if cls.noted and cls.named() == cls.noted else None
+            return os.open(os.environ[VARIABLE], os.O_WRONLY)
         except OSError:
             return None
 
