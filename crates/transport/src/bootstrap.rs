@@ -104,7 +104,7 @@ impl Starter {
         let (mut listening, mut started) = (false, false);
         let mut sending: Option<&Agent> = None;
         let mut complaints = String::new();
-        let mut turn = None;
+        let mut _turn;
         loop {
             let (word, before) = match shell.hear().await {
                 Heard::AgentReady => {
@@ -138,17 +138,14 @@ impl Starter {
                 (("system", system), None) => {
                     self.line.tell(format_args!("no agent is cached on this {system} host"));
                     let lacking = || Miss::Obstacle(format!("this build has no agent for {system}"));
-                    shell
-                        .run(&install_script(
-                            sending.insert(bundle::for_system(self.agents, system).ok_or_else(lacking)?),
-                        ))
-                        .await;
+                    let agent = sending.insert(bundle::for_system(self.agents, system).ok_or_else(lacking)?);
+                    // Before the script, which starts a program each second while it waits.
+                    self.line.doing.set(format!("its turn to send the agent to {host}"));
+                    _turn = UPLOADS.acquire().await;
+                    self.line.doing.set(format!("a folder for the agent on {host}"));
+                    shell.run(&install_script(agent)).await;
                 }
                 (("send", form), Some(agent)) => {
-                    if turn.is_none() {
-                        self.line.doing.set(format!("its turn to send the agent to {host}"));
-                        turn = UPLOADS.acquire().await.ok();
-                    }
                     self.line.doing.set(format!("the agent's upload to {host}"));
                     let program = if form == "gzipped" { agent.gzipped } else { agent.program };
                     self.line.tell(format_args!("sending the agent, {} bytes", program.len()));
