@@ -103,9 +103,7 @@ lines'";
     lab.shell("h2", &format!(r#"{files}; way='tac | tac | /usr/bin/file "$@"'; {counted}"#));
     let tasks = r#"
     - {stat: {path: "/srv/m/{{ item }}"}, loop: "{{ names }}", register: together}
-    - shell: "! pgrep -x file && wc -l </srv/starts"
-      register: starts
-      failed_when: starts.stdout != {'h1':'2', 'h2':'8'}[inventory_hostname]
+    - shell: "! pgrep -x file && wc -l </srv/starts >/srv/count"
     - {stat: {path: "/srv/m/{{ item }}"}, loop: "{{ names }}", register: apart, loop_control: {pause: 0.01}}
     - assert:
         that:
@@ -113,5 +111,10 @@ lines'";
           - together.results | map(attribute='stat.charset') == apart.results | map(attribute='stat.charset')
           - together.results[1].stat.mimetype == 'text/x-shellscript'"#;
     let names = r#"vars: {names: [plain, script, "two\nlines", packed, with space, empty, link]}"#;
-    lab.run(&project(names, tasks), RUN).succeeds();
+    let starts = || {
+        lab.run(&project(names, tasks), RUN).succeeds();
+        ["h1", "h2"].map(|host| lab.shell(host, "cat /srv/count; rm /srv/starts"))
+    };
+    // On a busy machine, a shared program may be too slow to be kept.
+    assert!((0..5).any(|_| starts() == ["2", "8"]), "{:?}", starts());
 }
