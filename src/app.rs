@@ -146,7 +146,7 @@ impl App {
         let mut loaded = engine.load(paths)?;
         loaded.ledger = prepare(&loaded)?;
         layers.python.name_unsupported();
-        layers.python.start_early(&loaded.playbooks, &layers.project.templates);
+        layers.python.start_early(&loaded.playbooks);
         crate::check::name_unsupported_connections(&layers.project, &loaded.playbooks);
         Ok(self.run(&engine, &layers, loaded, None, record)?.exit_code())
     }

@@ -1,20 +1,25 @@
 //! Starts Python while the first logins are under way, if the playbooks name a plugin.
+//!
+//! It imports no plugin and asks Python nothing: an earlier task may yet install what a plugin needs.
 
 use std::sync::Arc;
 
 use fleetplay_engine::actions::{Modules, Resolved};
 use fleetplay_model::{Playbook, Task, TaskKind, main_tasks};
-use fleetplay_template::{Environment, PluginKind, UsedPlugins};
-use fleetplay_value::Value;
+use fleetplay_template::{Environment, NoPlugins, PluginKind, Plugins, Scope, UsedPlugins};
+use fleetplay_value::{Map, Result, Value};
 
 use crate::Python;
+use crate::plugins::PythonPlugins;
 
 impl Python {
     /// Looks at the tasks that are loaded, and at the variables of their plays and roles, on a thread of its own.
-    pub fn start_early(self: &Arc<Self>, playbooks: &[Playbook], environment: &Arc<Environment>) {
+    pub fn start_early(self: &Arc<Self>, playbooks: &[Playbook]) {
         let plays: Vec<_> = playbooks.iter().flat_map(|playbook| &playbook.plays).cloned().collect();
-        let (python, environment) = (self.clone(), environment.clone());
+        let python = self.clone();
         let look = move || {
+            let guess = Arc::new(Guess(python.plugins.clone()));
+            let environment = fleetplay_template::environment(&python.runner.side.at.context, guess);
             let tasks: Vec<_> = plays.iter().flat_map(|play| main_tasks(&play.steps)).collect();
             let has_action = tasks.iter().any(|task| python.is_action_plugin(task));
             let layers = plays.iter().flat_map(|play| {
@@ -46,6 +51,26 @@ impl Python {
             let kinds = [(PluginKind::Filter, filters), (PluginKind::Test, tests), (PluginKind::Lookup, lookups)];
             kinds.iter().any(|(kind, names)| names.iter().any(|name| self.plugins.could_exist(*kind, name)))
         })
+    }
+}
+
+/// Takes a native name for a plugin wherever Python would have to be asked.
+struct Guess(Arc<PythonPlugins>);
+
+impl Plugins for Guess {
+    fn outranks(&self, kind: PluginKind, name: &str) -> bool {
+        match kind {
+            PluginKind::Lookup => self.0.outranks(kind, name),
+            _ => self.0.may_replace(kind, name),
+        }
+    }
+
+    fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
+        Ok(self.0.could_exist(kind, name))
+    }
+
+    fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {
+        NoPlugins.call(kind, name, args, options, scope)
     }
 }
 

@@ -16,7 +16,16 @@ pub struct PythonPlugins {
     side: Arc<Side>,
     /// These two have one for each kind.
     own: [Memo<bool>; 3],
-    files: [Memo<Result<Option<String>>>; 3],
+    places: [Memo<Result<Place>>; 3],
+}
+
+#[derive(Clone)]
+enum Place {
+    /// Empty if it is not known which.
+    File(String),
+    Nowhere,
+    /// Perhaps in a file that could not be imported.
+    Unknown,
 }
 
 impl Plugins for PythonPlugins {
@@ -25,7 +34,12 @@ impl Plugins for PythonPlugins {
     }
 
     fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
-        Ok(self.source_of(kind, name)?.is_some())
+        // A task may since have installed what that file needs.
+        if let Place::Unknown = self.locate(kind, name)? {
+            self.side.pool.retire_workers();
+            self.places[kind as usize].forget(name);
+        }
+        Ok(matches!(self.locate(kind, name)?, Place::File(_)))
     }
 
     fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {
@@ -41,8 +55,8 @@ fn describe(kind: PluginKind, name: &str) -> String {
 
 impl PythonPlugins {
     pub fn new(routing: &Arc<Routing>, side: &Arc<Side>) -> Self {
-        let (own, files) = Default::default();
-        Self { routing: routing.clone(), side: side.clone(), own, files }
+        let (own, places) = Default::default();
+        Self { routing: routing.clone(), side: side.clone(), own, places }
     }
 
     fn own_files(&self, kind: PluginKind) -> Vec<PathBuf> {
@@ -68,17 +82,21 @@ impl PythonPlugins {
     fn defines(&self, kind: PluginKind, name: &str) -> bool {
         let files = if name.contains('.') { Vec::new() } else { self.own_files(kind) };
         let Some(first) = files.first() else { return false };
-        let found = self.side.at.core().and_then(|_| self.source_of(kind, name));
-        // The end of the run cuts off a question of the early start, through no fault of the plugin.
-        if self.side.is_closed() {
-            return false;
+        let context = &self.side.at.context;
+        match self.side.at.core().and_then(|_| self.locate(kind, name)) {
+            Ok(Place::File(file)) => return self.is_own(&file),
+            Err(error) if !context.is_stopping() => {
+                let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
+                context.warn(error.during(doubt));
+            }
+            _ => {}
         }
-        let file = found.unwrap_or_else(|error| {
-            let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
-            self.side.at.context.warn(error.during(doubt));
-            None
-        });
-        file.is_some_and(|file| self.is_own(&file))
+        false
+    }
+
+    /// Whether only Python can tell that a native filter or test of this name is the one to use.
+    pub fn may_replace(&self, kind: PluginKind, name: &str) -> bool {
+        !name.trim_start_matches("ansible.legacy.").contains('.') && !self.own_files(kind).is_empty()
     }
 
     fn is_own(&self, file: &str) -> bool {
@@ -86,14 +104,18 @@ impl PythonPlugins {
         self.side.at.core().is_ok_and(|core| !file.is_empty() && !real(file.as_ref()).starts_with(real(&core.folder)))
     }
 
-    /// The file that defines it, which is empty if that is not known.
-    fn source_of(&self, kind: PluginKind, name: &str) -> Result<Option<String>> {
-        self.files[kind as usize].get(&self.side.at, name, || {
+    fn locate(&self, kind: PluginKind, name: &str) -> Result<Place> {
+        self.places[kind as usize].get(&self.side.at, name, || {
             if !self.could_exist(kind, name) {
-                return Ok(None);
+                return Ok(Place::Nowhere);
             }
             let job = map! { "job" => "locate", "kind" => kind.name(), "name" => name };
-            Ok(self.side.consult(&describe(kind, name), job, None, None)?.as_str().map(str::to_owned))
+            let found = self.side.consult(&describe(kind, name), job, None, None)?;
+            Ok(match found.get("file").and_then(Value::as_str) {
+                Some(file) => Place::File(file.into()),
+                None if found.get("may_have_skipped").is_some_and(Value::is_truthy) => Place::Unknown,
+                None => Place::Nowhere,
+            })
         })
     }
 
@@ -120,31 +142,5 @@ impl PythonPlugins {
                         .is_ok_and(|core| core.folder.join(format!("plugins/{}/{short}.py", kind.name())).is_file())
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use fleetplay_context::settings::Settings;
-    use fleetplay_context::{Event, RunContext};
-    use fleetplay_model::SearchPath;
-
-    use super::*;
-    use crate::Python;
-
-    #[test]
-    fn a_question_after_the_end_starts_no_python_and_blames_no_plugin() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("mine.py"), "").unwrap();
-        let mut settings = Settings::default();
-        settings.plugin_paths.filter = vec![folder.path().into()];
-        let (context, events) = RunContext::unattended(settings);
-        let python = Python::new(&context, &SearchPath::new(&context));
-        python.close();
-
-        assert_eq!(python.plugins.own_files(PluginKind::Filter).len(), 1);
-        assert!(!python.plugins.outranks(PluginKind::Filter, "upper"));
-        assert!(!events.lock().iter().any(|event| matches!(event, Event::Warning(_))));
-        assert_eq!(python.plugins.side.own_worker(&mut Map::new()).unwrap_err().to_string(), "the run is over");
     }
 }

@@ -13,7 +13,7 @@ use crate::process::private_socket;
 
 /// A play seldom has more environments in use at a time.
 const MOST: usize = 3;
-/// The exit code of a Python that cannot be kept warm.
+/// The exit code of a Python that cannot be kept warm, as in warm.py.
 const UNFIT: i32 = 3;
 
 #[derive(Default)]

@@ -1,3 +1,5 @@
+use nix::sys::signal::Signal;
+
 use super::{play, project};
 use crate::support::{Lab, LabOptions};
 
@@ -90,4 +92,39 @@ fn an_action_plugin_works_through_the_tasks_connection_and_become() {
         lab.shell("h1", "stat -c %U /tmp/letter; ls /tmp | grep ansible-tmp || cat /tmp/letter"),
         "nobody\nletter (stamped)"
     );
+}
+
+#[test]
+fn a_plugin_may_import_what_an_earlier_task_installs() {
+    let Some(project) = project() else { return };
+    let plugin = "import sys
+open('imports', 'a').close()
+sys.path.append('libraries')
+import loud
+class FilterModule:
+    def filters(self):
+        return {'shout': loud.shout}
+";
+    project.write("filter_plugins/shouting.py", plugin);
+    project.write("libraries/other.py", "");
+    let tasks = r#"
+    - {command: sleep 3, run_once: true}
+    - {command: test ! -e imports, run_once: true}
+    - {debug: {msg: "{{ 'early' | shout }}"}, ignore_errors: true}
+    - {copy: {dest: libraries/loud.py, content: 'shout = str.upper'}, run_once: true}
+    - debug: {msg: "{{ inventory_hostname | shout }} is heard"}"#;
+    project.write("site.yml", play("all", tasks));
+    let ran = project.run(&["run", "site.yml", "-i", "a,b,c,d,", "-c", "local"]).succeeds();
+    ran.says("No module named 'loud'").says("D is heard").recaps("d", "ok=2 ignored=1");
+}
+
+#[test]
+fn an_interrupt_during_a_slow_import_blames_no_plugin() {
+    let Some(project) = project() else { return };
+    project.write("filter_plugins/slow.py", "import time\nopen('importing', 'w').close()\ntime.sleep(600)\n");
+    project.write("site.yml", play("localhost", "\n    - debug: {msg: \"{{ 'a' | upper }}\"}"));
+    let mut running = project.command(&["run", "site.yml"]).spawn();
+    running.wait_until("the import", |_| project.path("importing").exists());
+    running.signal(Signal::SIGINT);
+    running.finish().exits(99).never_says("cannot be loaded");
 }

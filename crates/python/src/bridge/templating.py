@@ -24,9 +24,11 @@ def find(kind: str, name: str) -> Any:
         raise AnsibleError(f"The {kind} plugin {name!r} failed to load.") from error
 
 
-def locate(job: dict[str, Any]) -> str | None:
+def locate(job: dict[str, Any]) -> dict[str, Any]:
     plugin = find(job["kind"], job["name"])
-    return None if plugin is None else str(getattr(plugin, "_original_path", None) or "")
+    file = None if plugin is None else str(getattr(plugin, "_original_path", None) or "")
+    # Ansible's loader warns of a file that it cannot import, and does not try that file again.
+    return {"file": file, "may_have_skipped": world.has_warned}
 
 
 def load_lookup(job: dict[str, Any]) -> None:

@@ -20,6 +20,7 @@ from ansible.vars.hostvars import HostVars
 from . import codec, line, releases
 
 _known: dict[str, list[str]] = {"playbook_folders": [], "plugin_parents": []}
+has_warned = False
 
 
 def ask(about: str, **fields: Any) -> Any:
@@ -90,13 +91,18 @@ def _take_over_display() -> None:
             deprecated(self, msg, version, removed, *args, **options)
         line.send("deprecation", text=f"{msg} (Removal version: {version}.)" if version else str(msg))
 
+    def warn(text: str) -> None:
+        global has_warned
+        has_warned = True
+        line.send("warning", text=text)
+
     def error_as_warning(_: Any, msg: str | None, exception: BaseException, **__: Any) -> None:
-        line.send("warning", text=": ".join(filter(None, [(msg or "").rstrip("."), releases.explain(exception)])))
+        warn(": ".join(filter(None, [(msg or "").rstrip("."), releases.explain(exception)])))
 
     Display.display = display
     Display.deprecated = deprecate
     Display.error_as_warning = error_as_warning
-    Display.warning = lambda _, msg, *__, **___: line.send("warning", text=str(msg))
+    Display.warning = lambda _, msg, *__, **___: warn(str(msg))
 
 
 def _take_over_vault() -> None:

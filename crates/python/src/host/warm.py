@@ -25,7 +25,7 @@ if MYPY:
     from typing import Any  # noqa: F401 - for type comments
 
 IDLE_SECONDS = 10
-# The exit code after which the agent starts no other for these tasks.
+# The exit code after which the agent starts no other for these tasks. See warm_pythons.rs.
 UNFIT = 3
 # Every module of ansible-core 2.19 imports these as it runs.
 LATE_IMPORTS = [

@@ -57,6 +57,12 @@ impl<T: Clone> Memo<T> {
         memory.get_or_insert_with(|| (now, HashMap::new())).1.insert(name.to_owned(), answer.clone());
         answer
     }
+
+    pub fn forget(&self, name: &str) {
+        if let Some((_, all)) = self.0.write().as_mut() {
+            all.remove(name);
+        }
+    }
 }
 
 impl Installation {

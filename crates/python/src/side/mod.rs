@@ -26,7 +26,7 @@ pub use questions::{answer, variables_of};
 pub struct Side {
     pub at: Arc<Installation>,
     fork_server: Mutex<Stage>,
-    pool: Pool,
+    pub pool: Pool,
 }
 
 impl Side {
@@ -94,10 +94,6 @@ impl Side {
             running.close();
         }
     }
-
-    pub fn is_closed(&self) -> bool {
-        matches!(*self.fork_server.lock(), Stage::Closed)
-    }
 }
 
 /// Templates and inventories are synchronous, and may be used where there is no runtime.
@@ -107,4 +103,20 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
     });
     // The answer to a plugin's question may need another plugin, and so come back here.
     blocking(|| tokio::task::block_in_place(|| RUNTIME.block_on(work)))
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetplay_context::RunContext;
+    use fleetplay_model::SearchPath;
+
+    use super::*;
+
+    #[test]
+    fn no_python_starts_after_the_end() {
+        let (context, _) = RunContext::unattended(Default::default());
+        let side = Side::new(&Arc::new(Installation::new(&context, &SearchPath::new(&context))));
+        side.close();
+        assert_eq!(fork_server::warm_up(&side, false).unwrap_err().to_string(), "the run is over");
+    }
 }

@@ -30,9 +30,20 @@ pub struct Pool {
 #[derive(Default)]
 struct PoolState {
     next_id: u64,
+    /// The worker of this turn, or of an earlier one, takes no other job.
+    retired: u64,
     idle: Vec<std::os::unix::net::UnixStream>,
     /// From when each busy worker counts as slow.
     busy: BTreeMap<u64, Instant>,
+}
+
+impl Pool {
+    /// Later jobs get workers that have imported no plugin yet.
+    pub fn retire_workers(&self) {
+        let mut pool = self.state.lock();
+        pool.retired = pool.next_id;
+        pool.idle.clear();
+    }
 }
 
 /// A place among the busy.
@@ -164,7 +175,7 @@ impl<'a> Worker<'a> {
     /// Keeps a worker whose job is over for the next.
     pub fn release(self) {
         let mut pool = self.side.pool.state.lock();
-        if pool.idle.len() < MOST_IDLE {
+        if pool.idle.len() < MOST_IDLE && self.turn.0 > pool.retired {
             pool.idle.extend(self.socket.into_inner().into_std());
         }
     }
