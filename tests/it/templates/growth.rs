@@ -26,6 +26,34 @@ fn a_list_that_a_loop_has_grown_reads_like_any_other() {
 }
 
 #[test]
+fn a_loop_drops_only_the_stages_that_nobody_can_read() {
+    let lines = r#"  - set_fact: {grown: "{{ grown | default({}) | combine({item: [item]}) }}", cacheable: true}
+    loop: &many "{{ range(120) }}"
+    when: item != 118
+  - {set_fact: {"own_{{ item }}": 1, shared: "{{ item }}"}, loop: *many}
+  - {set_fact: {sent: "{{ item }}"}, delegate_to: "{{ 'ab'[item % 2] }}", delegate_facts: true, loop: *many}
+  - {set_fact: {kept: "{{ item }}"}, loop: *many, register: stages}
+  - block:
+    - {set_fact: {caught: "{{ 119 // (119 - item) }}"}, loop: *many}
+    rescue:
+    - set_fact: {first: "{{ ansible_failed_result.results[0].ansible_facts.caught }}"}
+  - assert:
+      that:
+        - grown == ansible_facts.grown and grown | length == 119 and grown[117] == [117]
+        - own_0 == own_118 == first == 1 and shared == 119 and stages.results[5].ansible_facts.kept == 5
+        - hostvars.a.sent == 118 and hostvars.b.sent == 119"#;
+    tasks(lines).run(&["run", "site.yml", "-i", "a,b"]).succeeds();
+
+    let times_shown = |count: u32| {
+        let project =
+            tasks(&format!("  - {{set_fact: {{stage: 'is{{{{ item }}}}.'}}, loop: '{{{{ range({count}) }}}}'}}"));
+        let run = project.command(&["run", "site.yml"]).env("ANSIBLE_STDOUT_CALLBACK", "minimal");
+        run.run().succeeds().stdout.matches("is7.").count()
+    };
+    assert_eq!(times_shown(100), times_shown(101) + 1);
+}
+
+#[test]
 fn secrets_in_such_lists_are_masked() {
     let lines = r#"  - set_fact: {all: "{{ all | default([]) + [db_password if item == 20 else item] }}"}
     loop: "{{ range(30) }}"

@@ -45,6 +45,19 @@ pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope:
     Ok(())
 }
 
+/// For two items of a loop whose result nobody reads. One that grows a variable would else keep each stage of it.
+pub fn drop_overwritten(earlier: &mut TaskResult, later: &TaskResult) {
+    let is_overwritten = |effect: &Effect| {
+        let Effect::Variables { source, variables, delegate } = effect else { return false };
+        later.effects.iter().any(|later| {
+            matches!(later, Effect::Variables { source: same, variables: newer, delegate: host }
+                if (same, host) == (source, delegate) && variables.keys().all(|name| newer.get_by(name).is_some()))
+        })
+    };
+    earlier.effects.retain(|effect| !is_overwritten(effect));
+    earlier.fields.remove("ansible_facts");
+}
+
 /// What the rest of this very task sees of a result: its conditions, and the later items of its loop.
 /// `sets` is `None` if its facts are not this host's.
 pub fn learned(keywords: &Keywords, sets: Option<Source>, result: &TaskResult, scope: &Scope) -> Map {

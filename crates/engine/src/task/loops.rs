@@ -18,6 +18,9 @@ use super::pipelining::Pipeline;
 use crate::actions::{AddedHosts, Resolved};
 use crate::result::{Effect, Remains, TaskResult, fields};
 
+/// Up to this many items, the result of a `set_fact` loop has every stage, which some callbacks print.
+const SHORT_LOOP: usize = 100;
+
 /// `loop_control`, as far as it is the same for all items.
 struct Control {
     item_name: Text,
@@ -83,7 +86,7 @@ pub struct Items<'a> {
     added_hosts: Arc<AddedHosts>,
 }
 
-pub async fn run(looping: &Loop, whole: &ItemRun<'_>, progress: &LoopProgress) -> TaskResult {
+pub async fn run(looping: &Loop, whole: &ItemRun<'_>, progress: &LoopProgress, is_rescued: bool) -> TaskResult {
     whole.begin_stage();
     let (who, earlier) = (whole.who.clone(), progress.items.lock().clone());
     let result = match earlier.map_or_else(|| list(looping, whole), |(_, items)| Ok(items)) {
@@ -91,7 +94,7 @@ pub async fn run(looping: &Loop, whole: &ItemRun<'_>, progress: &LoopProgress) -
             let fields = map! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => items };
             TaskResult::new(who, fields)
         }
-        Ok(items) => match each_item(looping, whole, &items, progress).await {
+        Ok(items) => match each_item(looping, whole, &items, progress, is_rescued).await {
             Ok(total) => return total,
             Err(error) => TaskResult::of_error(who, error),
         },
@@ -124,7 +127,13 @@ fn list(looping: &Loop, whole: &ItemRun) -> Result<Value> {
     }
 }
 
-async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, progress: &LoopProgress) -> Result<TaskResult> {
+async fn each_item(
+    looping: &Loop,
+    whole: &ItemRun<'_>,
+    all: &Value,
+    progress: &LoopProgress,
+    is_rescued: bool,
+) -> Result<TaskResult> {
     let (of, keys) = (whole.of, whole.of.record.item_keys(all.as_items(), &whole.who));
     if let Some(why) = of.record.has_lost_items(&whole.who.host, &keys) {
         // As for any unknown outcome, no `rescue` follows and the record stays as it is.
@@ -140,6 +149,10 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, progress: &
     *progress.items.lock() = Some((items.control.item_name.clone(), all.clone()));
     let sets = of.known_module().map_or(Some(Source::Facts), Resolved::sets);
     let (mut learned, mut results) = (Map::new(), Vec::with_capacity(items.count()));
+    // A rescue reads the result as `ansible_failed_result`.
+    let is_read = is_rescued || whole.keywords().has("register");
+    let keeps_stages = is_read || sets != Some(Source::Set) || items.count() <= SHORT_LOOP;
+    let mut last_stage = None;
     let mut pipeline = Pipeline::of(&items, !progress.finished.lock().is_empty());
     for index in 0..items.count() {
         let finished = progress.finished.lock().remove(&index);
@@ -185,6 +198,14 @@ async fn each_item(looping: &Loop, whole: &ItemRun<'_>, all: &Value, progress: &
             && of.known_module().and_then(Resolved::local_action).is_none()
         {
             progress.finished.lock().insert(index, result.clone());
+        }
+        // A plan learns its secrets from what `no_log` items set.
+        if !keeps_stages
+            && !result.no_log
+            && !result.effects.is_empty()
+            && let Some(earlier) = last_stage.replace(index)
+        {
+            effects::drop_overwritten(&mut results[earlier], &result);
         }
         results.push(result);
         let mut breaks = looping.control.entries("break_when").peekable();

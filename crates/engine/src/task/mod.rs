@@ -112,7 +112,7 @@ impl TaskRun {
         activity.set_no_log(who.no_log);
         let whole = ItemRun::whole(&self, who, scope, &running, started);
         let mut result = match &self.task.looping {
-            Some(looping) => Box::pin(loops::run(looping, &whole, &progress)).await,
+            Some(looping) => Box::pin(loops::run(looping, &whole, &progress, is_rescued)).await,
             None => whole.run().await,
         };
         result.deprecations = deprecations(&whole);

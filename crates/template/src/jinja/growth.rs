@@ -28,6 +28,11 @@ pub fn is_finished(value: &Value) -> Result<bool> {
     list.finished_height().map_or(Ok(false), |height| limits::check_height(height).map(|()| true))
 }
 
+/// Whether a render would leave all of it as it is. Far quicker than that render.
+pub fn is_plain(value: &Value) -> bool {
+    finished_height(value, 0).is_some()
+}
+
 fn as_data(item: &Item, depth: usize) -> Option<Value> {
     match item {
         _ if depth > DEEPEST => None,

@@ -8,7 +8,7 @@ use crate::filters::{Arguments, Filter};
 use crate::jinja::args::Args;
 use crate::jinja::frame::{Frame, Holes, without_omitted};
 use crate::jinja::item::Item;
-use crate::jinja::limits;
+use crate::jinja::{growth, limits};
 
 /// How much of its input a filter looks at.
 #[derive(Clone, Copy)]
@@ -133,6 +133,9 @@ fn partly_settled(frame: &Frame, item: &Item, is_opaque: bool, holes: &mut Holes
     };
     match item {
         Item::Data(value) => Ok(value.clone()),
+        Item::Lazy(value, _) if growth::is_plain(value) => {
+            limits::charge(value.as_map().map_or_else(|| value.as_items().len(), Map::len)).map(|()| value.clone())
+        }
         Item::Host(_) | Item::Variables(_) => frame.settle(item, &mut Holes::Defer(None)),
         _ if item.is_list() => frame.iterate(item)?.iter().map(settle).collect(),
         _ if item.is_mapping() => {
