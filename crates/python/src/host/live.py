@@ -7,6 +7,7 @@ from __future__ import absolute_import
 
 import functools
 import os
+import signal
 import struct
 
 MYPY = False
@@ -24,7 +25,6 @@ class Pipe(object):
     """The agent names it by a process's id and a descriptor, which a daemon of the module may outlive."""
 
     noted = None  # type: str | None
-    module = 0
 
     @staticmethod
     def named():
@@ -37,13 +37,13 @@ class Pipe(object):
     @classmethod
     def note(cls):
         # type: () -> None
-        cls.noted, cls.module = cls.named(), os.getpid()
+        cls.noted = cls.named()
 
     @classmethod
     def open(cls):
         # type: () -> int | None
-        """Not for a daemon, which SIGPIPE could end when the task does."""
-        if os.getpid() != cls.module or not cls.noted or cls.named() != cls.noted:
+        """Not for a process that SIGPIPE would end: a daemon writes on when the task is over."""
+        if signal.getsignal(signal.SIGPIPE) != signal.SIG_IGN or not cls.noted or cls.named() != cls.noted:
             return None
         try:
             return os.open(os.environ[VARIABLE], os.O_WRONLY)
