@@ -47,14 +47,16 @@ pub fn complete(call: &Call, result: &mut TaskResult, is_cacheable: bool, scope:
 
 /// For two items of a loop whose result nobody reads. One that grows a variable would else keep each stage of it.
 pub fn drop_overwritten(earlier: &mut TaskResult, later: &TaskResult) {
-    let is_overwritten = |effect: &Effect| {
-        let Effect::Variables { source, variables, delegate } = effect else { return false };
-        later.effects.iter().any(|later| {
-            matches!(later, Effect::Variables { source: same, variables: newer, delegate: host }
-                if (same, host) == (source, delegate) && variables.keys().all(|name| newer.get_by(name).is_some()))
-        })
-    };
-    earlier.effects.retain(|effect| !is_overwritten(effect));
+    for effect in &mut earlier.effects {
+        let Effect::Variables { source, variables, delegate } = effect else { continue };
+        for effect in &later.effects {
+            if let Effect::Variables { source: same, variables: newer, delegate: host } = effect
+                && (same, host) == (source, delegate)
+            {
+                Arc::make_mut(variables).retain(|name, _| newer.get_by(name).is_none());
+            }
+        }
+    }
     earlier.fields.remove("ansible_facts");
 }
 

@@ -201,7 +201,7 @@ async fn each_item(
         }
         // A plan learns its secrets from what `no_log` items set.
         if !keeps_stages
-            && !result.no_log
+            && !(result.no_log && of.plan().is_some())
             && !result.effects.is_empty()
             && let Some(earlier) = last_stage.replace(index)
         {
