@@ -23,6 +23,7 @@ type SettleLimits = Arc<dyn Fn() -> TaskLimits + Send + Sync>;
 pub struct Activity {
     /// `None` for the run's own work.
     who: Option<Who>,
+    began: Instant,
     no_log: AtomicBool,
     /// Cancelled when the run is stopped, the operator ends the task, or the work is abandoned.
     pub cancel: CancellationToken,
@@ -73,6 +74,7 @@ impl Activity {
         let no_log = who.as_ref().is_some_and(|who| who.no_log).into();
         Arc::new(Self {
             who,
+            began: Instant::now(),
             no_log,
             cancel,
             extension: Extension::new(),
@@ -207,6 +209,11 @@ pub fn current() -> Option<Arc<Activity>> {
 
 pub fn who() -> Option<Who> {
     with(|activity| activity.who())?
+}
+
+/// When this thread's host began its task, or the run began its own work for one.
+pub fn task_began() -> Option<Instant> {
+    with(|activity| if activity.who.is_some() { activity.began } else { activity.state.lock().stage_started })
 }
 
 /// That of this thread's task.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use fleetplay_model::{collections, short_name};
 use fleetplay_template::{PluginKind, Plugins, Scope};
@@ -14,18 +16,13 @@ use crate::side::Side;
 pub struct PythonPlugins {
     routing: Arc<Routing>,
     side: Arc<Side>,
-    /// These two have one for each kind.
+    /// These three have one for each kind.
     own: [Memo<bool>; 3],
-    places: [Memo<Result<Place>>; 3],
-}
-
-#[derive(Clone)]
-enum Place {
-    /// Empty if it is not known which.
-    File(String),
-    Nowhere,
-    /// Perhaps in a file that could not be imported.
-    Unknown,
+    found: [Memo<Result<bool>>; 3],
+    /// Whether one has been used, beyond the look for replaced names.
+    is_in_use: [AtomicBool; 3],
+    /// A file could not be imported. Ansible tries again for each task, and a task may install what it needs.
+    has_failed: AtomicBool,
 }
 
 impl Plugins for PythonPlugins {
@@ -34,12 +31,21 @@ impl Plugins for PythonPlugins {
     }
 
     fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
-        // A task may since have installed what that file needs.
-        if let Place::Unknown = self.locate(kind, name)? {
-            self.side.pool.retire_workers();
-            self.places[kind as usize].forget(name);
+        let found = self.found[kind as usize].get(&self.side.at, name, || {
+            if !self.could_exist(kind, name) {
+                return Ok(false);
+            }
+            let is_first = kind != PluginKind::Lookup && !self.is_in_use[kind as usize].load(Relaxed);
+            if is_first || self.has_failed.load(Relaxed) {
+                self.side.renew_workers();
+            }
+            self.is_in_use[kind as usize].store(true, Relaxed);
+            Ok(self.source_of(kind, name)?.is_some())
+        });
+        if !matches!(found, Ok(true)) && self.has_failed.load(Relaxed) {
+            self.found[kind as usize].forget(name);
         }
-        Ok(matches!(self.locate(kind, name)?, Place::File(_)))
+        found
     }
 
     fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {
@@ -55,8 +61,8 @@ fn describe(kind: PluginKind, name: &str) -> String {
 
 impl PythonPlugins {
     pub fn new(routing: &Arc<Routing>, side: &Arc<Side>) -> Self {
-        let (own, places) = Default::default();
-        Self { routing: routing.clone(), side: side.clone(), own, places }
+        let (own, found, is_in_use, has_failed) = Default::default();
+        Self { routing: routing.clone(), side: side.clone(), own, found, is_in_use, has_failed }
     }
 
     fn own_files(&self, kind: PluginKind) -> Vec<PathBuf> {
@@ -83,8 +89,8 @@ impl PythonPlugins {
         let files = if name.contains('.') { Vec::new() } else { self.own_files(kind) };
         let Some(first) = files.first() else { return false };
         let context = &self.side.at.context;
-        match self.side.at.core().and_then(|_| self.locate(kind, name)) {
-            Ok(Place::File(file)) => return self.is_own(&file),
+        match self.side.at.core().and_then(|_| self.source_of(kind, name)) {
+            Ok(Some(file)) => return self.is_own(&file),
             Err(error) if !context.is_stopping() => {
                 let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
                 context.warn(error.during(doubt));
@@ -104,19 +110,13 @@ impl PythonPlugins {
         self.side.at.core().is_ok_and(|core| !file.is_empty() && !real(file.as_ref()).starts_with(real(&core.folder)))
     }
 
-    fn locate(&self, kind: PluginKind, name: &str) -> Result<Place> {
-        self.places[kind as usize].get(&self.side.at, name, || {
-            if !self.could_exist(kind, name) {
-                return Ok(Place::Nowhere);
-            }
-            let job = map! { "job" => "locate", "kind" => kind.name(), "name" => name };
-            let found = self.side.consult(&describe(kind, name), job, None, None)?;
-            Ok(match found.get("file").and_then(Value::as_str) {
-                Some(file) => Place::File(file.into()),
-                None if found.get("may_have_skipped").is_some_and(Value::is_truthy) => Place::Unknown,
-                None => Place::Nowhere,
-            })
-        })
+    /// The file that defines it, which is empty if that is not known.
+    fn source_of(&self, kind: PluginKind, name: &str) -> Result<Option<String>> {
+        let job = map! { "job" => "locate", "kind" => kind.name(), "name" => name };
+        let found = self.side.consult(&describe(kind, name), job, None, None);
+        let has_skipped = |found: &Value| found.get("has_skipped").is_some_and(Value::is_truthy);
+        self.has_failed.fetch_or(found.as_ref().map_or(true, has_skipped), Relaxed);
+        Ok(found?.get("file").and_then(Value::as_str).map(str::to_owned))
     }
 
     /// Spares a run that has a typing error, or asks `is filter`, the start of Python.

@@ -94,28 +94,50 @@ fn an_action_plugin_works_through_the_tasks_connection_and_become() {
     );
 }
 
-#[test]
-fn a_plugin_may_import_what_an_earlier_task_installs() {
-    let Some(project) = project() else { return };
-    let plugin = "import sys
-open('imports', 'a').close()
+const SHOUTING: &str = "import sys
+open('imports', 'a').write('again\\n')
 sys.path.append('libraries')
 import loud
+from ansible.plugins.lookup import LookupBase
 class FilterModule:
     def filters(self):
         return {'shout': loud.shout}
+class LookupModule(LookupBase):
+    def run(self, terms, variables, **options):
+        return [loud.shout(terms[0])]
 ";
-    project.write("filter_plugins/shouting.py", plugin);
+const INSTALL: &str = "\n    - {copy: {dest: libraries/loud.py, content: 'shout = str.upper'}, run_once: true}";
+
+#[test]
+fn a_plugin_may_import_what_an_earlier_task_installs() {
+    let Some(project) = project() else { return };
+    project.write("filter_plugins/shouting.py", SHOUTING);
+    project.write("lookup_plugins/shouting.py", SHOUTING);
     project.write("libraries/other.py", "");
-    let tasks = r#"
+    let before = r#"
     - {command: sleep 3, run_once: true}
     - {command: test ! -e imports, run_once: true}
-    - {debug: {msg: "{{ 'early' | shout }}"}, ignore_errors: true}
-    - {copy: {dest: libraries/loud.py, content: 'shout = str.upper'}, run_once: true}
-    - debug: {msg: "{{ inventory_hostname | shout }} is heard"}"#;
-    project.write("site.yml", play("all", tasks));
+    - {debug: {msg: "{{ 'a' | times }}"}, run_once: true}
+    - {debug: {msg: "{{ lookup('shouting', 'early') }}"}, ignore_errors: true}
+    - {debug: {msg: "{{ 'early' | shout }}"}, ignore_errors: true, loop: "{{ range(10) }}"}
+    - {shell: '[ $(grep -c again imports) -lt 40 ]', run_once: true}"#;
+    let after = r#"
+    - debug: {msg: "{{ inventory_hostname | shout }} is {{ lookup('shouting', 'heard') }}"}"#;
+    project.write("site.yml", play("all", &[before, INSTALL, after].concat()));
     let ran = project.run(&["run", "site.yml", "-i", "a,b,c,d,", "-c", "local"]).succeeds();
-    ran.says("No module named 'loud'").says("D is heard").recaps("d", "ok=2 ignored=1");
+    ran.says("No module named 'loud'").says("D is HEARD").recaps("d", "ok=3 ignored=2");
+}
+
+#[test]
+fn the_look_for_replaced_filters_leaves_no_stale_import() {
+    let Some(project) = project() else { return };
+    let lenient = "try:\n    import loud\nexcept ImportError:\n    class loud: shout = str.lower";
+    project.write("filter_plugins/shouting.py", SHOUTING.replace("import loud", lenient));
+    project.write("libraries/other.py", "");
+    let [before, after] =
+        ["upper", "shout"].map(|filter| format!("\n    - debug: msg={{{{ 'By{filter}' | {filter} }}}}"));
+    project.write("site.yml", play("localhost", &[&before, INSTALL, &after].concat()));
+    project.run(&["run", "site.yml"]).succeeds().says("BYSHOUT");
 }
 
 #[test]

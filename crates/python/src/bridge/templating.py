@@ -25,10 +25,11 @@ def find(kind: str, name: str) -> Any:
 
 
 def locate(job: dict[str, Any]) -> dict[str, Any]:
+    warned_before = world.warnings
     plugin = find(job["kind"], job["name"])
     file = None if plugin is None else str(getattr(plugin, "_original_path", None) or "")
     # Ansible's loader warns of a file that it cannot import, and does not try that file again.
-    return {"file": file, "may_have_skipped": world.has_warned}
+    return {"file": file, "has_skipped": world.warnings > warned_before}
 
 
 def load_lookup(job: dict[str, Any]) -> None:

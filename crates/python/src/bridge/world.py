@@ -20,7 +20,7 @@ from ansible.vars.hostvars import HostVars
 from . import codec, line, releases
 
 _known: dict[str, list[str]] = {"playbook_folders": [], "plugin_parents": []}
-has_warned = False
+warnings = 0
 
 
 def ask(about: str, **fields: Any) -> Any:
@@ -92,8 +92,8 @@ def _take_over_display() -> None:
         line.send("deprecation", text=f"{msg} (Removal version: {version}.)" if version else str(msg))
 
     def warn(text: str) -> None:
-        global has_warned
-        has_warned = True
+        global warnings
+        warnings += 1
         line.send("warning", text=text)
 
     def error_as_warning(_: Any, msg: str | None, exception: BaseException, **__: Any) -> None:

@@ -9,7 +9,7 @@ mod questions;
 
 use std::sync::{Arc, LazyLock};
 
-use fleetplay_context::{Wait, blocking, duration};
+use fleetplay_context::{Wait, activity, blocking, duration};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, Map, Origin, Result, Value};
 use fleetplay_wire::Limit;
@@ -26,7 +26,7 @@ pub use questions::{answer, variables_of};
 pub struct Side {
     pub at: Arc<Installation>,
     fork_server: Mutex<Stage>,
-    pub pool: Pool,
+    pool: Pool,
 }
 
 impl Side {
@@ -67,6 +67,13 @@ impl Side {
     pub fn own_worker(&self, job: &mut Map) -> std::io::Result<std::os::unix::net::UnixStream> {
         self.add_surroundings(job);
         fork_server::fork(self, false)
+    }
+
+    /// Later jobs get workers that have imported nothing before the present task began.
+    pub fn renew_workers(&self) {
+        if let Some(began) = activity::task_began() {
+            self.pool.retire_older_than(began);
+        }
     }
 
     /// Has Python load ansible-core now. A fault is told to the task that needs it.

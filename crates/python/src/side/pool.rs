@@ -30,19 +30,19 @@ pub struct Pool {
 #[derive(Default)]
 struct PoolState {
     next_id: u64,
-    /// The worker of this turn, or of an earlier one, takes no other job.
-    retired: u64,
-    idle: Vec<std::os::unix::net::UnixStream>,
+    /// A worker that was forked before this takes no other job.
+    retired: Option<Instant>,
+    /// With the time of each one's fork.
+    idle: Vec<(std::os::unix::net::UnixStream, Instant)>,
     /// From when each busy worker counts as slow.
     busy: BTreeMap<u64, Instant>,
 }
 
 impl Pool {
-    /// Later jobs get workers that have imported no plugin yet.
-    pub fn retire_workers(&self) {
+    pub fn retire_older_than(&self, time: Instant) {
         let mut pool = self.state.lock();
-        pool.retired = pool.next_id;
-        pool.idle.clear();
+        pool.retired = pool.retired.max(Some(time));
+        pool.idle.retain(|(_, forked)| *forked >= time);
     }
 }
 
@@ -95,6 +95,7 @@ pub struct Worker<'a> {
     what: String,
     /// Where the text that it vouches for is said to come from.
     pub author: Option<Origin>,
+    forked: Instant,
     turn: Turn<'a>,
 }
 
@@ -105,12 +106,16 @@ impl<'a> Worker<'a> {
         let is_action = job.get("job").and_then(Value::as_str) == Some("action");
         let connect = || {
             let idle = side.pool.state.lock().idle.pop();
-            let socket = idle.map_or_else(|| super::fork_server::fork(side, is_action), Ok)?;
+            let (socket, forked) = match idle {
+                Some(idle) => idle,
+                None => (super::fork_server::fork(side, is_action)?, Instant::now()),
+            };
             socket.set_nonblocking(true)?;
-            UnixStream::from_std(socket)
+            io::Result::Ok((UnixStream::from_std(socket)?, forked))
         };
-        let socket = connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
-        let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, turn };
+        let (socket, forked) =
+            connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
+        let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, forked, turn };
         side.add_surroundings(&mut job);
         let level = side.at.context.settings.compat;
         job.insert("keeps_types", level.jinja2_native || !level.has(Behaviour::TextResults));
@@ -175,8 +180,8 @@ impl<'a> Worker<'a> {
     /// Keeps a worker whose job is over for the next.
     pub fn release(self) {
         let mut pool = self.side.pool.state.lock();
-        if pool.idle.len() < MOST_IDLE && self.turn.0 > pool.retired {
-            pool.idle.extend(self.socket.into_inner().into_std());
+        if pool.idle.len() < MOST_IDLE && Some(self.forked) >= pool.retired {
+            pool.idle.extend(self.socket.into_inner().into_std().map(|socket| (socket, self.forked)));
         }
     }
 }

@@ -70,7 +70,7 @@ impl Filter {
             let legacy = || environment.has(Behaviour::TestsAsFilters).then(test).flatten();
             own::find(own::TOLERANT, short).map(FilterBody::Tolerant).or_else(own).or_else(plain).or_else(legacy)
         };
-        let body = if environment.plugins.outranks(PluginKind::Filter, name) { None } else { native() };
+        let body = native().filter(|_| !environment.plugins.outranks(PluginKind::Filter, name));
         let is_chancy = body.is_none() || CHANCY.contains(&short);
 
         Self { name: name.into(), body: body.unwrap_or(FilterBody::Foreign), is_chancy }
