@@ -200,8 +200,8 @@ async fn each_item(
             progress.finished.lock().insert(index, result.clone());
         }
         // A plan learns its secrets from what `no_log` items set.
-        if !keeps_stages
-            && !(result.no_log && of.plan().is_some())
+        let is_kept = keeps_stages || result.no_log && of.plan().is_some();
+        if !is_kept
             && !result.effects.is_empty()
             && let Some(earlier) = last_stage.replace(index)
         {
