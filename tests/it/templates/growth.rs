@@ -54,6 +54,13 @@ fn a_loop_drops_only_the_stages_that_nobody_can_read() {
 }
 
 #[test]
+fn a_plan_masks_what_a_dropped_stage_has_set_under_no_log() {
+    let lines = r#"  - {set_fact: {stage: "hidden-{{ item }}-value"}, loop: "{{ range(120) }}", no_log: true}
+  - copy: {dest: "{{ playbook_dir }}/made", content: "shown hidden-7-value\n"}"#;
+    tasks(lines).run(&["plan", "site.yml"]).succeeds().says("shown ********").never_says("hidden-7");
+}
+
+#[test]
 fn secrets_in_such_lists_are_masked() {
     let lines = r#"  - set_fact: {all: "{{ all | default([]) + [db_password if item == 20 else item] }}"}
     loop: "{{ range(30) }}"

@@ -199,9 +199,7 @@ async fn each_item(
         {
             progress.finished.lock().insert(index, result.clone());
         }
-        // A plan learns its secrets from what `no_log` items set.
-        let is_kept = keeps_stages || result.no_log && of.plan().is_some();
-        if !is_kept
+        if !keeps_stages
             && !result.effects.is_empty()
             && let Some(earlier) = last_stage.replace(index)
         {
