@@ -10,7 +10,7 @@ use fleetplay_template::{Environment, NoPlugins, PluginKind, Plugins, Scope, Use
 use fleetplay_value::{Map, Result, Value};
 
 use crate::Python;
-use crate::plugins::PythonPlugins;
+use crate::installation::Memo;
 
 impl Python {
     /// Looks at the tasks that are loaded, and at the variables of their plays and roles, on a thread of its own.
@@ -18,7 +18,7 @@ impl Python {
         let plays: Vec<_> = playbooks.iter().flat_map(|playbook| &playbook.plays).cloned().collect();
         let python = self.clone();
         let look = move || {
-            let guess = Arc::new(Guess(python.plugins.clone()));
+            let guess = Arc::new(Guess { python: python.clone(), rivalled: Default::default() });
             let environment = fleetplay_template::environment(&python.runner.side.at.context, guess);
             let tasks: Vec<_> = plays.iter().flat_map(|play| main_tasks(&play.steps)).collect();
             let has_action = tasks.iter().any(|task| python.is_action_plugin(task));
@@ -55,18 +55,20 @@ impl Python {
 }
 
 /// Takes a native name for a plugin wherever Python would have to be asked.
-struct Guess(Arc<PythonPlugins>);
+struct Guess {
+    python: Arc<Python>,
+    /// One for each kind.
+    rivalled: [Memo<bool>; 3],
+}
 
 impl Plugins for Guess {
     fn outranks(&self, kind: PluginKind, name: &str) -> bool {
-        match kind {
-            PluginKind::Lookup => self.0.outranks(kind, name),
-            _ => self.0.may_replace(kind, name),
-        }
+        let Python { runner, plugins, .. } = &*self.python;
+        self.rivalled[kind as usize].get(&runner.side.at, name, || plugins.rival(kind, name).is_some())
     }
 
     fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
-        Ok(self.0.could_exist(kind, name))
+        Ok(self.python.plugins.could_exist(kind, name))
     }
 
     fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! Filters, tests and lookups that are written in Python.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,7 +27,11 @@ pub struct PythonPlugins {
 
 impl Plugins for PythonPlugins {
     fn outranks(&self, kind: PluginKind, name: &str) -> bool {
-        self.has_own(kind, name)
+        self.own[kind as usize].get(&self.side.at, name, || {
+            let replaces =
+                |file: PathBuf| kind == PluginKind::Lookup || self.defines(kind, without_legacy(name), &file);
+            self.rival(kind, name).is_some_and(replaces)
+        })
     }
 
     fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
@@ -59,6 +63,10 @@ fn describe(kind: PluginKind, name: &str) -> String {
     format!("the {} plugin '{name}'", kind.name())
 }
 
+fn without_legacy(name: &str) -> &str {
+    name.strip_prefix("ansible.legacy.").unwrap_or(name)
+}
+
 impl PythonPlugins {
     pub fn new(routing: &Arc<Routing>, side: &Arc<Side>) -> Self {
         let (own, found, is_in_use, has_failed) = Default::default();
@@ -71,23 +79,20 @@ impl PythonPlugins {
         python_files(&self.side.at.folders(&format!("{}_plugins", kind.name()), configured))
     }
 
-    /// Whether the project has a plugin of its own under the name of a native one.
-    fn has_own(&self, kind: PluginKind, name: &str) -> bool {
-        self.own[kind as usize].get(&self.side.at, name, || {
-            let name = name.strip_prefix("ansible.legacy.").unwrap_or(name);
-            match kind {
-                PluginKind::Lookup => {
-                    self.own_files(kind).iter().any(|file| file.file_stem().is_some_and(|stem| stem == name))
-                }
-                _ => self.defines(kind, name),
+    /// The first of the project's files that may replace a native plugin of this name.
+    pub fn rival(&self, kind: PluginKind, name: &str) -> Option<PathBuf> {
+        let name = without_legacy(name);
+        match kind {
+            PluginKind::Lookup => {
+                self.own_files(kind).into_iter().find(|file| file.file_stem().is_some_and(|stem| stem == name))
             }
-        })
+            _ if name.contains('.') => None,
+            _ => self.own_files(kind).into_iter().next(),
+        }
     }
 
     /// Only Python can tell which names a file of filters or tests defines.
-    fn defines(&self, kind: PluginKind, name: &str) -> bool {
-        let files = if name.contains('.') { Vec::new() } else { self.own_files(kind) };
-        let Some(first) = files.first() else { return false };
+    fn defines(&self, kind: PluginKind, name: &str, first: &Path) -> bool {
         let context = &self.side.at.context;
         match self.side.at.core().and_then(|_| self.source_of(kind, name)) {
             Ok(Some(file)) => return self.is_own(&file),
@@ -100,13 +105,8 @@ impl PythonPlugins {
         false
     }
 
-    /// Whether only Python can tell that a native filter or test of this name is the one to use.
-    pub fn may_replace(&self, kind: PluginKind, name: &str) -> bool {
-        !name.trim_start_matches("ansible.legacy.").contains('.') && !self.own_files(kind).is_empty()
-    }
-
     fn is_own(&self, file: &str) -> bool {
-        let real = |path: &std::path::Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         self.side.at.core().is_ok_and(|core| !file.is_empty() && !real(file.as_ref()).starts_with(real(&core.folder)))
     }
 

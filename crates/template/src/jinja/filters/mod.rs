@@ -58,19 +58,17 @@ pub fn naming(error: Error, who: fmt::Arguments) -> Error {
 impl Filter {
     pub fn named(name: &str, environment: &Environment) -> Self {
         let short = builtin_name(name);
-        let native = || {
-            let own = || own::find(own::STRICT, short).map(FilterBody::Own);
-            let plain = || {
-                filters::find_at(name, environment.context.settings.compat)
-                    .map(|filter| FilterBody::Plain(filter, Need::of(short)))
-            };
-            let test = || {
-                Some(Test::named(name, environment)).filter(|test| test.foreign_name().is_none()).map(FilterBody::Test)
-            };
-            let legacy = || environment.has(Behaviour::TestsAsFilters).then(test).flatten();
-            own::find(own::TOLERANT, short).map(FilterBody::Tolerant).or_else(own).or_else(plain).or_else(legacy)
+        let own = || own::find(own::STRICT, short).map(FilterBody::Own);
+        let plain = || {
+            filters::find_at(name, environment.context.settings.compat)
+                .map(|filter| FilterBody::Plain(filter, Need::of(short)))
         };
-        let body = native().filter(|_| !environment.plugins.outranks(PluginKind::Filter, name));
+        let test =
+            || Some(Test::named(name, environment)).filter(|test| test.foreign_name().is_none()).map(FilterBody::Test);
+        let legacy = || environment.has(Behaviour::TestsAsFilters).then(test).flatten();
+        let native =
+            own::find(own::TOLERANT, short).map(FilterBody::Tolerant).or_else(own).or_else(plain).or_else(legacy);
+        let body = native.filter(|_| !environment.plugins.outranks(PluginKind::Filter, name));
         let is_chancy = body.is_none() || CHANCY.contains(&short);
 
         Self { name: name.into(), body: body.unwrap_or(FilterBody::Foreign), is_chancy }
