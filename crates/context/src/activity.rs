@@ -211,9 +211,9 @@ pub fn who() -> Option<Who> {
     with(|activity| activity.who())?
 }
 
-/// When this thread's host began its task, or the run began its own work for one.
+/// When this thread's host began its task. The run's own work lasts through all tasks, so for it that is now.
 pub fn task_began() -> Option<Instant> {
-    with(|activity| if activity.who.is_some() { activity.began } else { activity.state.lock().stage_started })
+    with(|activity| if activity.who.is_some() { activity.began } else { Instant::now() })
 }
 
 /// That of this thread's task.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
+use fleetplay_context::activity;
 use fleetplay_model::{collections, short_name};
 use fleetplay_template::{PluginKind, Plugins, Scope};
 use fleetplay_value::{Map, Origin, Result, Value, map};
@@ -16,11 +18,10 @@ use crate::side::Side;
 pub struct PythonPlugins {
     routing: Arc<Routing>,
     side: Arc<Side>,
-    /// These three have one for each kind.
+    /// These two have one for each kind.
     own: [Memo<bool>; 3],
-    found: [Memo<Result<bool>>; 3],
-    /// Whether one has been used, beyond the look for replaced names.
-    is_in_use: [AtomicBool; 3],
+    /// With the time of the answer.
+    found: [Memo<(Result<bool>, Instant)>; 3],
     /// A file could not be imported. Ansible tries again for each task, and a task may install what it needs.
     has_failed: AtomicBool,
 }
@@ -35,21 +36,15 @@ impl Plugins for PythonPlugins {
     }
 
     fn exists(&self, kind: PluginKind, name: &str) -> Result<bool> {
-        let found = self.found[kind as usize].get(&self.side.at, name, || {
-            if !self.could_exist(kind, name) {
-                return Ok(false);
-            }
-            let is_first = kind != PluginKind::Lookup && !self.is_in_use[kind as usize].load(Relaxed);
-            if is_first || self.has_failed.load(Relaxed) {
-                self.side.renew_workers();
-            }
-            self.is_in_use[kind as usize].store(true, Relaxed);
-            Ok(self.source_of(kind, name)?.is_some())
-        });
-        if !matches!(found, Ok(true)) && self.has_failed.load(Relaxed) {
-            self.found[kind as usize].forget(name);
+        let memo = &self.found[kind as usize];
+        let answer = || memo.get(&self.side.at, name, || (self.locate(kind, name), Instant::now()));
+        let began = activity::task_began();
+        let (found, answered) = answer();
+        if matches!(found, Ok(true)) || !self.has_failed.load(Relaxed) || Some(answered) >= began {
+            return found;
         }
-        found
+        memo.forget(name);
+        answer().0
     }
 
     fn call(&self, kind: PluginKind, name: &str, args: &[Value], options: &Map, scope: &Scope) -> Result<Value> {
@@ -69,8 +64,8 @@ fn without_legacy(name: &str) -> &str {
 
 impl PythonPlugins {
     pub fn new(routing: &Arc<Routing>, side: &Arc<Side>) -> Self {
-        let (own, found, is_in_use, has_failed) = Default::default();
-        Self { routing: routing.clone(), side: side.clone(), own, found, is_in_use, has_failed }
+        let (own, found, has_failed) = Default::default();
+        Self { routing: routing.clone(), side: side.clone(), own, found, has_failed }
     }
 
     fn own_files(&self, kind: PluginKind) -> Vec<PathBuf> {
@@ -94,8 +89,8 @@ impl PythonPlugins {
     /// Only Python can tell which names a file of filters or tests defines.
     fn defines(&self, kind: PluginKind, name: &str, first: &Path) -> bool {
         let context = &self.side.at.context;
-        match self.side.at.core().and_then(|_| self.source_of(kind, name)) {
-            Ok(Some(file)) => return self.is_own(&file),
+        match self.side.at.core().and_then(|_| self.ask("survey", kind, name)) {
+            Ok(found) => return found.get("file").and_then(Value::as_str).is_some_and(|file| self.is_own(file)),
             Err(error) if !context.is_stopping() => {
                 let doubt = format!("{} cannot be loaded, so it replaces no built-in {}", first.display(), kind.name());
                 context.warn(error.during(doubt));
@@ -110,13 +105,23 @@ impl PythonPlugins {
         self.side.at.core().is_ok_and(|core| !file.is_empty() && !real(file.as_ref()).starts_with(real(&core.folder)))
     }
 
-    /// The file that defines it, which is empty if that is not known.
-    fn source_of(&self, kind: PluginKind, name: &str) -> Result<Option<String>> {
-        let job = map! { "job" => "locate", "kind" => kind.name(), "name" => name };
-        let found = self.side.consult(&describe(kind, name), job, None, None);
+    fn locate(&self, kind: PluginKind, name: &str) -> Result<bool> {
+        if !self.could_exist(kind, name) {
+            return Ok(false);
+        }
+        if self.has_failed.load(Relaxed) {
+            self.side.renew_workers();
+        }
+        let found = self.ask("locate", kind, name);
         let has_skipped = |found: &Value| found.get("has_skipped").is_some_and(Value::is_truthy);
         self.has_failed.fetch_or(found.as_ref().map_or(true, has_skipped), Relaxed);
-        Ok(found?.get("file").and_then(Value::as_str).map(str::to_owned))
+        Ok(found?.get("file").is_some_and(|file| !file.is_null()))
+    }
+
+    /// Gives the `file` that defines it, which is empty if that is not known.
+    fn ask(&self, job: &str, kind: PluginKind, name: &str) -> Result<Value> {
+        let job = map! { "job" => job, "kind" => kind.name(), "name" => name };
+        self.side.consult(&describe(kind, name), job, None, None)
     }
 
     /// Spares a run that has a typing error, or asks `is filter`, the start of Python.

@@ -136,8 +136,34 @@ fn the_look_for_replaced_filters_leaves_no_stale_import() {
     project.write("libraries/other.py", "");
     let [before, after] =
         ["upper", "shout"].map(|filter| format!("\n    - debug: msg={{{{ 'By{filter}' | {filter} }}}}"));
-    project.write("site.yml", play("localhost", &[&before, INSTALL, &after].concat()));
+    let gate = "\n    - {meta: end_host, when: \"'Word' | shout != 'WORD'\"}";
+    project.write("site.yml", play("localhost", &[&before, INSTALL, gate, &after].concat()));
     project.run(&["run", "site.yml"]).succeeds().says("BYSHOUT");
+}
+
+#[test]
+fn a_failed_import_is_tried_again_for_meta_and_for_a_task_that_had_already_begun() {
+    let Some(project) = project() else { return };
+    project.write("filter_plugins/shouting.py", SHOUTING);
+    project.write("libraries/other.py", "");
+    let tasks = r#"
+    - {debug: {msg: "{{ 'early' | shout }}"}, ignore_errors: true}
+    - {copy: {dest: libraries/loud.py, content: 'shout = str.upper'}}
+    - {meta: end_host, when: "'a' | shout != 'A'"}
+    - debug: msg=reached"#;
+    project.write("site.yml", play("localhost", tasks));
+    project.run(&["run", "site.yml"]).succeeds().says("reached");
+
+    std::fs::remove_file(project.path("libraries/loud.py")).unwrap();
+    let tasks = r#"
+    - shell: touch begun; until [ -e libraries/loud.py ]; do sleep .1; done
+      changed_when: "'x' | shout == 'X'"
+      when: inventory_hostname == 'a'
+    - wait_for: {path: begun}
+    - debug: {msg: "{{ 'a' | times }}"}
+    - {copy: {dest: libraries/loud.py, content: 'shout = str.upper'}}"#;
+    project.write("site.yml", play("all", tasks).replace("  tasks:", "  strategy: free\n  tasks:"));
+    project.run(&["run", "site.yml", "-i", "a,b,", "-c", "local"]).succeeds().recaps("a", "changed=1");
 }
 
 #[test]

@@ -18,6 +18,7 @@ Step = Callable[[Job], Any]
 # Each gives its value already encoded.
 JOBS: dict[str, Step] = {
     "locate": templating.locate,
+    "survey": templating.locate,
     "filter": templating.apply,
     "test": templating.apply,
     "lookup": templating.lookup,

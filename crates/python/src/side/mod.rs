@@ -9,7 +9,7 @@ mod questions;
 
 use std::sync::{Arc, LazyLock};
 
-use fleetplay_context::{Wait, activity, blocking, duration};
+use fleetplay_context::{Wait, blocking, duration};
 use fleetplay_template::Scope;
 use fleetplay_value::{Error, Map, Origin, Result, Value};
 use fleetplay_wire::Limit;
@@ -27,11 +27,13 @@ pub struct Side {
     pub at: Arc<Installation>,
     fork_server: Mutex<Stage>,
     pool: Pool,
+    /// These import the project's files to see which names they replace, perhaps before a task installs what they need.
+    surveyors: Pool,
 }
 
 impl Side {
     pub fn new(at: &Arc<Installation>) -> Self {
-        Self { at: at.clone(), fork_server: Mutex::default(), pool: Pool::default() }
+        Self { at: at.clone(), fork_server: Mutex::default(), pool: Pool::default(), surveyors: Pool::default() }
     }
 
     /// One job for a plugin, from code that cannot await: within the task's limits, and named when it takes long.
@@ -69,11 +71,9 @@ impl Side {
         fork_server::fork(self, false)
     }
 
-    /// Later jobs get workers that have imported nothing before the present task began.
+    /// Later jobs get workers that have imported no plugin yet.
     pub fn renew_workers(&self) {
-        if let Some(began) = activity::task_began() {
-            self.pool.retire_older_than(began);
-        }
+        self.pool.retire_all();
     }
 
     /// Has Python load ansible-core now. A fault is told to the task that needs it.

@@ -30,19 +30,18 @@ pub struct Pool {
 #[derive(Default)]
 struct PoolState {
     next_id: u64,
-    /// A worker that was forked before this takes no other job.
-    retired: Option<Instant>,
-    /// With the time of each one's fork.
-    idle: Vec<(std::os::unix::net::UnixStream, Instant)>,
+    /// The worker of this turn, or of an earlier one, takes no other job.
+    retired: u64,
+    idle: Vec<std::os::unix::net::UnixStream>,
     /// From when each busy worker counts as slow.
     busy: BTreeMap<u64, Instant>,
 }
 
 impl Pool {
-    pub fn retire_older_than(&self, time: Instant) {
+    pub fn retire_all(&self) {
         let mut pool = self.state.lock();
-        pool.retired = pool.retired.max(Some(time));
-        pool.idle.retain(|(_, forked)| *forked >= time);
+        pool.retired = pool.next_id;
+        pool.idle.clear();
     }
 }
 
@@ -95,27 +94,24 @@ pub struct Worker<'a> {
     what: String,
     /// Where the text that it vouches for is said to come from.
     pub author: Option<Origin>,
-    forked: Instant,
     turn: Turn<'a>,
 }
 
 impl<'a> Worker<'a> {
     pub async fn start(side: &'a Side, what: &str, mut job: Map) -> Result<Self> {
         side.at.core().map_err(|error| error.during(format!("{what} cannot run")))?;
-        let turn = Turn::wait(&side.pool).await;
-        let is_action = job.get("job").and_then(Value::as_str) == Some("action");
+        let kind = job.get("job").and_then(Value::as_str);
+        let (pool, is_action) =
+            (if kind == Some("survey") { &side.surveyors } else { &side.pool }, kind == Some("action"));
+        let turn = Turn::wait(pool).await;
         let connect = || {
-            let idle = side.pool.state.lock().idle.pop();
-            let (socket, forked) = match idle {
-                Some(idle) => idle,
-                None => (super::fork_server::fork(side, is_action)?, Instant::now()),
-            };
+            let idle = pool.state.lock().idle.pop();
+            let socket = idle.map_or_else(|| super::fork_server::fork(side, is_action), Ok)?;
             socket.set_nonblocking(true)?;
-            io::Result::Ok((UnixStream::from_std(socket)?, forked))
+            UnixStream::from_std(socket)
         };
-        let (socket, forked) =
-            connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
-        let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, forked, turn };
+        let socket = connect().map_err(|error| Error::new(format!("Python did not start for {what}: {error}")))?;
+        let mut worker = Self { side, socket: BufReader::new(socket), what: what.into(), author: None, turn };
         side.add_surroundings(&mut job);
         let level = side.at.context.settings.compat;
         job.insert("keeps_types", level.jinja2_native || !level.has(Behaviour::TextResults));
@@ -179,9 +175,10 @@ impl<'a> Worker<'a> {
 
     /// Keeps a worker whose job is over for the next.
     pub fn release(self) {
-        let mut pool = self.side.pool.state.lock();
-        if pool.idle.len() < MOST_IDLE && Some(self.forked) >= pool.retired {
-            pool.idle.extend(self.socket.into_inner().into_std().map(|socket| (socket, self.forked)));
+        let Turn(id, pool) = &self.turn;
+        let mut pool = pool.state.lock();
+        if pool.idle.len() < MOST_IDLE && *id > pool.retired {
+            pool.idle.extend(self.socket.into_inner().into_std());
         }
     }
 }
